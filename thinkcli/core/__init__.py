@@ -1,0 +1,1 @@
+"""Translation and splitting, with no I/O, clock or environment."""

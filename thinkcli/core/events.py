@@ -1,0 +1,93 @@
+"""What a turn yields. Every stream of events ends with exactly one `Finish`."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from thinkcli.core.messages import FinishReason, Part, ToolCall, ToolResult, only, reasoning_of, text_of
+from thinkcli.core.notices import Notice
+
+
+class Usage(Struct, frozen=True):
+    """Token counts, with one meaning on every wire: input includes cached input, and output includes reasoning."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+
+class Failure(Struct, frozen=True):
+    message: str
+    """The provider's own words, where it gave any."""
+    codes: tuple[str, ...] = ()
+    retry_after: float | None = None
+    cause: Literal["host", "key", "unreachable", "foreign"] = "host"
+    """`foreign` is a body that is no model response at all."""
+
+
+class Reply(Struct, frozen=True):
+    parts: tuple[Part, ...]
+    finish: FinishReason
+    failure: Failure | None = None
+    usage: Usage = Usage()
+    findings: tuple[Notice, ...] = ()
+    """Every notice, the routine ones too."""
+    wire: str | None = None
+
+    @property
+    def answer(self) -> str:
+        return text_of(self.parts)
+
+    @property
+    def reasoning(self) -> str:
+        return reasoning_of(self.parts)
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return only(ToolCall, self.parts)
+
+    @property
+    def error(self) -> str | None:
+        return self.failure.message if self.failure else None
+
+    @property
+    def notices(self) -> list[Notice]:
+        return [notice for notice in self.findings if not notice.routine]
+
+    @property
+    def ok(self) -> bool:
+        return self.finish in ("stop", "tool_calls")
+
+
+class Started(Struct, frozen=True):
+    """A request is on its way."""
+
+    model: str
+    json_answer: bool = False
+
+
+class ReasoningDelta(Struct, frozen=True, gc=False):
+    text: str
+
+
+class AnswerDelta(Struct, frozen=True, gc=False):
+    text: str
+    provisional: bool = False
+    """A `Retraction` may follow."""
+
+
+class Retraction(Struct, frozen=True):
+    """The answer text so far was reasoning. It comes again as a `ReasoningDelta`."""
+
+
+class Calling(Struct, frozen=True):
+    """A tool call has begun. A `ToolCall` follows when its arguments are complete."""
+
+    name: str
+
+
+class Finish(Struct, frozen=True):
+    reply: Reply
+
+
+Event = Started | ReasoningDelta | AnswerDelta | Retraction | Calling | ToolCall | ToolResult | Notice | Finish

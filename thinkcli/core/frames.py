@@ -1,0 +1,155 @@
+"""Cut a body into JSON documents: server-sent events, JSON lines, or one whole document.
+
+Framing is judged line by line, so a body reads the same live and as people save it. An event is handed on as soon as
+its line parses; lines that do not parse alone wait for the end of their event.
+"""
+
+import codecs
+import re
+from collections.abc import Callable
+from typing import Any
+
+from httpx_sse._decoders import SSELineDecoder
+
+from thinkcli.core import jsontext
+from thinkcli.core.limits import MAX_EVENT, MIB, LimitError
+
+_STATUS_LINE = r"(?:< )?HTTP/[\d.]+ (\d{3})"
+_HEADER_LINE = r"(?:< )?[\w-]+:\s"
+_RAW_BYTES = "[\udc80-\udcff]"
+_DOCUMENT_AT_MARGIN = re.compile(r"^\{", re.MULTILINE)
+_GAP = re.compile(r"[\s,\]]*")
+_MAX_RECOVERIES = 50  # each failed parse costs time in proportion to the text before it
+_MAX_STRAY_TEXT = 2000
+
+
+class Framer:
+    def __init__(self, on_document: Callable[[Any], None], on_notice: Callable[[str, str], None]) -> None:
+        self._on_document = on_document
+        self._on_notice = on_notice
+        self._decode = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode
+        self._lines = SSELineDecoder()
+        self._lines_read = 0
+        self._waiting: list[str] = []
+        self._waiting_since = 0
+        self._in_headers = False
+        self.unparsed = 0
+        """Characters read that belong to no document yet."""
+        self.line = 0
+        """Where the current document starts."""
+        self.event_name = ""
+        self.streamed = False
+        self.done = False
+        self.status: int | None = None
+        self.stray_text = ""
+        """The start of whatever was neither framing nor JSON."""
+
+    def feed(self, chunk: bytes | str) -> None:
+        text = chunk if isinstance(chunk, str) else self._decode(chunk)
+        self.unparsed += len(text)
+        if lines := self._lines.decode(text):
+            self._read(lines)
+            if not self._waiting:
+                self.unparsed = 0
+        if self.unparsed > MAX_EVENT:
+            raise LimitError(f"one event is larger than {MAX_EVENT // MIB} MiB")
+
+    def close(self) -> None:
+        self.feed(self._decode(b"", True))
+        self._read(self._lines.flush())
+        self._end_event()
+
+    def _read(self, lines: list[str]) -> None:
+        for line in lines:
+            self._lines_read += 1
+            if line.startswith("data:"):
+                self._data(line[5:])
+            elif line:
+                self._other(line)
+            else:
+                self._in_headers = False
+                if self._waiting and self.streamed:
+                    self._end_event()
+                self.event_name = ""
+
+    def _data(self, payload: str) -> None:
+        self.streamed = True
+        self._payload(payload)
+
+    def _other(self, line: str) -> None:
+        bare = line.lstrip("\ufeff \t\xa0")
+        if bare.startswith("data:"):
+            self._data(bare[5:])
+        elif bare.startswith("event:"):
+            self._end_event()
+            self.event_name = bare[6:].strip()
+        elif not self.streamed and (self._waiting or bare.startswith(("{", "["))):
+            self._payload(line.lstrip("\ufeff"))
+        elif bare.startswith("{"):  # a gateway that fails in mid-stream may drop the framing
+            self._payload(bare)
+        elif not bare:
+            self._end_event()
+        elif status := re.match(_STATUS_LINE, bare):
+            self.status, self._in_headers = int(status[1]), True
+        elif not bare.startswith((":", "id:", "retry:")) and not (self._in_headers and re.match(_HEADER_LINE, bare)):
+            self._keep_stray(bare)
+
+    def _payload(self, text: str) -> None:
+        if not self._waiting:
+            self.line = self._waiting_since = self._lines_read
+            if self._parse(text):
+                return
+        word = text.strip()
+        if word == "[DONE]":
+            self._end_event()
+            self.done = True
+        elif self._waiting or (word and not word.startswith(":")):
+            self._waiting.append(text.removeprefix(" ") if self.streamed else text)
+
+    def _parse(self, text: str) -> bool:
+        if not text.isascii() and re.search(_RAW_BYTES, text):
+            self._on_notice("invalid-utf8", "The response holds bytes that are not UTF-8.")
+            text = text.encode(errors="surrogateescape").decode(errors="replace")
+        try:
+            document = jsontext.loads(text)
+        except LimitError:
+            raise
+        except ValueError:
+            return False
+        self._on_document(document)
+        return True
+
+    def _end_event(self) -> None:
+        """Read the waiting lines as a run of documents, stepping over broken ones."""
+        if not self._waiting:
+            return
+        text = "\n".join(self._waiting).strip()
+        self._waiting = []
+        self.line, start, failures = self._waiting_since, 0, 0
+        while start < len(text):
+            try:
+                end = jsontext.end_of_document(text, start)
+            except LimitError:
+                raise
+            except ValueError:
+                failures += 1
+                resume = _DOCUMENT_AT_MARGIN.search(text, start + 1) if failures < _MAX_RECOVERIES else None
+                end = resume.start() if resume else len(text)
+                self._broken(text[start:end])
+            else:
+                self._parse(text[start:end])
+            gap = _GAP.match(text, end)
+            assert gap
+            self.line += text.count("\n", start, gap.end())
+            start = gap.end()
+
+    def _broken(self, text: str) -> None:
+        if self.event_name == "error":
+            self._on_document({"error": text})
+        else:
+            self._keep_stray(text)
+            self._on_notice("bad-event", f"An event is not valid JSON: {text[:60]!r}")
+
+    def _keep_stray(self, text: str) -> None:
+        if len(self.stray_text) < _MAX_STRAY_TEXT:
+            self.stray_text += text[:_MAX_STRAY_TEXT] + "\n"
