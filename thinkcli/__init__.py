@@ -1,1 +1,45 @@
+"""One thinking switch and one correct split for every reasoning model. docs/library.md describes these names."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+__all__ = [
+    "AnswerDelta",
+    "Calling",
+    "Event",
+    "Finish",
+    "Notice",
+    "ReasoningDelta",
+    "Reply",
+    "Retraction",
+    "SplitOptions",
+    "Splitter",
+    "Started",
+    "ToolCall",
+    "Translation",
+    "UsageError",
+    "assistant_message",
+    "chat",
+    "send",
+    "translate",
+]
+
+if TYPE_CHECKING:
+    from thinkcli.api import assistant_message, chat, send, translate
+    from thinkcli.core.assemble import SplitOptions
+    from thinkcli.core.errors import UsageError
+    from thinkcli.core.events import AnswerDelta, Calling, Event, Finish, ReasoningDelta, Reply, Retraction, Started
+    from thinkcli.core.messages import ToolCall
+    from thinkcli.core.notices import Notice
+    from thinkcli.core.splitter import Splitter
+    from thinkcli.core.translate import Translation
+else:
+
+    def __getattr__(name: str) -> Any:
+        """Load on first use: every command imports this package, and `--help` needs none of it."""
+        if name in __all__:
+            for module in ("core.events", "core.errors", "core.splitter", "api"):
+                if hasattr(found := import_module(f"{__name__}.{module}"), name):
+                    return getattr(found, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

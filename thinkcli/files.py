@@ -39,7 +39,7 @@ def explained(action: str, path: Path) -> Iterator[None]:
 def read_chunks(path: Path) -> Iterator[bytes]:
     """A file's bytes, as soon as they can be had."""
     with explained("read", path), nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
-        yield from iter(lambda: file.read1(1 << 16), b"")  # type: ignore[attr-defined]
+        yield from iter(lambda: file.read1(1 << 16), b"")  # type: ignore[union-attr]
 
 
 def stream_text(path: Path) -> Iterator[str]:
@@ -87,9 +87,9 @@ def read_toml(path: Path) -> Json:
     return parse_toml(read_text(path), path)
 
 
-def check_format(found: object, newest: int, path: Path) -> None:
+def check_format(found: object, newest: int, source: object) -> None:
     if isinstance(found, int) and found > newest:
-        raise UsageError(f"{path} has format {found}, and this thinkcli reads up to {newest}. Upgrade thinkcli.")
+        raise UsageError(f"{source} has format {found}, and this thinkcli reads up to {newest}. Upgrade thinkcli.")
 
 
 def attachment(path: Path) -> Text | Image:

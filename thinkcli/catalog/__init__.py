@@ -11,9 +11,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from thinkcli.core import paths
+from thinkcli.core.choices import Wire
 from thinkcli.core.errors import UsageError, did_you_mean
 from thinkcli.core.jsontext import Json
-from thinkcli.core.rules import Rules, Standing, Target, Wire
+from thinkcli.core.rules import Rules, Standing, Target
 from thinkcli.core.validate import convert
 
 GENERIC = "openai-compatible"
@@ -117,6 +118,9 @@ class Catalog:
     def host(self, name: str) -> Host:
         return Host(name.lower(), list(self._layers(name.lower(), ())), self._source)
 
+    def model_ids(self) -> list[str]:
+        return [f"{name}:{model}" for name in self.names for model in self.host(name).models]
+
     def split_id(self, provider: str | None, model: str | None) -> tuple[str | None, str | None]:
         """Read `provider:model`. A model id may hold a colon of its own, as `qwen3:8b` does."""
         prefix, colon, rest = (model or "").partition(":")
@@ -128,6 +132,12 @@ class Catalog:
             raise UsageError(f"--provider {provider} and --model {model} name different providers.")
         return prefix.lower(), rest or None
 
+    def host_of(self, provider: str | None, model: str | None) -> Host:
+        provider, model = self.split_id(provider, model)
+        if not provider:
+            raise UsageError(self._no_provider(model))
+        return self.host(provider)
+
     def target(
         self,
         provider: str | None = None,
@@ -135,6 +145,7 @@ class Catalog:
         wire: Wire | None = None,
         base_url: str | None = None,
         path: str | None = None,
+        key_variable: str | None = None,
     ) -> Target:
         provider, model = self.split_id(provider, model)
         if not (provider or base_url):
@@ -147,6 +158,8 @@ class Catalog:
             raise UsageError(f"{target.provider} has no address. Give one with --base-url.")
         if not rules.base_url.lower().startswith(("http://", "https://")):
             raise UsageError(f"A base URL starts with http:// or https://, and '{rules.base_url}' does not.")
+        if key_variable:
+            target = replace(target, key_variables=(key_variable,), key_command="", key_optional=False)
         return replace(target, rules=rules)
 
     def _layers(self, name: str, children: tuple[str, ...]) -> Iterator[Json]:
@@ -165,7 +178,7 @@ class Catalog:
         prefix, colon, _ = (model or "").partition(":")
         if colon and (hint := did_you_mean(prefix, self.names)):
             return f"There is no provider '{prefix}'.{hint}"
-        ids = [f"{name}:{known}" for name in self.names for known in self.host(name).models if known == model]
+        ids = [known for known in self.model_ids() if known.partition(":")[2].lower() == str(model).lower()]
         hint = f" Did you mean '{ids[0]}'?" if ids else ""
         return f"No provider is named. Use --provider, --model PROVIDER:MODEL or --base-url.{hint}"
 

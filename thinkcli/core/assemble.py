@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from thinkcli.core import markers
+from thinkcli.core.choices import TagMode
 from thinkcli.core.deltas import Deltas
 from thinkcli.core.events import Calling, Failure, Finish, Reply, Usage
 from thinkcli.core.jsontext import Json
@@ -14,7 +15,7 @@ from thinkcli.core.messages import INLINE, FinishReason, ToolResult
 from thinkcli.core.mirror import Mirror, Sources
 from thinkcli.core.notices import Notice
 from thinkcli.core.parts import CallDraft, Draft, Parts
-from thinkcli.core.tags import TagMode, TagSplitter, split_at_closer
+from thinkcli.core.tags import TagSplitter, split_at_closer
 
 
 class SplitOptions(Struct, frozen=True, kw_only=True):
@@ -37,7 +38,7 @@ class Assembler:
         self._answer = Deltas()
         self._fields: dict[str, Deltas] = {}
         self._waiting: dict[str, tuple[int, Sources, Hashable]] = {}  # fields whose first deltas are held
-        self._noticed_inline = False
+        self._sources: set[str] = set()
         self._inline_blocks = 0
         self._calls: dict[Hashable, CallDraft] = {}
         self._unannounced: list[CallDraft] = []
@@ -63,7 +64,9 @@ class Assembler:
         """Text from a reasoning channel. `sources` are the fields of this event that all hold it."""
         if self._is_text(text):
             name = sources[0]
-            deltas = self._fields.get(name) or self._fields.setdefault(name, Deltas())
+            if (deltas := self._fields.get(name)) is None:
+                deltas = self._fields[name] = Deltas()
+                self._sources.update(sources)
             if deltas.cumulative is False:
                 text = deltas.add(text)
             else:
@@ -111,7 +114,6 @@ class Assembler:
             self.size += call.text.write(self._add(call.deltas, text, "tool arguments"))
 
     def result(self, result: ToolResult) -> None:
-        self._announce_calls()
         self.size += len(result.text)
         self.parts.append(result)
         self.parts.events.append(result)
@@ -139,19 +141,20 @@ class Assembler:
 
     def put_answer(self, text: str) -> None:
         if self._unannounced:
-            self._announce_calls()
+            self.announce_calls()
         self.parts.answer(text, self._tags.undecided and self._options.opener_in_prompt)
 
     def open_block(self) -> None:
         self._inline_blocks += 1
 
     def put_thought(self, text: str) -> None:
-        if not self._noticed_inline and not text.isspace() and text:
-            self._noticed_inline = True
+        if INLINE not in self._sources and text.strip():
+            self._sources.add(INLINE)
             self.notice("tags-inline", "Reasoning came between markers, in the answer's own field.")
         self._thought(text, (INLINE,), (INLINE, self._inline_blocks))
 
     def retract_answer(self) -> None:
+        self._sources.add(INLINE)
         self.parts.retract_answer()
 
     # The end
@@ -164,10 +167,10 @@ class Assembler:
         self.parts.release()
 
     def close(self, wire: str | None, cancelled: bool, cut: str) -> None:
-        self._announce_calls(final=True)
+        self.announce_calls(final=True)
         pending = any(not call.delegated for call in self._calls.values())
         finish: FinishReason = "error" if self.failure else self.finish_reason or "truncated"
-        if cancelled and finish == "truncated":
+        if cancelled and not self.failure:
             finish = "cancelled"
         elif finish == "stop" and pending:
             finish = "tool_calls"
@@ -176,9 +179,9 @@ class Assembler:
         if finish == "stop" and not answered and not self._options.stop_sequences:
             answered = self._promote()
         self._explain(finish, answered, cut)
-        parts = self.parts
+        parts, usage, sources = self.parts, Usage(**self._usage), tuple(sorted(self._sources))
         parts.events.append(
-            Finish(Reply(parts.freeze(), finish, self.failure, Usage(**self._usage), tuple(parts.notices), wire))
+            Finish(Reply(parts.freeze(), finish, self.failure, usage, tuple(parts.notices), wire, sources))
         )
 
     def _promote(self) -> bool:
@@ -196,7 +199,7 @@ class Assembler:
     def _review_reasoning(self) -> None:
         blocks = [draft.text.getvalue() for draft in self.parts.of_kind("reasoning")]
         if self._mirror.echoes:
-            code = "tags-mirrored" if self._noticed_inline else "fields-mirrored"
+            code = "tags-mirrored" if INLINE in self._sources else "fields-mirrored"
             self.notice(code, "The same reasoning came in two places; it is kept once.")
         if not self._calls and (found := [m for m in markers.TOOL_MARKUP if any(m in block for block in blocks)]):
             self.notice("tool-markup-in-reasoning", f"The reasoning holds {found[0]}, and no tool call came.")
@@ -247,7 +250,7 @@ class Assembler:
     def _thought(self, text: str, sources: Sources, block: Hashable) -> None:
         if text := self._mirror.new_text(text, sources):
             if self._unannounced:
-                self._announce_calls()
+                self.announce_calls()
             draft = self.parts.open
             if self._mirror.echoes and draft and draft.kind == "reasoning":
                 block = draft.block  # mirrors take turns to lead, within one block
@@ -260,7 +263,7 @@ class Assembler:
                 if self._fields[name].waiting:
                     self._field_thought(self._fields[name].release(), sources, block)
 
-    def _announce_calls(self, final: bool = False) -> None:
+    def announce_calls(self, final: bool = False) -> None:
         """Send each call whose arguments are over: something else has begun, or the reply has ended."""
         calls, self._unannounced = self._unannounced, []
         if final:

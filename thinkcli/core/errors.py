@@ -1,10 +1,18 @@
-"""The one exception that callers are meant to catch."""
+"""The exceptions that end a command. A failed reply is not one of them: it is a `Finish` event."""
 
 from collections.abc import Iterable
 
 
 class UsageError(Exception):
     """A wrong call, setting or input file. The message names the cause."""
+
+
+class UnreachableError(Exception):
+    """A host or an agent did not answer, or refused the key."""
+
+
+class TerminatedError(KeyboardInterrupt):
+    """SIGTERM or SIGHUP: like Ctrl+C, except that it also ends a conversation."""
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

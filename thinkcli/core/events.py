@@ -33,6 +33,8 @@ class Reply(Struct, frozen=True):
     findings: tuple[Notice, ...] = ()
     """Every notice, the routine ones too."""
     wire: str | None = None
+    sources: tuple[str, ...] = ()
+    """Every field that reasoning text came in; `inline` for markers."""
 
     @property
     def answer(self) -> str:
@@ -53,6 +55,10 @@ class Reply(Struct, frozen=True):
     @property
     def notices(self) -> list[Notice]:
         return [notice for notice in self.findings if not notice.routine]
+
+    @property
+    def repaired(self) -> bool:
+        return any(notice.level == "repair" for notice in self.findings)
 
     @property
     def ok(self) -> bool:

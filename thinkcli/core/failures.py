@@ -30,7 +30,8 @@ def describe_text(text: str) -> str:
         return f"an HTML page ({' '.join(title[2].split())})" if title else "an HTML page"
     if "\0" in text or re.search("[\udc80-\udcff]", text):
         return "binary or compressed data"
-    return f"{'broken or cut JSON' if text.startswith(('{', '[')) else 'text'} that starts {' '.join(text.split())[:200]!r}"
+    kind = "broken or cut JSON" if text.startswith(("{", "[")) else "text"
+    return f"{kind} that starts {' '.join(text.split())[:200]!r}"
 
 
 def read(error: Json) -> Failure:

@@ -70,6 +70,7 @@ def _pair_calls(messages: Iterable[Message], id_pattern: str, changes: list[str]
     """Give each call an id that the host accepts, and a result before the conversation moves on."""
     open_calls: dict[str, list[ToolCall]] = {}  # by the id that their results will quote
     used: set[str] = set()
+    strays: list[Message] = []
 
     def renamed(call: ToolCall) -> ToolCall:
         new_id = call.id
@@ -79,25 +80,30 @@ def _pair_calls(messages: Iterable[Message], id_pattern: str, changes: list[str]
         open_calls.setdefault(call.id, []).append(call := replace(call, id=new_id))
         return call
 
-    def answered(result: ToolResult) -> ToolResult:
-        if not open_calls.get(result.call_id):
-            return result
-        call = open_calls[result.call_id].pop(0)
-        return replace(result, call_id=call.id, name=call.name)
+    def answer(message: Message, result: ToolResult) -> Iterator[Message]:
+        if open_calls.get(result.call_id):
+            call = open_calls[result.call_id].pop(0)
+            yield replace(message, parts=(replace(result, call_id=call.id, name=call.name),))
+        else:
+            changes.append(f"The result for {result.call_id} follows no such call, so it went as a user message.")
+            strays.append(Message("user", (Text(f"Result of tool call {result.call_id}: {result.text}"),)))
 
-    def stand_ins() -> Iterator[Message]:
+    def loose_ends() -> Iterator[Message]:
         for call in (call for calls in open_calls.values() for call in calls):
             changes.append(f"The call to {call.name} had no result, so the model is told that it was interrupted.")
             yield Message("tool", (ToolResult(call.id, call.name, NOT_RUN, failed=True),))
+        yield from strays
         open_calls.clear()
+        strays.clear()
 
     for message in messages:
         if message.role == "tool":
-            yield replace(message, parts=tuple(map(answered, only(ToolResult, message.parts))))
+            for result in only(ToolResult, message.parts):
+                yield from answer(message, result)
         else:
-            yield from stand_ins()
+            yield from loose_ends()
             yield replace(message, parts=tuple(renamed(p) if isinstance(p, ToolCall) else p for p in message.parts))
-    yield from stand_ins()
+    yield from loose_ends()
 
 
 def _calls(message: Message) -> list[ToolCall]:

@@ -2,15 +2,12 @@
 
 from collections.abc import Iterable
 from math import log
-from typing import Literal, get_args
+from typing import get_args
 
 from msgspec import Struct
 
+from thinkcli.core.choices import Effort, Level, Thinking
 from thinkcli.core.errors import UsageError, did_you_mean
-
-Thinking = Literal["on", "off", "auto"]
-Level = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
-Effort = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 TOKENS: dict[Level, int] = {"minimal": 1024, "low": 2048, "medium": 8192, "high": 16384, "xhigh": 24576, "max": 32768}
 """The budget that stands for each effort where a model takes only one of the two."""

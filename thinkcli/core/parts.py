@@ -120,5 +120,3 @@ class Parts:
     def freeze(self) -> tuple[Part, ...]:
         parts = (draft if isinstance(draft, ToolResult) else draft.freeze() for draft in self.drafts)
         return tuple(part for part in parts if not isinstance(part, Reasoning) or part.native or part.text.strip())
-
-

@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from thinkcli.core.intent import LEVELS, Level
+from thinkcli.core.choices import Level, Wire
+from thinkcli.core.intent import LEVELS
 from thinkcli.core.jsontext import Json
 
-Wire = Literal["openai-chat", "openai-responses", "anthropic", "gemini"]
 Standing = Literal["documented", "recorded", "peer", "unconfirmed"]
 SendBack = Literal[
     "reasoning_content", "reasoning", "reasoning_details", "encrypted_content", "as-received", "inline", "tags", "parts"

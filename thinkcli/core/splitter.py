@@ -26,13 +26,14 @@ class Splitter:
         self._decoder: wires.Decoder | None = None
         self._wire: str | None = None
         self._foreign_keys: list[str] | None = None
-        self._refused_input = False
+        self.overflowed = False
+        """A limit was passed, and further input is ignored."""
         self._finished: Reply | None = None
         self._framer.status = status
 
     def feed(self, chunk: bytes | str | Mapping[str, Any]) -> list[Event]:
         """Take a piece of the body, cut anywhere, or one event that the client has already parsed."""
-        if not self._refused_input:
+        if not (self.overflowed or self._finished):
             try:
                 if isinstance(chunk, (bytes, str)):
                     self._framer.feed(chunk)
@@ -49,7 +50,7 @@ class Splitter:
         if self._finished:
             return []
         try:
-            if not (self._refused_input or cancelled):
+            if not (self.overflowed or cancelled):
                 self._framer.close()
         except LimitError as limit:
             self._refuse(limit)
@@ -61,7 +62,7 @@ class Splitter:
         if self._decoder:
             self._decoder.close()
         self._reply.close(self._wire, cancelled, cut)
-        events, self._reply.parts.events, self._refused_input = self._reply.parts.events, [], True
+        events, self._reply.parts.events = self._reply.parts.events, []
         assert isinstance(events[-1], Finish)
         self._finished = events[-1].reply
         return events
@@ -136,7 +137,7 @@ class Splitter:
         self._reply.parts.notice(Notice(code, message, self._reply.event + 1, self._framer.line))
 
     def _refuse(self, limit: LimitError) -> None:
-        self._refused_input = True
+        self.overflowed = True
         self._reply.fail(Failure(f"Stopped reading: {limit}."))
 
     def _not_a_reply(self) -> Failure:

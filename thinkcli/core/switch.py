@@ -1,7 +1,8 @@
 """Spell an intent in a host's own fields. Whatever cannot be had becomes the nearest thing, with a notice."""
 
 from thinkcli.core import paths
-from thinkcli.core.intent import TOKENS, Intent, Level, level_for_budget, nearest_level
+from thinkcli.core.choices import Level
+from thinkcli.core.intent import TOKENS, Intent, level_for_budget, nearest_level
 from thinkcli.core.jsontext import Json
 from thinkcli.core.notices import Notice
 from thinkcli.core.rules import Target

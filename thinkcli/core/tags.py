@@ -5,13 +5,12 @@ are cut. Text is held only while it may be part of a marker, or of a later block
 """
 
 from io import StringIO
-from typing import Literal, Protocol
+from typing import Protocol
 
 from thinkcli.core import markers
+from thinkcli.core.choices import TagMode
 from thinkcli.core.code import CodeTracker
 from thinkcli.core.markers import Marker
-
-TagMode = Literal["auto", "anywhere", "off"]
 
 
 class TagSink(Protocol):

@@ -11,6 +11,7 @@ from thinkcli.core.assemble import SplitOptions
 from thinkcli.core.errors import UsageError
 from thinkcli.core.fields import restrict
 from thinkcli.core.jsontext import Json
+from thinkcli.core.masks import MASK, mask_headers, mask_url
 from thinkcli.core.messages import Message, Origin
 from thinkcli.core.notices import Notice
 from thinkcli.core.request import Request
@@ -30,6 +31,11 @@ class Translation(Struct, frozen=True):
     def headers(self, key: str | None) -> dict[str, str]:
         own = wires.encoder(self.target.wire).headers(key)
         return {"content-type": "application/json", **own, **self.target.rules.headers}
+
+    def shown(self, with_key: bool) -> Json:
+        """The request for people to read, with its secrets masked."""
+        headers = mask_headers(self.headers(MASK if with_key else None))
+        return {"url": mask_url(self.url), "headers": headers, "body": self.body}
 
 
 def translate(request: Request, target: Target, extra: Json | None = None) -> Translation:
@@ -83,7 +89,9 @@ def _doubts(request: Request, target: Target) -> list[Notice]:
     if target.rules.retired:
         return [Notice("unknown-model", f"{target.model} is retired. {target.rules.retired}")]
     if not target.known_model:
-        return [Notice("unknown-model", f"{target.model} is not in the catalog; using {target.provider}'s usual rules.")]
+        return [
+            Notice("unknown-model", f"{target.model} is not in the catalog; using {target.provider}'s usual rules.")
+        ]
     if request.intent.mode != "auto" and target.rules.standing == "unconfirmed":
         return [Notice("unconfirmed-rule", f"How {target} spells its thinking switch is unconfirmed.")]
     return []

@@ -6,10 +6,11 @@ from typing import Any, Protocol, cast
 
 from thinkcli.core import jsontext
 from thinkcli.core.assemble import Assembler
+from thinkcli.core.choices import Wire
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json, as_object
 from thinkcli.core.messages import Image, Message, Part, Text, Verbatim
-from thinkcli.core.rules import Rules, Wire
+from thinkcli.core.rules import Rules
 
 STOP_FIELDS = ("stop", "stop_sequences", "generationConfig.stopSequences")
 REQUIRED_LIMIT = {"anthropic": 32_000}

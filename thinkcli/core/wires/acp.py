@@ -28,6 +28,7 @@ class WireDecoder(wires.Decoder):
                 output_tokens=usage.get("outputTokens"),
                 reasoning_tokens=usage.get("thoughtTokens"),
             )
+            self.reply.failure = None  # a transcript also holds errors for requests other than the prompt
             self.reply.finish(reason, FINISHES)
 
     def _update(self, update: Json) -> None:
@@ -48,6 +49,7 @@ class WireDecoder(wires.Decoder):
             call.text.seek(0)
             call.text.truncate()
             call.text.write(wires.arguments_text(update["rawInput"]) or "")
+        self.reply.announce_calls()
         if update.get("status") in ("completed", "failed"):
             output = "\n".join(str(holder[key]) for holder, key in paths.find(update, "content.*.content.text"))
             self.reply.result(ToolResult(call.id, call.name, output, failed=update["status"] == "failed"))

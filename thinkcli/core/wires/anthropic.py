@@ -54,7 +54,9 @@ def encode(model: str, messages: list[Message], fields: Json, stream: bool, rule
 def _tool_choice(fields: Json) -> Json:
     wanted, serial = fields.pop("tool_choice", None), fields.pop("parallel_tool_calls", True) is False
     name = wires.chosen_tool(wanted)
-    choice: Json = {"type": "tool", "name": name} if name else {"type": "any" if wanted == "required" else wanted or "auto"}
+    choice: Json = (
+        {"type": "tool", "name": name} if name else {"type": "any" if wanted == "required" else wanted or "auto"}
+    )
     if serial and wanted != "none":
         choice["disable_parallel_tool_use"] = True
     return {"tool_choice": choice} if wanted or serial else {}

@@ -89,7 +89,7 @@ def _send_back(message: Message, rules: HistoryRules) -> Json:
     text = "".join(block.text for block in blocks)
     sources = {block.source for block in blocks if block.text}
     native = {key: value for block in blocks for key, value in (block.native or {}).items()}
-    forms = set(rules.send)
+    forms: set[str] = set(rules.send)
     if "as-received" in forms:
         forms |= sources - {INLINE} | {_DETAILS, "encrypted_content"}
 
@@ -126,7 +126,10 @@ class _Details:
 
     def items(self) -> list[Json]:
         texts = (joined.getvalue() + deltas.release() for _, joined, deltas in self._items)
-        return [item | {_text_key(item): text} if text else item for (item, *_), text in zip(self._items, texts, strict=True)]
+        return [
+            item | {_text_key(item): text} if text else item
+            for (item, *_), text in zip(self._items, texts, strict=True)
+        ]
 
 
 def _text_key(item: Json) -> str:
@@ -216,7 +219,9 @@ class WireDecoder(wires.Decoder):
             names = tuple([name for other, name in texts if other == text])
             if len(names) > 1 and not self._mirrored:
                 self._mirrored = True
-                self.reply.notice("fields-mirrored", f"The same reasoning is in {' and '.join(names)}; it is kept once.")
+                self.reply.notice(
+                    "fields-mirrored", f"The same reasoning is in {' and '.join(names)}; it is kept once."
+                )
             self.reply.reasoning(text, names)
             texts = [pair for pair in texts if pair[0] != text]
 

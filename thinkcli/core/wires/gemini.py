@@ -98,7 +98,9 @@ class WireDecoder(wires.Decoder):
         if usage := event.get("usageMetadata"):
             thoughts = usage.get("thoughtsTokenCount")
             output = wires.total(usage.get("candidatesTokenCount"), thoughts)
-            self.reply.usage(input_tokens=usage.get("promptTokenCount"), output_tokens=output, reasoning_tokens=thoughts)
+            self.reply.usage(
+                input_tokens=usage.get("promptTokenCount"), output_tokens=output, reasoning_tokens=thoughts
+            )
 
     def _part(self, part: Json) -> None:
         signed = {_SIGNATURE: part[_SIGNATURE]} if part.get(_SIGNATURE) else None

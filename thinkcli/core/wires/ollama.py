@@ -9,7 +9,10 @@ FINISHES: dict[str, FinishReason] = {"stop": "stop", "length": "length"}
 
 class WireDecoder(wires.Decoder):
     def decode(self, event: Json) -> None:
-        message = as_object(event.get("message")) or {"thinking": event.get("thinking"), "content": event.get("response")}
+        message = as_object(event.get("message")) or {
+            "thinking": event.get("thinking"),
+            "content": event.get("response"),
+        }
         self.reply.reasoning(message.get("thinking"), ("thinking",))
         self.reply.answer(message.get("content"))
         for call in self.objects(message.get("tool_calls")):

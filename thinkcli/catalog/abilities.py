@@ -1,0 +1,67 @@
+"""What a model can do, read off its rules."""
+
+from msgspec import Struct
+
+from thinkcli.core.choices import Level, Wire
+from thinkcli.core.intent import TOKENS, Intent
+from thinkcli.core.jsontext import Json
+from thinkcli.core.rules import Standing, Target
+from thinkcli.core.switch import Spelling
+from thinkcli.core.wires import REQUIRED_LIMIT
+
+
+class Abilities(Struct, frozen=True):
+    provider: str
+    model: str
+    wire: Wire
+    default: str
+    can_stop: bool
+    efforts: list[Level]
+    budget: tuple[int, int | None] | None
+    standing: Standing
+    source: str
+
+    @classmethod
+    def of(cls, target: Target) -> "Abilities":
+        rules = target.rules
+        return cls(
+            target.provider,
+            target.model,
+            target.wire,
+            rules.thinking.default,
+            rules.can_stop,
+            rules.effort.offered,
+            (rules.budget.min, rules.budget.max) if rules.budget.field else None,
+            rules.standing if target.known_model else "unconfirmed",
+            rules.source,
+        )
+
+    @property
+    def lacks(self) -> list[str]:
+        has = {"stop thinking": self.can_stop, "take an effort": self.efforts, "take a budget": self.budget}
+        return [ability for ability, present in has.items() if not present]
+
+    def cells(self) -> list[str]:
+        """A table row, under `COLUMNS`."""
+        budget = f"{self.budget[0]}..{self.budget[1] or ''}" if self.budget else "-"
+        return [self.default, "yes" if self.can_stop else "no", " ".join(self.efforts) or "-", budget, self.standing]
+
+
+COLUMNS = ("default", "off", "efforts", "budget", "standing")
+
+
+def spell(intent: Intent, target: Target) -> Spelling:
+    return Spelling(intent, target, None, REQUIRED_LIMIT.get(target.wire))
+
+
+def settings(target: Target) -> list[Json]:
+    """The fields that each setting adds to a request."""
+    intents = [
+        Intent("auto"),
+        Intent("on"),
+        Intent("off"),
+        *(Intent(effort=level) for level in TOKENS),
+        Intent(budget=4096),
+    ]
+    spellings = ((intent, spell(intent, target)) for intent in intents)
+    return [{"setting": f"--{intent}", "sends": it.fields, "notices": it.notices} for intent, it in spellings]

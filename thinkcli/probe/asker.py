@@ -1,0 +1,116 @@
+"""Put one small question at a time to a live host."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from thinkcli import keys
+from thinkcli.catalog import Catalog
+from thinkcli.core.errors import UnreachableError
+from thinkcli.core.events import Reply
+from thinkcli.core.intent import Intent
+from thinkcli.core.jsontext import Json
+from thinkcli.core.messages import Message, Reasoning, Text, only
+from thinkcli.core.request import Request
+from thinkcli.core.rules import Target
+from thinkcli.core.translate import Translation, translate
+from thinkcli.recording import Recording
+from thinkcli.retries import Patience
+from thinkcli.turn import HostTurn
+
+QUESTION = Message("user", (Text("What is 17 times 23, less 41? Work it out, then give only the number."),))
+
+
+class Exchange(NamedTuple):
+    sent: Translation
+    reply: Reply
+    status: int | None
+
+    @property
+    def accepted(self) -> bool:
+        return self.reply.finish not in ("error", "truncated")
+
+    @property
+    def refused(self) -> bool:
+        """The request itself was at fault, not the host's health."""
+        return bool(self.reply.failure) and self.status in (200, 400, 404, 422)
+
+    @property
+    def problem(self) -> str:
+        return f"HTTP {self.status}: {self.reply.error or 'the reply was cut off'}"
+
+    @property
+    def thoughts(self) -> str:
+        """The evidence that the model reasoned; empty if there is none."""
+        reply, evidence = self.reply, []
+        if reply.sources:
+            evidence.append(f"reasoning text in {' and '.join(reply.sources)}")
+        elif only(Reasoning, reply.parts):
+            evidence.append("encrypted reasoning")
+        if reply.usage.reasoning_tokens:
+            evidence.append(f"{reply.usage.reasoning_tokens} reasoning tokens")
+        return ", ".join(evidence)
+
+    @property
+    def message(self) -> Message:
+        return Message("assistant", self.reply.parts, self.sent.origin, self.reply.finish)
+
+    def found(self, *codes: str) -> bool:
+        return any(notice.code in codes for notice in self.reply.findings)
+
+
+class Asker:
+    def __init__(
+        self,
+        target: Target,
+        catalog: Catalog,
+        patience: Patience,
+        max_tokens: int,
+        record: Path | None,
+        progress: Callable[[str], None],
+    ) -> None:
+        self.target = target
+        self.catalog = catalog
+        self.exchanges: list[Exchange] = []
+        self._key = keys.find(target)
+        self._patience = patience
+        self._max_tokens = max_tokens
+        self._record = record
+        self._progress = progress
+
+    def translate(
+        self,
+        intent: Intent,
+        messages: Sequence[Message],
+        fields: Json | None,
+        target: Target | None,
+        extra: Json | None,
+    ) -> Translation:
+        request = Request(tuple(messages), {"max_tokens": self._max_tokens} | (fields or {}), intent)
+        return translate(request, target or self.target, extra)
+
+    def ask(
+        self,
+        name: str,
+        intent: Intent = Intent(),  # noqa: B008 (it is frozen)
+        messages: Sequence[Message] = (QUESTION,),
+        *,
+        fields: Json | None = None,
+        target: Target | None = None,
+        extra: Json | None = None,
+    ) -> Exchange:
+        number = len(self.exchanges) + 1
+        self._progress(f"{number:>2} {name}")
+        sent = self.translate(intent, messages, fields, target, extra)
+        turn = HostTurn(sent, self._key, self._patience)
+        suffix = ".json" if (fields or {}).get("stream") is False else ".sse"
+        recording = self._record and Recording(self._record / f"{number:02}-{name.split()[0]}{suffix}", turn)
+        try:
+            reply = turn.play(lambda event: None)
+        finally:
+            if recording:
+                recording.close(intent, self.catalog)
+        if number == 1 and reply.failure and reply.failure.cause in ("unreachable", "key"):
+            raise UnreachableError(reply.failure.message)
+        self.exchanges.append(exchange := Exchange(sent, reply, turn.status))
+        return exchange

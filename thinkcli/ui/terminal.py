@@ -1,0 +1,99 @@
+"""The live view. A thread of its own paints and reads keys, so both work while the network stalls."""
+
+import time
+from collections import deque
+from itertools import groupby
+from threading import Event as Flag
+from threading import Thread
+
+from msgspec.structs import replace
+
+from thinkcli.core.choices import Display
+from thinkcli.core.events import AnswerDelta, Event, Finish, ReasoningDelta
+from thinkcli.ui import keyboard
+from thinkcli.ui.scene import Scene
+from thinkcli.ui.screen import Screen
+from thinkcli.ui.views import View
+
+_FRAME = 0.05
+_CTRL_T = b"\x14"
+_MARK_PASTES, _PLAIN_PASTES = "\x1b[?2004h", "\x1b[?2004l"
+
+
+class TerminalView(View):
+    retracts = True
+
+    def __init__(self, display: Display, timed: bool) -> None:
+        self._screen = Screen()
+        self._scene = Scene(self._screen, display, timed)
+        self._inbox: deque[tuple[Event, float]] = deque()
+        self._stop = Flag()
+        self._stopped = Flag()
+        self._stopped.set()
+        self._typed = bytearray()
+        self._failure: Exception | None = None
+
+    def show(self, event: Event) -> None:
+        self._inbox.append((event, time.monotonic()))
+        if self._stopped.is_set():
+            self._raise_failure()
+            self._stop.clear()
+            self._stopped.clear()
+            Thread(target=self._run, daemon=True).start()
+        if type(event) is Finish:
+            self._scene.ending = event.reply
+            self.pause()
+
+    def pause(self) -> None:
+        self._stop.set()
+        try:
+            self._stopped.wait()
+        finally:
+            self._stopped.wait()  # even on Ctrl+C, the terminal has to be restored first
+        self.typed_ahead = self._typed.decode(errors="replace")
+        self._raise_failure()
+
+    def _raise_failure(self) -> None:
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
+
+    def _run(self) -> None:
+        try:
+            with keyboard.listening() as poll:
+                self._screen.write(_MARK_PASTES)
+                try:
+                    while not self._stop.wait(_FRAME):
+                        self._keys(poll())
+                        self._screen.paint(*self._frame())
+                    self._drain()
+                    self._scene.end_blocks(time.monotonic())
+                    self._screen.paint(self._frame()[0], [])
+                    self._scene.ending = None
+                finally:
+                    self._screen.release()
+                    self._screen.write(_PLAIN_PASTES)
+        except Exception as error:
+            self._failure = error
+        finally:
+            self._stopped.set()
+
+    def _keys(self, keys: bytes) -> None:
+        self._scene.unfolded ^= bool(keys.count(_CTRL_T) % 2)
+        self._typed += keys.replace(_CTRL_T, b"")
+
+    def _frame(self) -> tuple[list[str], list[str]]:
+        self._drain()
+        return self._scene.frame(time.monotonic())
+
+    def _drain(self) -> None:
+        """Hand the scene what has arrived, each run of deltas as one."""
+        self._screen.measure()
+        self._scene.resize()
+        arrived = [self._inbox.popleft() for _ in range(len(self._inbox))]
+        for _, group in groupby(arrived, lambda item: (type(item[0]), getattr(item[0], "provisional", None))):
+            run = list(group)
+            if isinstance(first := run[0][0], AnswerDelta | ReasoningDelta):
+                run = [(replace(first, text="".join(getattr(event, "text", "") for event, _ in run)), run[0][1])]
+            for event, when in run:
+                self._scene.take(event, when)
