@@ -9,6 +9,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 class Deltas:
     def __init__(self) -> None:
         self.cumulative: bool | None = None
+        self.waiting = False
         self._first: list[str] = []
         self._snapshot = ""
         self._half_pair = ""
@@ -17,6 +18,7 @@ class Deltas:
         """The new text that can be released. The second and third delta wait while each extends the one before."""
         if self.cumulative is None:
             delta = self._weigh(delta)
+            self.waiting = len(self._first) > 1
         elif self.cumulative:
             delta, self._snapshot = delta.removeprefix(self._snapshot), delta
         if self._half_pair or (not delta.isascii() and _SURROGATE.search(delta)):
@@ -27,13 +29,9 @@ class Deltas:
         """Give up on whatever is waiting for more deltas."""
         waiting = "".join(self._first[1:])
         if waiting:
-            self.cumulative, self._first = False, []
+            self.cumulative, self.waiting, self._first = False, False, []
         text, self._half_pair = self._half_pair + waiting, ""
         return _whole_characters(text)
-
-    @property
-    def waiting(self) -> bool:
-        return len(self._first) > 1
 
     def _weigh(self, delta: str) -> str:
         first = self._first

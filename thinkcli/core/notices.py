@@ -57,9 +57,7 @@ CODES: dict[str, Code] = {
         "hazard", "A client that filters items by `type` drops the reasoning.", "Read `text` whatever the `type`."
     ),
     "tag-unclosed": Code("hazard", "A client that strips pairs leaves the whole block in the answer.", _USE_A_PARSER),
-    "tags-mirrored": Code(
-        "repair", "The reasoning shows twice, once inside the answer.", "Have the host use one form. " + _USE_A_PARSER
-    ),
+    "tags-mirrored": Code("repair", "The reasoning shows twice, once inside the answer.", _USE_A_PARSER),
     "closer-mismatched": Code("repair", "A client that waits for the matching closer never ends.", _MATCH_THE_PARSER),
     "closer-stray": Code("repair", "The answer starts with a marker.", _MATCH_THE_PARSER),
     "opener-missing": Code("repair", "The thoughts show as the answer, followed by a marker.", _USE_A_PARSER),

@@ -1,9 +1,9 @@
-"""Build the ordered parts of one reply, and announce each step as an event."""
+"""The ordered parts of one reply while it grows, and the events and notices that announce each step."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from io import StringIO
-from typing import Literal
+from typing import Any, Literal
 
 from thinkcli.core.deltas import Deltas
 from thinkcli.core.events import AnswerDelta, Event, ReasoningDelta, Retraction
@@ -12,13 +12,14 @@ from thinkcli.core.limits import MAX_PARTS, LimitError
 from thinkcli.core.messages import INLINE, Part, Reasoning, Text, ToolCall, ToolResult
 from thinkcli.core.notices import Notice
 
+Place = tuple[int | None, int | None]
+"""The number of an event, and the line that it starts on."""
+
 _MAX_NOTICES_A_CODE = 5
 
 
 class Draft:
-    """A part that is still growing."""
-
-    def __init__(self, kind: Literal["text", "reasoning"], source: str = "", block: Hashable = None) -> None:
+    def __init__(self, kind: Literal["text", "reasoning", "call"], source: str = "", block: Hashable = None) -> None:
         self.kind = kind
         self.source = source
         self.block = block
@@ -34,14 +35,14 @@ class Draft:
         self.text.write(text)
 
 
-class CallDraft:
-    def __init__(self, delegated: bool) -> None:
+class CallDraft(Draft):
+    def __init__(self, delegated: bool, place: Place) -> None:
+        super().__init__("call")
         self.id = ""
         self.name = ""
         self.deltas = Deltas()
-        self.text = StringIO()
-        self.native: Json | None = None
         self.delegated = delegated
+        self.place = place
         self.announced = False
 
     def freeze(self) -> ToolCall:
@@ -49,18 +50,24 @@ class CallDraft:
 
 
 class Parts:
-    def __init__(self, hold: bool) -> None:
+    def __init__(self, hold: bool, line: Callable[[], int]) -> None:
         self._hold = hold
         self._held = False
+        self._line = line
         self._noticed: Counter[object] = Counter()
-        self.drafts: list[Draft | CallDraft | ToolResult] = []
+        self.drafts: list[Draft | ToolResult] = []
         self.open: Draft | None = None
         self.blocks: dict[Hashable, Draft] = {}
         self.events: list[Event] = []
         self.notices: list[Notice] = []
+        self.event = 0
+        """How many of the wire's events have been read."""
+        self.size = 0
+        """How many characters of content they held."""
 
-    def append(self, draft: Draft | CallDraft | ToolResult) -> None:
-        if len(self.drafts) >= MAX_PARTS:
+    def append(self, draft: Draft | ToolResult) -> None:
+        if len(self.drafts) == MAX_PARTS:
+            self.drafts.append(Draft("text"))  # past the limit, so that closing the reply does not raise again
             raise LimitError(f"the reply has more than {MAX_PARTS:,} parts")
         self.release()
         self.drafts.append(draft)
@@ -103,16 +110,9 @@ class Parts:
         assert draft is not None
         if not self._held:
             self.events.append(Retraction())
-        self._held, self.open = False, None
-        draft.kind, draft.source = "reasoning", INLINE
+        self._held = False
+        draft.kind, draft.source, draft.block = "reasoning", INLINE, object()
         self.events.append(ReasoningDelta(draft.text.getvalue()))
-
-    def notice(self, notice: Notice) -> None:
-        said = (notice.code, notice.message)
-        if not self._noticed[said] and self._noticed[notice.code] < _MAX_NOTICES_A_CODE:
-            self._noticed.update([said, notice.code])
-            self.notices.append(notice)
-            self.events.append(notice)
 
     def of_kind(self, kind: str) -> list[Draft]:
         return [draft for draft in self.drafts if isinstance(draft, Draft) and draft.kind == kind]
@@ -120,3 +120,26 @@ class Parts:
     def freeze(self) -> tuple[Part, ...]:
         parts = (draft if isinstance(draft, ToolResult) else draft.freeze() for draft in self.drafts)
         return tuple(part for part in parts if not isinstance(part, Reasoning) or part.native or part.text.strip())
+
+    @property
+    def here(self) -> Place:
+        return self.event or None, self._line() or None
+
+    def notice(self, code: str, message: str, place: Place | None = None) -> None:
+        if not self._noticed[code, message] and self._noticed[code] < _MAX_NOTICES_A_CODE:
+            self._noticed.update([(code, message), code])
+            self.notices.append(notice := Notice(code, message, *(place or self.here)))
+            self.events.append(notice)
+
+    def increment(self, delta: Any, deltas: Deltas, field: str) -> str:
+        """The new text in one delta of a field, whatever a host put there."""
+        if type(delta) is not str:
+            if delta is not None:
+                self.notice("bad-event", f"Expected text in {field}, and found {str(delta)[:60]}")
+            return ""
+        undecided = deltas.cumulative is None
+        text = deltas.add(delta) if delta else ""
+        if undecided and deltas.cumulative:
+            self.notice("field-cumulative", f"Each delta of {field} repeats all the text before it; it is kept once.")
+        self.size += len(text)
+        return text

@@ -76,6 +76,7 @@ class HistoryRules(Table, frozen=True):
     unsigned: bool = False
     pad: bool = False
     required: bool = False
+    drop_when_off: bool = False
     bound_to_prefix: bool = False
     call_ids: str = ""
     needs_user: bool = False

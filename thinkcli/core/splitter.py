@@ -8,7 +8,7 @@ from thinkcli.core.assemble import Assembler, SplitOptions
 from thinkcli.core.events import Event, Failure, Finish, Reply
 from thinkcli.core.frames import Framer
 from thinkcli.core.jsontext import Json
-from thinkcli.core.limits import LimitError
+from thinkcli.core.limits import MAX_REPLY, MIB, LimitError
 from thinkcli.core.notices import Notice
 
 
@@ -58,7 +58,7 @@ class Splitter:
             self._reply.fail(failure)
         elif not cancelled and (self._bad_status or not (self._wire or cut)):
             self._reply.fail(self._not_a_reply())
-        self._reply.end_text()
+        self._reply.text.end()
         if self._decoder:
             self._decoder.close()
         self._reply.close(self._wire, cancelled, cut)
@@ -81,12 +81,12 @@ class Splitter:
 
     @property
     def has_output(self) -> bool:
-        return self._reply.size > 0
+        return self._reply.parts.size > 0
 
     @property
     def progress(self) -> tuple[int, int]:
         """Changes when content arrives, or a good part of a long event; keep-alives leave it alone."""
-        return self._reply.size, self._framer.unparsed >> 12
+        return self._reply.parts.size, self._framer.unparsed >> 12
 
     @property
     def _bad_status(self) -> bool:
@@ -97,13 +97,14 @@ class Splitter:
             self._unwrap(event)
             return
         reply = self._reply
-        reply.event += 1
+        reply.parts.event += 1
         if decoder := self._decoder or self._choose_wire(event):
             try:
                 decoder.decode(event)
             except (AttributeError, LookupError, TypeError) as error:
                 reply.notice("bad-event", f"An event has a field of the wrong type ({error}).")
-            reply.check_size()
+            if reply.parts.size > MAX_REPLY:
+                raise LimitError(f"the reply is larger than {MAX_REPLY // MIB} MiB")
         if failure := failures.find(event, marked=self._framer.event_name == "error"):
             self._fail(failure, event)
         elif not decoder:
@@ -134,7 +135,7 @@ class Splitter:
             self._reply.notice("error-in-200", "The host reported an error inside a successful HTTP response.")
 
     def _framing_notice(self, code: str, message: str) -> None:
-        self._reply.parts.notice(Notice(code, message, self._reply.event + 1, self._framer.line))
+        self._reply.notice(code, message, (self._reply.parts.event + 1, self._framer.line))
 
     def _refuse(self, limit: LimitError) -> None:
         self.overflowed = True

@@ -57,6 +57,8 @@ def translate(request: Request, target: Target, extra: Json | None = None) -> Tr
 
     usual = paths.merge(rules.fields.set, rules.fields.with_tools if stream and fields.get("tools") else {})
     stops = any(paths.get(body, path) for body in (fields, extra) for path in wires.STOP_FIELDS)
+    if spelling.stopped and rules.history.drop_when_off:
+        rules = replace(rules, history=replace(rules.history, send=(), unsigned=False))
     encoded = wire.encode(target.model, messages, fields, stream, rules)
     notices += [Notice("field-removed", f"The {target.wire} wire has no {name}; it was removed.") for name in fields]
 

@@ -18,7 +18,9 @@ from thinkcli.recording import Recording
 from thinkcli.retries import Patience
 from thinkcli.turn import HostTurn
 
-QUESTION = Message("user", (Text("What is 17 times 23, less 41? Work it out, then give only the number."),))
+QUESTION = Message("user", (Text("Which is larger, 17 times 23 or 400? Answer in one short sentence."),))
+BRIEF: Json = {"max_tokens": 96}
+"""For a request whose reply need not be complete."""
 
 
 class Exchange(NamedTuple):

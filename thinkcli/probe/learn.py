@@ -10,7 +10,7 @@ from thinkcli.core.intent import Intent
 from thinkcli.core.jsontext import Json
 from thinkcli.core.messages import INLINE
 from thinkcli.probe import Check, live
-from thinkcli.probe.asker import Asker, Exchange
+from thinkcli.probe.asker import BRIEF, Asker, Exchange
 
 Switch = tuple[Json, Json]
 """The fields that turn thinking on, and those that turn it off."""
@@ -43,7 +43,7 @@ def learn(asker: Asker) -> tuple[Json | None, list[Check]]:
     entry |= {"source": "thinkcli probe --live", "standing": "recorded", "opener_in_prompt": True}
     entry["thinking"] = _find_switch(asker)
     sources = {source for exchange in asker.exchanges for source in exchange.reply.sources}
-    entry["history"] = {"send": ["inline" if sources == {INLINE} else "as-received"]}
+    entry["history"] = {"send": ["inline" if sources == {INLINE} else "as-received"], "drop_when_off": True}
     if generic.wire != "openai-chat":
         entry["history"]["unsigned"] = True
 
@@ -51,13 +51,15 @@ def learn(asker: Asker) -> tuple[Json | None, list[Check]]:
     probe = live.LiveProbe(asker, learning=True)
     checks = probe.run()
     if probe.demands_reasoning:
-        entry["history"]["required"] = True
+        entry["history"] |= {"required": True, "drop_when_off": False}
     return entry if any(exchange.thoughts for exchange in asker.exchanges) else None, checks
 
 
 def _find_switch(asker: Asker) -> Json:
     def attempt(fields: Json) -> Exchange:
-        return asker.ask(f"try {jsontext.dumps(fields)}", extra=fields)
+        # Reasoning shows at once, unless it is only known by its closer.
+        brief = bool(asker.exchanges) and not asker.exchanges[0].found("opener-missing")
+        return asker.ask(f"try {jsontext.dumps(fields)}", fields=BRIEF if brief else None, extra=fields)
 
     def thinks(fields: Json) -> bool:
         return bool(attempt(fields).thoughts)

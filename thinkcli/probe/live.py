@@ -10,7 +10,7 @@ from thinkcli.core.jsontext import Json
 from thinkcli.core.messages import Message, Reasoning, Text, ToolResult, only
 from thinkcli.core.rules import HistoryRules, Target
 from thinkcli.probe import Check, Result
-from thinkcli.probe.asker import QUESTION, Asker, Exchange
+from thinkcli.probe.asker import BRIEF, QUESTION, Asker, Exchange
 
 Verdict = tuple[Result, str]
 
@@ -33,6 +33,7 @@ class LiveProbe:
         self._ask = asker.ask
         self._rules = asker.target.rules
         self._learning = learning
+        self._limit: Json = {}
         self.demands_reasoning = False
 
     def run(self) -> list[Check]:
@@ -49,18 +50,24 @@ class LiveProbe:
                 if name != blamed:
                     yield name, ("skip", "A plain request has to work first.")
             return
-        on = self._ask("on", _ON)
+        # Once reasoning is known to show from the first token, a few tokens tell all.
+        self._limit = BRIEF if default.reply.sources and not default.found("opener-missing") else {}
+        on = self._ask("on", _ON, fields=self._limit)
         yield "default", self._default(default, on)
         yield "on", _failure(on) or (("pass", f"Came with {on.thoughts}.") if on.thoughts else _NO_THOUGHTS)
         yield "off", self._off(on if on.accepted else default)
         for level in self._rules.effort.offered:
-            asked = self._ask(f"effort-{level}", Intent(effort=level))
+            asked = self._ask(f"effort-{level}", Intent(effort=level), fields=BRIEF)
             yield f"effort-{level}", _failure(asked) or ("pass", f"Accepted; {asked.thoughts or 'no reasoning'}.")
         intent, thinking = (_ON, on) if on.accepted else (Intent(), default)
         yield "whole", self._whole(intent, thinking)
-        yield from self._tools(intent, thinking)
+        yield from self._tools(intent, default if self._limit else thinking)
         yield "markers", _markers(self._asker.exchanges[first:])
-        self._ask("error (an unknown model, on purpose)", target=replace(self._asker.target, model="no-such-model"))
+        self._ask(
+            "error (an unknown model, on purpose)",
+            fields=BRIEF,
+            target=replace(self._asker.target, model="no-such-model"),
+        )
         yield "errors", _errors(self._asker.exchanges[first:])
 
     def _default(self, default: Exchange, on: Exchange) -> Verdict:
@@ -77,17 +84,19 @@ class LiveProbe:
             if not self._learning:
                 return "skip", "The catalog says that this model cannot stop thinking."
             return ("fail", "No spelling in the catalog turns thinking off.") if on.thoughts else _NO_THOUGHTS
-        off = self._ask("off", Intent("off"))
+        off = self._ask("off", Intent("off"), fields=self._limit)
         if off.thoughts:
             return "fail", f"The switch was ignored: the reply had {off.thoughts}. {_DIFFERS}."
         if unseen := hidden_output(off):
             return "unsure", f"No reasoning showed, but {unseen} output tokens are not in the answer."
+        if off.reply.finish == "length" and on.found("opener-missing"):
+            return "unsure", "The reply was cut off, and this host's reasoning only shows by its closer."
         if not on.thoughts:
             return _failure(off) or ("unsure", "No reasoning came, but none came with thinking on either.")
         return _failure(off) or ("pass", f"No reasoning text or tokens; with thinking on there was {on.thoughts}.")
 
     def _whole(self, intent: Intent, streamed: Exchange) -> Verdict:
-        whole = self._ask("whole", intent, fields={"stream": False})
+        whole = self._ask("whole", intent, fields=self._limit | {"stream": False})
         seen = f"Streamed: {streamed.thoughts or 'no reasoning'}. Whole: {whole.thoughts or 'no reasoning'}."
         if not (whole.thoughts and streamed.thoughts):
             return _failure(whole) or ("unsure", seen)
@@ -153,16 +162,16 @@ class LiveProbe:
             return _NO_THOUGHTS
         earlier = first.message
         if not (first.reply.reasoning and first.reply.answer):  # it ended inside its thoughts
-            thought = Reasoning("17 times 23 is 391, and 391 less 41 is 350.", first.reply.sources[0])
-            earlier = replace(earlier, parts=(thought, Text("350")))
-        messages = [QUESTION, earlier, Message("user", (Text("Now double it."),))]
-        second = self._ask("history", intent, messages)
-        without = second.accepted and self._ask_without_reasoning(intent, messages, None, second)
+            thought = Reasoning("17 times 23 is 391, which is less than 400.", first.reply.sources[0])
+            earlier = replace(earlier, parts=(thought, Text("400 is larger.")))
+        messages = [QUESTION, earlier, Message("user", (Text("By how much?"),))]
+        second = self._ask("history", intent, messages, fields=BRIEF)
+        without = second.accepted and self._ask_without_reasoning(intent, messages, BRIEF, second)
         # Outside a tool loop, many hosts drop old reasoning by design.
         return _failure(second) or (_history(first, second, without, "unsure") if without else _NOTHING_GOES_BACK)
 
     def _ask_without_reasoning(
-        self, intent: Intent, messages: list[Message], fields: Json | None, full: Exchange
+        self, intent: Intent, messages: list[Message], fields: Json, full: Exchange
     ) -> Exchange | None:
         """None if the request would be the same, because the catalog sends no reasoning."""
         bare, target = _with_reasoning(messages), self._with_history(replace(self._rules.history, pad=False))
@@ -181,7 +190,7 @@ _NOTHING_GOES_BACK: Verdict = ("skip", "No reasoning of this kind goes back to t
 def hidden_output(exchange: Exchange) -> int:
     """Output tokens that the answer cannot account for, at one token a byte."""
     unseen = (exchange.reply.usage.output_tokens or 0) - len(exchange.reply.answer.encode())
-    return unseen if unseen > 64 else 0
+    return unseen if unseen > 48 else 0
 
 
 def _failure(exchange: Exchange) -> Verdict | None:

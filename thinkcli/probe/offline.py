@@ -1,51 +1,26 @@
 """Check translation and splitting against fixtures, with no key and no network."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
 from thinkcli import files, fixtures
 from thinkcli.catalog import Catalog, Host
-from thinkcli.core.assemble import Assembler
 from thinkcli.core.errors import UsageError
 from thinkcli.core.events import Reply
 from thinkcli.core.history import origin_of
 from thinkcli.core.messages import Message, Text, ToolResult
-from thinkcli.core.mirror import Sources
-from thinkcli.core.parts import CallDraft
 from thinkcli.core.request import parse_request
 from thinkcli.core.splitter import Splitter
 from thinkcli.core.translate import Translation, translate
 from thinkcli.fixtures import Expectations, ExpectedRequest, ExpectedSplit, Fixture
 from thinkcli.probe import Check, Result, compare
+from thinkcli.probe.recut import RecutSplitter
 
 KINDS = ("auto", "on", "off", "effort", "fields", "send-back", "split", "re-cut")
 _NO_EXPECTATIONS = Expectations(fixtures.FORMAT, "unknown")
-
-
-class _OneCharacterAtATime(Assembler):
-    def answer(self, text: Any) -> None:
-        for piece in _characters(text):
-            super().answer(piece)
-
-    def reasoning(self, text: Any, sources: Sources, block: Hashable = None) -> None:
-        for piece in _characters(text):
-            super().reasoning(piece, sources, block)
-
-    def arguments(self, call: CallDraft, text: Any) -> None:
-        for piece in _characters(text):
-            super().arguments(call, piece)
-
-
-class _RecutSplitter(Splitter):
-    assembler = _OneCharacterAtATime
-
-
-def _characters(text: Any) -> Iterable[Any]:
-    return text if isinstance(text, str) else [text]
 
 
 class Case:
@@ -116,7 +91,7 @@ class Case:
             for size in (smallest, smallest * 37)
         }
         if "field-cumulative" not in (whole.notices or []):  # snapshots cannot be cut
-            cuts["With one character a delta"] = self._split(_RecutSplitter, [body])
+            cuts["With one character a delta"] = self._split(RecutSplitter, [body])
         return [f"{how}, {diff}" for how, reply in cuts.items() for diff in compare.split_differences(whole, reply)]
 
     def _split(self, kind: type[Splitter], chunks: Iterable[bytes]) -> Reply:

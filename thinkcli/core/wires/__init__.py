@@ -40,10 +40,10 @@ class Decoder:
 
     def whole_call(self, call_id: Any, name: Any, arguments: Any, native: Json | None = None) -> None:
         """A call that comes in one piece, on a wire where its id is optional."""
-        call = self.reply.call(object())
+        call = self.reply.calls.get(object())
         call.native = native
-        self.reply.name_call(call, call_id or f"call_{len(self.reply.parts.drafts)}", name)
-        self.reply.arguments(call, arguments_text(arguments))
+        self.reply.calls.name(call, call_id or f"call_{len(self.reply.parts.drafts)}", name)
+        self.reply.calls.arguments(call, arguments_text(arguments))
 
     def unknown(self, name: str, value: Any) -> None:
         if value:

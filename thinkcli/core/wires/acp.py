@@ -34,25 +34,23 @@ class WireDecoder(wires.Decoder):
     def _update(self, update: Json) -> None:
         kind = update.get("sessionUpdate")
         if kind == "agent_message_chunk":
-            self.reply.answer(_text(update["content"]))
+            self.reply.text.answer(_text(update["content"]))
         elif kind == "agent_thought_chunk":
             self._message_id = update.get("messageId") or self._message_id
-            self.reply.reasoning(_text(update["content"]), ("thought",), self._message_id)
+            self.reply.text.reasoning(_text(update["content"]), ("thought",), self._message_id)
         elif kind in ("tool_call", "tool_call_update"):
             self._tool(update)
 
     def _tool(self, update: Json) -> None:
         call_id = update["toolCallId"]
-        call = self.reply.call(call_id, delegated=True)
-        self.reply.name_call(call, call_id, update.get("title") or call.name or call_id)
+        call = self.reply.calls.get(call_id, delegated=True)
+        self.reply.calls.name(call, call_id, update.get("title") or call.name or call_id)
         if update.get("rawInput") is not None:  # an update replaces the input; it does not extend it
-            call.text.seek(0)
-            call.text.truncate()
-            call.text.write(wires.arguments_text(update["rawInput"]) or "")
-        self.reply.announce_calls()
+            call.replace_text(wires.arguments_text(update["rawInput"]) or "")
+        self.reply.calls.announce()
         if update.get("status") in ("completed", "failed"):
             output = "\n".join(str(holder[key]) for holder, key in paths.find(update, "content.*.content.text"))
-            self.reply.result(ToolResult(call.id, call.name, output, failed=update["status"] == "failed"))
+            self.reply.calls.result(ToolResult(call.id, call.name, output, failed=update["status"] == "failed"))
 
 
 def _text(content: Json) -> Any:

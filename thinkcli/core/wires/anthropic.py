@@ -112,16 +112,16 @@ class WireDecoder(wires.Decoder):
     def _start(self, index: Any, block: Json) -> None:
         self._blocks[index] = (dict(block), StringIO())
         if block.get("type") == "tool_use":
-            self.reply.name_call(self.reply.call(index), block.get("id"), block.get("name"))
+            self.reply.calls.name(self.reply.calls.get(index), block.get("id"), block.get("name"))
         elif block.get("type") == "thinking":
             self._think(index, block.get("thinking"))
         else:
-            self.reply.answer(block.get("text"))
+            self.reply.text.answer(block.get("text"))
 
     def _delta(self, index: Any, delta: Json) -> None:
         kind = delta.get("type")
         if kind == "text_delta":
-            self.reply.answer(delta.get("text"))
+            self.reply.text.answer(delta.get("text"))
         elif kind == "thinking_delta":
             self._think(index, delta.get("thinking"))
         elif kind == "signature_delta":
@@ -129,12 +129,12 @@ class WireDecoder(wires.Decoder):
             block["signature"] = (block.get("signature") or "") + delta["signature"]
         elif kind == "input_json_delta":
             if self._blocks[index][0].get("type") == "tool_use":  # not a tool that the host runs itself
-                self.reply.arguments(self.reply.call(index), delta.get("partial_json"))
+                self.reply.calls.arguments(self.reply.calls.get(index), delta.get("partial_json"))
         else:
             self.unknown(str(kind), next((v for k, v in delta.items() if k != "type" and isinstance(v, str)), None))
 
     def _think(self, index: Any, text: Any) -> None:
-        self.reply.reasoning(text, _THINKING, index)
+        self.reply.text.reasoning(text, _THINKING, index)
         if isinstance(text, str):
             self._thinking_block(index)[1].write(text)
 
@@ -145,11 +145,11 @@ class WireDecoder(wires.Decoder):
         block, text = self._blocks.pop(index, ({}, StringIO()))
         kind = block.get("type")
         if kind == "thinking":
-            self.reply.seal({"signature": ""} | block | {"thinking": text.getvalue()}, kind, index)
+            self.reply.text.seal({"signature": ""} | block | {"thinking": text.getvalue()}, kind, index)
         elif kind == "redacted_thinking":
-            self.reply.seal(block, kind, index)
-        elif kind == "tool_use" and not (call := self.reply.call(index)).text.tell():
-            self.reply.arguments(call, wires.arguments_text(block.get("input")))
+            self.reply.text.seal(block, kind, index)
+        elif kind == "tool_use" and not (call := self.reply.calls.get(index)).text.tell():
+            self.reply.calls.arguments(call, wires.arguments_text(block.get("input")))
 
     def _outcome(self, reason: Any, usage: Any) -> None:
         if reason:

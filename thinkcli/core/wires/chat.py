@@ -170,7 +170,7 @@ class WireDecoder(wires.Decoder):
         if items := self._details.items():
             self._native[_DETAILS] = items
         if self._native:
-            self.reply.seal(self._native, _DETAILS)
+            self.reply.text.seal(self._native, _DETAILS)
 
     def _choice(self, choice: Json, event: Json) -> None:
         if reason := choice.get("finish_reason"):
@@ -180,7 +180,7 @@ class WireDecoder(wires.Decoder):
             self._usage(as_object(choice.get("usage")))
         delta, kind = choice.get("delta"), event.get("object")
         relabelled = kind == "chat.completion" and self._object == "chat.completion.chunk"
-        if self.reply.size and (relabelled or (not delta and choice.get("message"))):
+        if self.reply.parts.size and (relabelled or (not delta and choice.get("message"))):
             self.reply.notice("summary-event", "A last event repeats the whole message; only its usage is read.")
         elif delta:
             self._object = kind
@@ -188,7 +188,7 @@ class WireDecoder(wires.Decoder):
         elif message := choice.get("message"):
             self._message(message, whole=True)
         elif "delta" not in choice:
-            self.reply.answer(choice.get("text"))
+            self.reply.text.answer(choice.get("text"))
 
     def _message(self, message: Json, whole: bool) -> None:
         keys = message.keys()
@@ -198,7 +198,7 @@ class WireDecoder(wires.Decoder):
         if isinstance(content, list):
             self._content_parts(content)
         else:
-            self.reply.answer(content)
+            self.reply.text.answer(content)
         if calls := message.get("tool_calls"):
             for fragment in self.objects(calls):
                 self._call(fragment, whole)
@@ -222,27 +222,27 @@ class WireDecoder(wires.Decoder):
                 self.reply.notice(
                     "fields-mirrored", f"The same reasoning is in {' and '.join(names)}; it is kept once."
                 )
-            self.reply.reasoning(text, names)
+            self.reply.text.reasoning(text, names)
             texts = [pair for pair in texts if pair[0] != text]
 
     def _content_parts(self, parts: list[Any]) -> None:
         for part in parts:
             if isinstance(part, str):
-                self.reply.answer(part)
+                self.reply.text.answer(part)
             elif part.get("type") in ("thinking", "reasoning"):
                 thought = part.get("thinking") or part.get("reasoning") or part.get("text")
                 for piece in thought if isinstance(thought, list) else [thought]:
-                    self.reply.reasoning(piece.get("text") if isinstance(piece, dict) else piece, ("parts",))
+                    self.reply.text.reasoning(piece.get("text") if isinstance(piece, dict) else piece, ("parts",))
                 if part.get("signature"):
                     self._native["part"] = {"signature": part["signature"]}
             else:
-                self.reply.answer(part.get("text"))
+                self.reply.text.answer(part.get("text"))
 
     def _rare_field(self, name: str, value: Any, whole: bool) -> None:
         if not value:
             return
         if name == "refusal":
-            self.reply.answer(value)
+            self.reply.text.answer(value)
             self.reply.finish("content_filter", FINISHES)
         elif name == "function_call":
             self._call({"function": value}, whole)
@@ -263,7 +263,7 @@ class WireDecoder(wires.Decoder):
             if call and call_id and call_id != call.id:
                 call = self._calls.get(call_id) or call
         if call is None or (name and call.name and _starts_another(call, call_id, arguments)):
-            call = self.reply.call(object())
+            call = self.reply.calls.get(object())
         self._last_call = self._calls[index] = call
         if call_id:
             self._calls[call_id] = call
@@ -271,8 +271,8 @@ class WireDecoder(wires.Decoder):
             call.name += name
         if extra := fragment.get("extra_content"):  # Gemini's signature, on its OpenAI-style endpoint
             call.native = {"extra_content": extra}
-        self.reply.name_call(call, call_id, name)
-        self.reply.arguments(call, arguments)
+        self.reply.calls.name(call, call_id, name)
+        self.reply.calls.arguments(call, arguments)
 
     def _usage(self, usage: Json) -> None:
         prompt, output = usage.get("prompt_tokens"), usage.get("completion_tokens")

@@ -108,11 +108,11 @@ class WireDecoder(wires.Decoder):
             self.whole_call(call.get("id"), call.get("name"), call.get("args"), signed)
             self._block += 1
         elif part.get("thought"):
-            self.reply.reasoning(part.get("text"), _THOUGHT, self._block)
+            self.reply.text.reasoning(part.get("text"), _THOUGHT, self._block)
             if signed:
-                self.reply.seal(signed, "thought", self._block)
+                self.reply.text.seal(signed, "thought", self._block)
                 self._block += 1
         else:
-            self.reply.answer(part.get("text"))
+            self.reply.text.answer(part.get("text"))
             if signed:
-                self.reply.seal_answer(signed)
+                self.reply.text.seal_answer(signed)

@@ -13,8 +13,8 @@ class WireDecoder(wires.Decoder):
             "thinking": event.get("thinking"),
             "content": event.get("response"),
         }
-        self.reply.reasoning(message.get("thinking"), ("thinking",))
-        self.reply.answer(message.get("content"))
+        self.reply.text.reasoning(message.get("thinking"), ("thinking",))
+        self.reply.text.answer(message.get("content"))
         for call in self.objects(message.get("tool_calls")):
             function = call["function"]
             self.whole_call(call.get("id"), function.get("name"), function.get("arguments"))

@@ -99,19 +99,19 @@ class WireDecoder(wires.Decoder):
         key = event.get("output_index", event.get("item_id"))
         if kind == "response.output_text.delta":
             self._streamed.add(("message", key))
-            self.reply.answer(event.get("delta"))
+            self.reply.text.answer(event.get("delta"))
         elif kind in _REASONING_DELTAS:
             self._streamed.add(("reasoning", key))
             self._think(event.get("delta"), _REASONING_DELTAS[kind], key, event.get("summary_index"))
         elif kind == "response.function_call_arguments.delta":
-            self.reply.arguments(self.reply.call(key), event.get("delta"))
+            self.reply.calls.arguments(self.reply.calls.get(key), event.get("delta"))
         elif kind in ("response.output_item.added", "response.output_item.done"):
             item = event["item"]
             key = item.get("id") if key is None else key
             if kind.endswith("done"):
                 self._item(item, key)
             elif item.get("type") == "function_call":
-                self.reply.name_call(self.reply.call(key), item.get("call_id"), item.get("name"))
+                self.reply.calls.name(self.reply.calls.get(key), item.get("call_id"), item.get("name"))
         elif kind in _ENDINGS:
             self._response(as_object(event.get("response")), kind.removeprefix("response."))
         elif "output" in event:
@@ -119,40 +119,40 @@ class WireDecoder(wires.Decoder):
 
     def _think(self, text: Any, source: tuple[str], key: Any, section: Any) -> None:
         if self._section and self._section[0] == key and self._section[1] != section:
-            self.reply.reasoning("\n\n", source, key)
+            self.reply.text.reasoning("\n\n", source, key)
         self._section = (key, section)
-        self.reply.reasoning(text, source, key)
+        self.reply.text.reasoning(text, source, key)
 
     def _item(self, item: Json, key: Any) -> None:
         kind = item.get("type", "")
         self._finished |= {key, item.get("id")} - {None}
         unseen = self._streamed.isdisjoint([(kind, key), (kind, item.get("id")), (kind, None)])
         if kind == "function_call":
-            call = self.reply.call(key)
+            call = self.reply.calls.get(key)
             call.native = _identity(item) or None
-            self.reply.name_call(call, item.get("call_id"), item.get("name"))
+            self.reply.calls.name(call, item.get("call_id"), item.get("name"))
             if not call.text.tell():
-                self.reply.arguments(call, wires.arguments_text(item.get("arguments")))
+                self.reply.calls.arguments(call, wires.arguments_text(item.get("arguments")))
         elif kind == "reasoning":
             for source, name in (("summary", "summary"), ("reasoning_text", "content")):
                 for section, part in enumerate(self.objects(item.get(name)) if unseen else []):
                     self._think(part.get("text"), (source,), key, section)
-            self.reply.seal(item, kind, key)
+            self.reply.text.seal(item, kind, key)
         elif kind == "message":
             for part in self.objects(item.get("content")):
                 if part.get("refusal"):
-                    self.reply.answer(part["refusal"])
+                    self.reply.text.answer(part["refusal"])
                     self.reply.finish("content_filter", FINISHES)
                 elif unseen:
-                    self.reply.answer(part.get("text"))
+                    self.reply.text.answer(part.get("text"))
             if identity := _identity(item):
-                self.reply.seal_answer(identity)
+                self.reply.text.seal_answer(identity)
 
     def _response(self, response: Json, implied_status: str) -> None:
         self.reply.ended = True
         for position, item in enumerate(self.objects(response.get("output"))):
             if self._finished.isdisjoint([position, item.get("id")]):
-                self._item(item, item["id"] if self.reply.has_call(item.get("id")) else position)
+                self._item(item, item["id"] if item.get("id") in self.reply.calls.by_key else position)
         usage = as_object(response.get("usage"))
         self.reply.usage(
             input_tokens=usage.get("input_tokens"),
