@@ -1,5 +1,7 @@
 """The process: its streams, signals and exit status."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -10,6 +12,9 @@ from thinkcli.core.errors import TerminatedError, UnreachableError, UsageError
 
 
 def main() -> None:
+    # Most of a short run is imports, which make no garbage; and nothing needs collecting on the way out.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     _prepare()
     from thinkcli.cli import app
 

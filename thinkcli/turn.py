@@ -10,7 +10,7 @@ from thinkcli import retries
 from thinkcli.core import jsontext
 from thinkcli.core.assemble import SplitOptions
 from thinkcli.core.errors import UsageError
-from thinkcli.core.events import Event, Failure, Finish, Reply, Started
+from thinkcli.core.events import Event, Failure, Finish, Reply, Started, coalesce
 from thinkcli.core.jsontext import Json
 from thinkcli.core.masks import mask_url
 from thinkcli.core.messages import Origin
@@ -122,7 +122,7 @@ class HostTurn(Turn):
 
     def __iter__(self) -> Generator[Event, None, None]:
         yield from self._notices
-        yield Started(str(self.translation.target))
+        yield Started(self.translation.target.model)
         for attempt in range(self._patience.retries + 1):
             last, passing = yield from self._attempt()
             assert isinstance(last[-1], Finish)
@@ -153,20 +153,16 @@ class HostTurn(Turn):
             with transport.post(sent.url, sent.headers(self._key), body, self._key, timeout) as response:
                 self.status, self._headers = response.status, response.headers
                 self.splitter = splitter = Splitter(sent.split, status=response.status, notices=self._notices)
-                progress, heard, flowing = splitter.progress, time.monotonic(), False
+                progress, heard = splitter.progress, time.monotonic()
                 for chunk in response.chunks:
                     self.tape.write(chunk)
-                    events = splitter.feed(chunk)
-                    if flowing:
-                        yield from events
-                    else:
-                        early += events
-                        if flowing := splitter.has_output:
-                            yield from early
-                            early = []
+                    early += coalesce(splitter.feed(chunk))
+                    if splitter.has_output:
+                        yield from early
+                        early = []
                     if splitter.done:
                         break
-                    if events or progress != (progress := splitter.progress):
+                    if progress != (progress := splitter.progress):
                         heard = time.monotonic()
                     elif time.monotonic() - heard > timeout:
                         raise transport.stalled(timeout)

@@ -1,8 +1,10 @@
 """What a turn yields. Every stream of events ends with exactly one `Finish`."""
 
-from typing import Literal
+from itertools import groupby
+from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from thinkcli.core.messages import FinishReason, Part, ToolCall, ToolResult, only, reasoning_of, text_of
 from thinkcli.core.notices import Notice
@@ -97,3 +99,16 @@ class Finish(Struct, frozen=True):
 
 
 Event = Started | ReasoningDelta | AnswerDelta | Retraction | Calling | ToolCall | ToolResult | Notice | Finish
+
+
+def coalesce(events: list[Event]) -> list[Event]:
+    """Events that arrived together, with each run of like deltas as one."""
+    if len(events) < 2:
+        return events
+    merged: list[Event] = []
+    for kind, group in groupby(events, type):
+        run: list[Any] = list(group)
+        if kind is ReasoningDelta or (kind is AnswerDelta and run[0].provisional == run[-1].provisional):
+            run = [replace(run[0], text="".join([delta.text for delta in run]))]
+        merged += run
+    return merged

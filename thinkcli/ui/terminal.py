@@ -6,10 +6,8 @@ from itertools import groupby
 from threading import Event as Flag
 from threading import Thread
 
-from msgspec.structs import replace
-
 from thinkcli.core.choices import Display
-from thinkcli.core.events import AnswerDelta, Event, Finish, ReasoningDelta
+from thinkcli.core.events import Event, Finish, coalesce
 from thinkcli.ui import keyboard
 from thinkcli.ui.scene import Scene
 from thinkcli.ui.screen import Screen
@@ -91,9 +89,7 @@ class TerminalView(View):
         self._screen.measure()
         self._scene.resize()
         arrived = [self._inbox.popleft() for _ in range(len(self._inbox))]
-        for _, group in groupby(arrived, lambda item: (type(item[0]), getattr(item[0], "provisional", None))):
-            run = list(group)
-            if isinstance(first := run[0][0], AnswerDelta | ReasoningDelta):
-                run = [(replace(first, text="".join(getattr(event, "text", "") for event, _ in run)), run[0][1])]
-            for event, when in run:
-                self._scene.take(event, when)
+        for _, group in groupby(arrived, lambda item: type(item[0])):
+            events, times = zip(*group, strict=True)
+            for event in coalesce(list(events)):
+                self._scene.take(event, times[0])

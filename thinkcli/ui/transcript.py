@@ -26,7 +26,7 @@ def show_transcript(messages: Iterable[Message], display: Display) -> None:
 
 def _events(message: Message) -> Iterator[Event]:
     if message.origin:
-        yield Started(f"{message.origin.provider}:{message.origin.model}")
+        yield Started(message.origin.model)
     for part in message.parts:
         if isinstance(part, Reasoning):
             yield ReasoningDelta(part.text)

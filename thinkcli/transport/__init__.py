@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from functools import cache
 from typing import NamedTuple
 
+import httpcore
 import httpx
 
 from thinkcli.core.errors import UsageError
 from thinkcli.core.masks import MASK, mask_url
+from thinkcli.transport.body import BodyReader
 
 _CONNECT_TIMEOUT = 15.0
 _SHORTEST_SECRET = 8  # a shorter key is a local server's placeholder, and may well be a word of the answer
@@ -38,18 +40,20 @@ def stalled(timeout: float) -> BrokenError:
 def post(url: str, headers: Mapping[str, str], body: bytes, key: str | None, timeout: float) -> Iterator[Response]:
     try:
         with _client(url, timeout) as client:
-            response = _send(client, client.build_request("POST", url, headers=headers, content=body))
+            reader = BodyReader()
+            request = client.build_request("POST", url, headers=headers, content=body, extensions={"trace": reader})
+            response = _send(client, request)
             try:
-                yield Response(response.status_code, response.headers, _without(key, response.iter_bytes()))
+                yield Response(response.status_code, response.headers, _without(key, reader.read(response)))
             finally:
                 response.close()
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, UnicodeError) as error:
         raise UsageError(f"Cannot send to {mask_url(url)}: the URL or a header is malformed.") from error
-    except (httpx.ReadTimeout, httpx.WriteTimeout):
+    except (httpx.ReadTimeout, httpx.WriteTimeout, httpcore.ReadTimeout):
         raise stalled(timeout) from None
     except httpx.DecodingError as error:
         raise BrokenError(f"its compression is damaged ({error})", passing=False) from None
-    except httpx.HTTPError as error:
+    except (httpx.HTTPError, httpcore.NetworkError) as error:
         cause = (str(error) or type(error).__name__).rstrip(".")
         raise BrokenError(cause.replace(key, MASK) if key else cause, passing="SSL:" not in cause) from None
 
@@ -97,7 +101,7 @@ def _blot(secret: bytes, chunks: Iterable[bytes]) -> Iterator[bytes]:
                 cut = max(data.rfind(b"\n") + 1, len(data) - len(secret) + 1)
                 data, held = data[:cut], data[cut:]
             yield data
-    except httpx.HTTPError:
+    except Exception:
         yield held
         raise
     yield held

@@ -1,0 +1,89 @@
+"""Seeded inputs of any size. `python -m tests.bench.inputs FOLDER NAME...` writes bodies and stores."""
+
+import os
+import random
+import sys
+from pathlib import Path
+
+from tests import streams
+
+WORDS = "the a of stream token parser reply model thinks about every boundary, which makes 推理 it hard. So".split()  # noqa: SIM905
+
+
+def words(count):
+    rng = random.Random(count)
+    return [rng.choice(WORDS) + ("\n\n" if rng.random() < 0.02 else " ") for _ in range(count)]
+
+
+def markdown(count):
+    """Prose, lists and tables, and 300 lines of code in every 8,000 deltas."""
+    rng, text = random.Random(count), ""
+
+    def sentence():
+        return " ".join(rng.choices([*WORDS, "**bold**", "`code`"], k=rng.randint(8, 40)))
+
+    while len(text) < count * 4:
+        code = "".join(f"    total_{line} = add(total, {line})  # step\n" for line in range(299))
+        text += f"```python\ndef run():\n{code}```\n\n"
+        for section in range(25):
+            items = "".join(f"- {sentence()}\n" for _ in range(3))
+            table = "| a | b |\n|---|---|\n" + "".join(f"| {row} | {rng.choice(WORDS)} |\n" for row in range(4))
+            text += f"## Part {section}\n\n{sentence()} {sentence()}\n\n{items}\n{table}\n"
+    return [text[at : at + 4] for at in range(0, count * 4, 4)]
+
+
+def halves(count, first, second):
+    texts = words(count)
+    return streams.chat(*first(texts[: count // 2]), *second(texts[count // 2 :]))
+
+
+def mirrored(texts):
+    return [streams.think(text) | {"reasoning_details": [{"type": "reasoning.text", "text": text}]} for text in texts]
+
+
+def arguments(count):
+    pieces = ['{"text": "', *(word.replace("\n", " ") for word in words(count)), '"}']
+    return streams.chat(streams.call("write", ""), *(streams.call(None, piece, None) for piece in pieces))
+
+
+SHAPES = {
+    "answer": lambda count: streams.chat(*words(count)),
+    "fields": lambda count: halves(count, lambda texts: map(streams.think, texts), list),
+    "mirrored": lambda count: halves(count, mirrored, list),
+    "inline": lambda count: halves(count, lambda texts: ["<think>", *texts, "</think>"], list),
+    "arguments": arguments,
+    "anthropic": lambda count: streams.anthropic(streams.text_block(*words(count))),
+    "responses": lambda count: streams.responses(*words(count)),
+    "gemini": lambda count: streams.gemini(*words(count)),
+    "markdown": lambda count: streams.chat(streams.think("Plan."), *markdown(count)),
+    "paragraph": lambda count: streams.chat(streams.think("Plan."), *(word.strip() + " " for word in words(count))),
+    "fence": lambda count: streams.chat("```python\n", *words(count)),
+    "table": lambda count: streams.chat("| a | b |\n|-|-|\n", *["| x", " | y", " |", "\n"] * (count // 4)),
+    "angles": lambda count: streams.chat(*["<<<<"] * count),
+    "backticks": lambda count: streams.chat(*["x``", "`", " </think>"] * (count // 3)),
+    "parts": lambda count: streams.chat(*[streams.think("t "), "a "] * (count // 2)),
+    "event": lambda count: streams.chat("".join(words(count)) * 40),
+}
+
+
+def fill_store(folder, conversations, turns):
+    from thinkcli.core.messages import Message, Origin, Reasoning, Text
+    from thinkcli.sessions import Session, Setup
+
+    os.environ["THINKCLI_HOME"] = str(folder)
+    text, origin = "".join(words(150)), Origin("deepseek", "deepseek-flash", "openai-chat")
+    turn = [Message("user", (Text(text),)), Message("assistant", (Reasoning(text), Text(text)), origin, "stop")]
+    for _ in range(conversations):
+        Session().save(turn * turns, Setup(provider="deepseek"))
+
+
+if __name__ == "__main__":
+    folder, *names = sys.argv[1:]
+    for name in names:
+        shape, _, size = name.partition("-")
+        if shape == "turns":
+            fill_store(Path(folder, name), 1, int(size))
+        elif shape == "conversations":
+            fill_store(Path(folder, name), int(size), 1)
+        else:
+            Path(folder, name).write_bytes(b"".join(SHAPES[shape](int(size))))
