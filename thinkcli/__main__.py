@@ -21,6 +21,10 @@ def main() -> None:
     try:
         try:
             app(prog_name="thinkcli")
+        except SystemExit as leaving:
+            if isinstance(leaving.__context__, BrokenPipeError):  # typer would leave without a word
+                raise leaving.__context__ from None
+            raise
         finally:
             sys.stdout.flush()
     except UsageError as error:

@@ -17,7 +17,7 @@ from thinkcli.core.errors import UnreachableError, UsageError
 from thinkcli.core.events import Event, Failure, Started
 from thinkcli.core.intent import LEVELS, Intent
 from thinkcli.core.jsontext import Json, as_object
-from thinkcli.core.limits import MAX_EVENT
+from thinkcli.core.limits import MAX_EVENT, LimitError
 from thinkcli.core.messages import Image, Message, Origin, Text, ToolCall
 from thinkcli.core.notices import Notice
 from thinkcli.core.request import Request
@@ -51,7 +51,7 @@ class _Pipe:
 
     async def receive(self) -> Json | None:
         line = b"a line that is too long"
-        with suppress(ValueError):
+        with suppress(ValueError, LimitError):
             while (line := await self._stdout.readline()).isspace():
                 pass
             if "jsonrpc" in (message := as_object(jsontext.loads(line.decode(errors="replace")))):

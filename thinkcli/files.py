@@ -14,7 +14,7 @@ from typing import Any
 from thinkcli.core import jsontext
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
-from thinkcli.core.limits import MAX_FILE, MIB
+from thinkcli.core.limits import MAX_FILE, MIB, LimitError
 from thinkcli.core.messages import Image, Text
 
 STDIN = Path("-")
@@ -68,7 +68,7 @@ def read_text(path: Path) -> str:
 def parse_json(text: str, source: str) -> Any:
     try:
         return jsontext.loads(text)
-    except ValueError as error:
+    except (ValueError, LimitError) as error:
         raise UsageError(f"{source} is not valid JSON: {error}.") from None
 
 

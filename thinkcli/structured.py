@@ -16,6 +16,7 @@ from referencing.jsonschema import DRAFT202012
 from thinkcli import files
 from thinkcli.core import jsontext, paths
 from thinkcli.core.errors import UsageError
+from thinkcli.core.limits import LimitError
 from thinkcli.core.messages import Message, Text
 from thinkcli.core.notices import Notice
 from thinkcli.core.request import Request
@@ -88,7 +89,7 @@ def _candidates(answer: str) -> Iterator[str]:
             return
         try:
             position = jsontext.end_of_document(answer, bracket.start())
-        except ValueError:
+        except (ValueError, LimitError):
             return
         yield answer[bracket.start() : position]
 

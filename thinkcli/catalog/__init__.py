@@ -103,7 +103,8 @@ class Host:
         return next((like for layer in reversed(self._layers) if (like := _first_match(layer, model).get("like"))), "")
 
     def _rules(self, layers: list[Json]) -> Rules:
-        return convert(paths.merge({}, *layers, whole=_REPLACED_WHOLE), Rules, self._source, f"hosts.{self.name}")
+        rules = paths.merge({}, *layers, whole=_REPLACED_WHOLE)
+        return convert(rules, Rules, self._source, f"hosts.{self.name}", known=_SCOPE_KEYS)
 
 
 class Catalog:

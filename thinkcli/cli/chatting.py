@@ -78,9 +78,7 @@ def _equip(conversation: Conversation, flags: Flags, settings: Settings, timeout
 
 def _present(conversation: Conversation, flags: Flags, settings: Settings, act: Callable[[View], Reply]) -> int:
     display, runs_tools = flags.reasoning or settings.reasoning, bool(conversation.toolbox.definitions)
-    with (
-        JsonView() if flags.as_json else views.for_people(display, final_only=runs_tools or bool(flags.schema)) as view
-    ):
+    with JsonView() if flags.as_json else views.for_people(display, final_only=runs_tools) as view:
         try:
             reply = act(view)
         finally:

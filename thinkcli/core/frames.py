@@ -112,8 +112,6 @@ class Framer:
             text = text.encode(errors="surrogateescape").decode(errors="replace")
         try:
             document = jsontext.loads(text)
-        except LimitError:
-            raise
         except ValueError:
             return False
         self._on_document(document)
@@ -129,8 +127,6 @@ class Framer:
         while start < len(text):
             try:
                 end = jsontext.end_of_document(text, start)
-            except LimitError:
-                raise
             except ValueError:
                 failures += 1
                 resume = _DOCUMENT_AT_MARGIN.search(text, start + 1) if failures < _MAX_RECOVERIES else None

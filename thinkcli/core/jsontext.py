@@ -18,7 +18,7 @@ _UNPRINTABLE = "[\x7f-\x9f\ud800-\udfff]"
 
 
 def loads(text: str) -> Any:
-    """Parse one document. Raises ValueError."""
+    """Parse one document. Raises ValueError or LimitError."""
     try:
         try:
             value = _decode(text)
@@ -33,7 +33,7 @@ def loads(text: str) -> Any:
 
 
 def end_of_document(text: str, start: int) -> int:
-    """Where the document that begins at `start` ends. Raises ValueError."""
+    """Where the document that begins at `start` ends. Raises ValueError or LimitError."""
     try:
         return _lenient.raw_decode(text, start)[1]
     except RecursionError:

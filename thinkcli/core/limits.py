@@ -8,5 +8,5 @@ MAX_PARTS = 200_000
 MAX_NESTING = 200
 
 
-class LimitError(ValueError):
+class LimitError(Exception):
     """Input went past one of the limits."""

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from thinkcli.core import jsontext
 from thinkcli.core.jsontext import Json
+from thinkcli.core.limits import LimitError
 
 FinishReason = Literal["stop", "tool_calls", "length", "filtered", "truncated", "cancelled", "error"]
 Role = Literal["system", "user", "assistant", "tool"]
@@ -44,7 +45,7 @@ class ToolCall(_Part, frozen=True, tag="tool_call"):
         """The parsed arguments; None if they do not parse."""
         try:
             return jsontext.loads(self.raw_arguments.strip() or "{}")
-        except ValueError:
+        except (ValueError, LimitError):
             return None
 
 

@@ -1,5 +1,6 @@
 """What the catalog says about one model on one host and wire. docs/hosts.md describes each key."""
 
+import re
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -80,6 +81,12 @@ class HistoryRules(Table, frozen=True):
     bound_to_prefix: bool = False
     call_ids: str = ""
     needs_user: bool = False
+
+    def __post_init__(self) -> None:
+        try:
+            re.compile(self.call_ids)
+        except re.error as error:
+            raise ValueError(f"call_ids is no regular expression ({error})") from None
 
 
 class ErrorRules(Table, frozen=True):

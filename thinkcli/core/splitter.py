@@ -101,7 +101,7 @@ class Splitter:
         if decoder := self._decoder or self._choose_wire(event):
             try:
                 decoder.decode(event)
-            except (AttributeError, LookupError, TypeError) as error:
+            except (AttributeError, LookupError, TypeError, ValueError) as error:
                 reply.notice("bad-event", f"An event has a field of the wrong type ({error}).")
             if reply.parts.size > MAX_REPLY:
                 raise LimitError(f"the reply is larger than {MAX_REPLY // MIB} MiB")

@@ -52,7 +52,9 @@ class TagSplitter:
             position = found.end()
             if not self._obey(found[0], markers.classify(found[0])):
                 self._text(found[0])
-            elif found.start() < carried:
+                continue
+            self._blank = StringIO()
+            if found.start() < carried:
                 self._sink.notice("tags-split", f"The marker {found[0].strip()} is cut across deltas.")
         cut = markers.unfinished_at(text, position)
         if self._at_start and markers.is_unfinished(rest := text[position:].lstrip()):
@@ -95,6 +97,8 @@ class TagSplitter:
 
     def _obey(self, text: str, marker: Marker) -> bool:
         """Act on a marker. False if it is only text here."""
+        if not (self._at_start or markers.LEAD.match(text)):
+            return False  # it begins with ordinary words, which are only watched for at the start
         in_code = self._code.inside()
         if self._pair:
             closes = marker.kind == "closer" and (marker.pair == self._pair or not in_code)
@@ -113,11 +117,8 @@ class TagSplitter:
         return False
 
     def _open_block(self, text: str, marker: Marker, in_code: bool) -> bool:
-        anywhere = self._mode == "anywhere"
         leading = not (self._answered or self._had_block)
-        if self._answered and not markers.LEAD.match(text):
-            opens = False
-        elif anywhere:
+        if self._mode == "anywhere":
             opens = True
         elif self._had_field:
             opens = leading and marker.pair == "<think>"
@@ -152,7 +153,7 @@ class TagSplitter:
         if not self.undecided or in_code or quoted or self._code.previous == " ":
             return False
         self._sink.notice("opener-missing", f"{text} came with no opener, so the text before it is reasoning.")
-        self._had_block, self.undecided, self._answered, self._blank = True, False, False, StringIO()
+        self._had_block, self.undecided, self._answered = True, False, False
         self._answer_code = self._code = CodeTracker()
         self._sink.retract_answer()
         return True

@@ -1,7 +1,7 @@
 """Turn parsed TOML or JSON into typed values, with errors that a person can act on."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 import msgspec
@@ -11,8 +11,8 @@ from thinkcli.core.errors import UsageError, did_you_mean
 T = TypeVar("T")
 
 
-def convert(data: Any, kind: type[T], source: str, under: str = "") -> T:
-    """`data` as `kind`. A mistake names `source`, the key (below `under`) and the near match."""
+def convert(data: Any, kind: type[T], source: str, under: str = "", known: Iterable[str] = ()) -> T:
+    """`data` as `kind`. A mistake names `source`, the key (below `under`) and the nearest key of `kind` or `known`."""
     try:
         return msgspec.convert(data, kind, strict=False)
     except msgspec.ValidationError as error:
@@ -20,7 +20,7 @@ def convert(data: Any, kind: type[T], source: str, under: str = "") -> T:
         key = (under + place.rstrip("`")).strip(".")
         keys, values = _vocabulary(kind)
         if found := re.fullmatch("Object contains unknown field `(.*)`", problem):
-            problem = f"unknown key '{f'{key}.{found[1]}'.strip('.')}'.{did_you_mean(found[1], keys)}"
+            problem = f"unknown key '{f'{key}.{found[1]}'.strip('.')}'.{did_you_mean(found[1], [*keys, *known])}"
         elif found := re.fullmatch("Invalid enum value '(.*)'", problem):
             problem = f"'{key}' cannot be '{found[1]}'.{did_you_mean(found[1], values)}"
         else:

@@ -6,6 +6,7 @@ from typing import Any
 
 from thinkcli.core import jsontext, paths
 from thinkcli.core.events import Reply
+from thinkcli.core.messages import ToolCall
 from thinkcli.core.translate import Translation
 from thinkcli.fixtures import ExpectedRequest, ExpectedSplit
 
@@ -36,17 +37,11 @@ def request_differences(expected: ExpectedRequest, sent: Translation) -> Iterato
 
 def _comparable(name: str, value: Any) -> Any:
     if name == "tool_calls":
-        return [(call.name, _parsed(call.arguments)) for call in value]
+        calls = [ToolCall("", call.name, call.arguments) for call in value]
+        return [(call.name, call.raw_arguments if call.arguments is None else call.arguments) for call in calls]
     if isinstance(value, str):  # an editor may change line endings, and the space around a multi-line string
         return value.replace("\r\n", "\n").strip()
     return sorted(value) if isinstance(value, list) else value
-
-
-def _parsed(arguments: str) -> Any:
-    try:
-        return jsontext.loads(arguments)
-    except ValueError:
-        return arguments
 
 
 def _differs(what: str, wanted: Any, found: Any) -> str:

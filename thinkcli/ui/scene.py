@@ -24,8 +24,7 @@ class Scene:
         self._display = display
         self._timed = timed
         self.unfolded = display == "expanded"
-        self.ending: Reply | None = None
-        """The reply, once it is known: it has the true token count."""
+        self._true_tokens: int | None = None
         self._finished: list[str] = []
         self._provisional: list[str] = []  # answer rows that may yet prove to be reasoning
         self._deferred: list[Event] = []  # notices wait for a gap in the text
@@ -78,6 +77,11 @@ class Scene:
         finished, self._finished = self._finished, []
         return finished, tail
 
+    def foresee(self, reply: Reply) -> None:
+        """The reply has ended ahead of the scene, so its one thought need not be estimated."""
+        if len(only(Reasoning, reply.parts)) == 1:
+            self._true_tokens = reply.usage.reasoning_tokens
+
     def resize(self) -> None:
         if self._answer:
             self._answer.width = self._screen.width
@@ -118,8 +122,7 @@ class Scene:
         if not (thought and thought.text):
             return
         thought.ended, self._last_thought = now, thought
-        if self.ending and len(only(Reasoning, self.ending.parts)) == 1:
-            thought.tokens = self.ending.usage.reasoning_tokens
+        thought.tokens = self._true_tokens
         if self.unfolded and self._display == "expanded":
             self._print_whole(thought)
         elif self._display != "hidden":
@@ -133,7 +136,8 @@ class Scene:
     def _finish(self, reply: Reply, now: float) -> None:
         if self._last_thought and self.unfolded:
             self._print_whole(self._last_thought)
-        started, self._started, self._status, self._last_thought = self._started, None, "", None
+        started, self._status = self._started, ""
+        self._started = self._last_thought = self._true_tokens = None
         if not (started and reply.parts):
             return
         usage, facts = reply.usage, [started.model]

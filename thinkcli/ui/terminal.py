@@ -39,7 +39,7 @@ class TerminalView(View):
             self._stopped.clear()
             Thread(target=self._run, daemon=True).start()
         if type(event) is Finish:
-            self._scene.ending = event.reply
+            self._scene.foresee(event.reply)
             self.pause()
 
     def pause(self) -> None:
@@ -67,7 +67,6 @@ class TerminalView(View):
                     self._drain()
                     self._scene.end_blocks(time.monotonic())
                     self._screen.paint(self._frame()[0], [])
-                    self._scene.ending = None
                 finally:
                     self._screen.release()
                     self._screen.write(_PLAIN_PASTES)

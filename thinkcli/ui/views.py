@@ -80,7 +80,7 @@ class PlainView(View):
     def __init__(self, display: Display, final_only: bool = False) -> None:
         """`final_only` keeps what is said before a tool call off stdout."""
         self._display = display
-        self._final_only = final_only
+        self._held: list[str] | None = [] if final_only else None
         self._shared_screen = sys.stdout.isatty()
         self._dim = styled("{}", "dim", sys.stderr).partition("{}")
         self._answer_open = False
@@ -88,8 +88,10 @@ class PlainView(View):
 
     def show(self, event: Event) -> None:
         if type(event) is AnswerDelta:
-            if not self._final_only:
+            if self._held is None:
                 self._answer(event.text)
+            else:
+                self._held.append(event.text)
         elif type(event) is ReasoningDelta:
             if self._display != "hidden" and (text := event.text if self._thought_open else event.text.lstrip()):
                 if not self._thought_open and self._shared_screen:
@@ -112,12 +114,13 @@ class PlainView(View):
             self._answer("\n")
 
     def _finish(self, reply: Reply) -> None:
-        if self._final_only and reply.answer:
+        if self._held:
+            text, self._held = "".join(self._held), []
             if reply.finish == "tool_calls":
                 self._end_thought()
-                warn(reply.answer)
+                warn(text)
             else:
-                self._answer(reply.answer)
+                self._answer(text)
         self.pause()
 
     def _answer(self, text: str) -> None:

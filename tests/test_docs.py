@@ -1,0 +1,79 @@
+"""The docs say what the product does."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+from msgspec import inspect
+
+from tests.conftest import ROOT
+from tests.hosts import refusal
+from tests.streams import call, chat, think
+from thinkcli.catalog import Facts
+from thinkcli.config import Settings
+from thinkcli.core.notices import CODES
+from thinkcli.core.rules import Rules
+
+DOCS = ROOT / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+
+
+def python(cli, code, **env):
+    done = subprocess.run([sys.executable, "-c", code], env=cli.env | env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_generated_pages_are_fresh():
+    done = subprocess.run([sys.executable, DOCS / "generate.py", "check"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_every_notice_code_has_one_entry_and_is_used():
+    assert sorted(re.findall(r"(?m)^\| `([\w-]+)` \|", (DOCS / "notices.md").read_text())) == sorted(CODES)
+    source = "".join(path.read_text() for path in (ROOT / "thinkcli").rglob("*.py") if path.name != "notices.py")
+    assert set(re.findall(r'[nN]otice\(\s*"([\w-]+)",', source)) <= set(CODES)
+    assert [code for code in CODES if f'"{code}"' not in source] == []
+
+
+def keys(kind):
+    fields = getattr(kind, "fields", ())
+    return {field.name for field in fields}.union(*(keys(field.type) for field in fields))
+
+
+@pytest.mark.parametrize(("page", "kind"), [("settings.md", Settings), ("hosts.md", Rules), ("hosts.md", Facts)])
+def test_every_key_is_described(page, kind):
+    described = set(re.findall(r"\w+", " ".join(re.findall("`(.*?)`", (DOCS / page).read_text()))))
+    assert keys(inspect.type_info(kind)) - described == set()
+
+
+@pytest.mark.parametrize("text", blocks("settings.md", "toml") + blocks("hosts.md", "toml"))
+def test_settings_examples_load(cli, text):
+    cli.settings(text)
+    done = cli("config")
+    assert done.code == 0, done.err
+
+
+def weather(body):
+    if "tools" in body and body["messages"][-1]["role"] == "user":
+        return chat(think("Ask the tool."), call("get_weather", '{"city": "Oslo"}'))
+    if "tools" in body and body["messages"][1].get("reasoning_content") != "Ask the tool.":
+        return refusal("The reasoning must be passed back.")
+    return chat("<think>7 x 13", "</think>No.")
+
+
+@pytest.mark.parametrize(
+    ("code", "output"), list(zip(blocks("library.md", "python"), blocks("library.md", "text"), strict=True))
+)
+def test_library_examples_print_what_the_page_says(cli, host, code, output):
+    host.answers(weather)
+    assert python(cli, code, BASE_URL=host.url) == output
+
+
+def test_the_library_loads_no_terminal_code(cli):
+    code = "import sys, thinkcli; [getattr(thinkcli, name) for name in thinkcli.__all__]; print(*sys.modules)"
+    assert not {"typer", "rich", "prompt_toolkit"} & {name.split(".")[0] for name in python(cli, code).split()}
