@@ -156,6 +156,13 @@ def test_learning_a_host(cli, host, is_off):
     assert (cli.home / "config.toml").read_text().startswith("# mine\nretries = 1\n")
 
 
+def test_an_empty_reply_does_not_pass_for_a_switch(cli, host):
+    truthful = model(is_off=lambda body: body.get("enable_thinking") is False)
+    host.answers(lambda body: chat() if "thinking" in body else truthful(body))
+    entry = cli("probe", "--live", "--base-url", host.url, "--model", "m", "--json").json["entry"]
+    assert entry["thinking"]["off"] == {"set": {"enable_thinking": False}}
+
+
 def test_learning_says_when_no_switch_works(cli, host):
     host.answers(model("ignores off"))
     done = cli("probe", "--live", "--base-url", host.url, "--model", "m", "--json")

@@ -13,15 +13,24 @@ OPAQUE = ("signature", "thoughtSignature", "encrypted_content", "thinking", "rea
 pytestmark = pytest.mark.skipif(not FOLDER.name, reason="THINKCLI_TEST_RECORDINGS is not set")
 
 
+def comparable(text):
+    """One recorded client re-encodes signatures in URL-safe base64."""
+    return text.strip().replace("+", "-").replace("/", "_")
+
+
 def carried(value):
     """Every piece of reasoning and every signature in a request's history."""
     if isinstance(value, list):
         return set().union(*map(carried, value))
     if not isinstance(value, dict):
         return set()
-    own = {(key, text.strip()) for key, text in value.items() if key in OPAQUE and text and isinstance(text, str)}
+    if "provider_data" in value:  # one client's private form of a MiniMax item
+        return set()
+    own = {(key, comparable(text)) for key, text in value.items() if key in OPAQUE and text and isinstance(text, str)}
     own |= (
-        {(value["type"], value["text"].strip())} if value.get("type") in ("reasoning_text", "summary_text") else set()
+        {(value["type"], comparable(value["text"]))}
+        if value.get("type") in ("reasoning_text", "summary_text")
+        else set()
     )
     return own | carried(list(value.values()))
 

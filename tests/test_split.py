@@ -206,6 +206,7 @@ SAVED = {
     "events over several lines": BODY.replace(b'"choices"', b'\ndata: "choices"'),
     "payloads only": BODY.replace(b"data: ", b""),
     "through jq": "\n".join(json.dumps(json.loads(e[5:]), indent=2) for e in BODY.split(b"\n\n")[:3]).encode(),
+    "in a Markdown fence": b"```json\n" + BODY.replace(b"data: ", b"") + b"```\n",
     "as an array": json.dumps([json.loads(e[5:]) for e in BODY.split(b"\n\n")[:3]], indent=1).encode(),
 }
 
@@ -242,6 +243,11 @@ def test_a_finding_names_the_event_and_line_where_it_shows(code):
 def test_a_broken_event_costs_only_itself():
     reply = split([chunk("a"), b'data: {"choices": [\n', *chat("b")])
     assert (reply.answer, reply.finish, codes(reply)) == ("ab", "stop", ["bad-event"])
+
+
+def test_counts_that_are_not_written_as_integers():
+    usage = split(chat("a", usage={"prompt_tokens": "9", "completion_tokens": 2.0, "reasoning_tokens": "n/a"})).usage
+    assert (usage.input_tokens, usage.output_tokens, usage.reasoning_tokens) == (9, 2, None)
 
 
 def test_blocks_keep_their_order():

@@ -112,8 +112,8 @@ def test_a_resize_while_the_panel_shows(talk, host):
 
 
 def test_code_can_be_copied_and_tags_stay_visible(talk, host):
-    answer = "Use <think> and <result>4</result>, [red]x[/red] and [docs](http://a.invalid).\n\n```python\nif x:\n    y()\n```"
-    host.answers(chat(think("Hm"), answer))
+    answer = "Use <think> and <result>4</result>, [red]x[/red] and [docs](http://a.invalid).\n\n"
+    host.answers(chat(think("Hm"), answer, "```python\nif x:\n    y()\n```"))
     terminal = talk("hi", columns=100)
     terminal.finish()
     assert "Use <think> and <result>4</result>, [red]x[/red] and docs (http://a.invalid)." in terminal.text
@@ -195,6 +195,14 @@ def test_paste_new_lines_type_ahead_history_and_completion(talk, host):
     terminal.prompt()
     terminal.send("/effort xh")
     terminal.see("xhigh")
+
+
+def test_a_conversation_on_a_dumb_terminal(talk, host):
+    host.answers(chat(think("Hm"), "Four"))
+    terminal = talk(env={"TERM": "dumb"})
+    terminal.enter("2+2?", then="Four")
+    terminal.enter("/reasoning", then="/reasoning\nHm")
+    assert b"\x1b" not in terminal.raw
 
 
 def test_commands(talk, cli, host):

@@ -1,5 +1,6 @@
 """One thinking switch and one correct split for every reasoning model. docs/library.md describes these names."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,9 @@ __all__ = [
     "send",
     "translate",
 ]
+
+# With click installed, httpx imports its own command line, and rich with it. It is written to do without.
+sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 if TYPE_CHECKING:
     from thinkcli.api import assistant_message, chat, send, translate

@@ -41,8 +41,6 @@ def main() -> None:
 
 
 def _prepare() -> None:
-    # With click installed, httpx imports its own command line, which costs a fifth of a short turn.
-    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     for name in ("stdout", "stderr"):
         if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")

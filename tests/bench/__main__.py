@@ -100,9 +100,8 @@ class Bench:
 
     def scaling(self):
         size = self.options.size
-        print(
-            f"| Interface | Input | CPU, {size // 10:,} deltas | CPU, {size:,} | Memory, {size:,} |\n|---|---|---|---|---|"
-        )
+        print(f"| Interface | Input | CPU, {size // 10:,} deltas | CPU, {size:,} | Memory, {size:,} |")
+        print("|---|---|---|---|---|")
 
         def row(interface, shape, commands):
             small, large = (side_by_side({"it": it}, 1, interface == "terminal")["it"] for it in commands)

@@ -8,6 +8,7 @@ from msgspec import Struct
 from thinkcli.core.channels import Channels
 from thinkcli.core.choices import TagMode
 from thinkcli.core.events import Failure, Finish, Reply, Usage
+from thinkcli.core.jsontext import as_count
 from thinkcli.core.messages import INLINE, FinishReason
 from thinkcli.core.parts import CallDraft, Parts, Place
 from thinkcli.core.tags import split_at_closer
@@ -40,7 +41,7 @@ class Assembler:
         self.failure: Failure | None = None
 
     def usage(self, **counts: Any) -> None:
-        self._usage.update((name, count) for name, count in counts.items() if type(count) is int)
+        self._usage.update((name, count) for name, said in counts.items() if (count := as_count(said)) is not None)
 
     def finish(self, word: Any, meanings: Mapping[str, FinishReason]) -> None:
         if str(word) not in meanings:

@@ -12,7 +12,7 @@ def find(event: Json, marked: bool) -> Failure | None:
     """The error in an event. `marked` says that the stream names this event as one."""
     if "base_resp" in event and (status := as_object(event["base_resp"])).get("status_code") not in (None, 0, "0"):
         return read({"code": status["status_code"], "message": status.get("status_msg")})
-    if error := event.get("error"):
+    if (error := event.get("error")) and (not isinstance(error, dict) or any(error.values())):
         return read(error if isinstance(error, dict) else event | {"message": error})
     if marked or event.get("type") == "error" or event.get("object") == "error":
         return read(event)

@@ -83,6 +83,8 @@ class Framer:
         elif bare.startswith("event:"):
             self._end_event()
             self.event_name = bare[6:].strip()
+        elif bare.startswith("```"):  # pasted with the fence that it stood in
+            self._end_event()
         elif not self.streamed and (self._waiting or bare.startswith(("{", "["))):
             self._payload(line.lstrip("\ufeff"))
         elif bare.startswith("{"):  # a gateway that fails in mid-stream may drop the framing

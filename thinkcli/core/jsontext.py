@@ -17,14 +17,14 @@ _TOO_DEEP = f"JSON is nested more than {MAX_NESTING} levels deep"
 _UNPRINTABLE = "[\x7f-\x9f\ud800-\udfff]"
 
 
-def loads(text: str) -> Any:
-    """Parse one document. Raises ValueError or LimitError."""
+def loads(text: str, strict: bool = False) -> Any:
+    """Parse one document; if `strict`, refuse NaN and raw control characters. Raises ValueError or LimitError."""
     try:
         try:
             value = _decode(text)
         except (msgspec.DecodeError, UnicodeError):
             # Hosts send what msgspec refuses: NaN, and half a surrogate pair in each of two deltas.
-            value = _lenient.decode(text)
+            value = json.loads(text, parse_constant=int) if strict else _lenient.decode(text)
     except RecursionError:
         raise LimitError(_TOO_DEEP) from None
     if len(text) > 2 * MAX_NESTING and text.count("[") + text.count("{") > MAX_NESTING:
@@ -48,6 +48,13 @@ def dumps(value: Any, indent: int | None = None) -> str:
 def as_object(value: Any) -> Json:
     """`value` if it is a JSON object, else an empty one: hosts send null, and worse, for absent objects."""
     return value if isinstance(value, dict) else {}
+
+
+def as_count(value: Any) -> int | None:
+    """Some gateways write 12 as 12.0 or "12"."""
+    if value is None or type(value) is int:
+        return value
+    return int(float(value)) if re.fullmatch(r"\d{1,15}(\.0+)?", str(value)) else None
 
 
 def _check_nesting(value: Any) -> None:

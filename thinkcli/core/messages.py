@@ -44,7 +44,7 @@ class ToolCall(_Part, frozen=True, tag="tool_call"):
     def arguments(self) -> Any:
         """The parsed arguments; None if they do not parse."""
         try:
-            return jsontext.loads(self.raw_arguments.strip() or "{}")
+            return jsontext.loads(self.raw_arguments.strip() or "{}", strict=True)
         except (ValueError, LimitError):
             return None
 

@@ -1,8 +1,8 @@
 """Read an OpenAI-style request into messages, fields and an intent."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct, to_builtins
+from msgspec import Meta, Struct, to_builtins
 
 from thinkcli.core import jsontext, paths
 from thinkcli.core.errors import UsageError
@@ -64,7 +64,7 @@ class _Checked(Struct):
 
 
 class _Definition(Struct):
-    name: str
+    name: Annotated[str, Meta(min_length=1)]
     description: str | None = None
     parameters: Json | None = None
 
@@ -90,7 +90,7 @@ def parse_tools(value: Any, source: str) -> list[Json]:
         value = value.get("tools", [value])
     tools = []
     for at, tool in enumerate(convert(value, list[Json], source, "tools")):
-        if tool.get("type", "function") == "function":
+        if "function" in tool or tool.get("type", "function") == "function":
             function = tool.get("function") or {key: item for key, item in tool.items() if key != "type"}
             convert(function, _Definition, source, f"tools[{at}]")
             tool = (tool if "function" in tool else {}) | {"type": "function", "function": function}

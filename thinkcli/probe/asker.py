@@ -18,9 +18,12 @@ from thinkcli.recording import Recording
 from thinkcli.retries import Patience
 from thinkcli.turn import HostTurn
 
-QUESTION = Message("user", (Text("Which is larger, 17 times 23 or 400? Answer in one short sentence."),))
+QUESTION = Message("user", (Text("In one short sentence: which is larger, 17 times 23 or 400?"),))
+SPARE_REQUESTS = 6
+"""An empty reply is evidence of nothing, so that many are asked again."""
 BRIEF: Json = {"max_tokens": 96}
 """For a request whose reply need not be complete."""
+_UNSEEN_SLACK = 48
 
 
 class Exchange(NamedTuple):
@@ -54,6 +57,16 @@ class Exchange(NamedTuple):
         return ", ".join(evidence)
 
     @property
+    def unseen_tokens(self) -> int:
+        """Output tokens that the answer cannot account for, at one token a byte."""
+        unseen = (self.reply.usage.output_tokens or 0) - len(self.reply.answer.encode())
+        return unseen if unseen > _UNSEEN_SLACK else 0
+
+    @property
+    def answered_outright(self) -> bool:
+        return self.accepted and bool(self.reply.answer) and not (self.thoughts or self.unseen_tokens)
+
+    @property
     def message(self) -> Message:
         return Message("assistant", self.reply.parts, self.sent.origin, self.reply.finish)
 
@@ -79,6 +92,7 @@ class Asker:
         self._max_tokens = max_tokens
         self._record = record
         self._progress = progress
+        self._spare = SPARE_REQUESTS
 
     def translate(
         self,
@@ -101,11 +115,18 @@ class Asker:
         target: Target | None = None,
         extra: Json | None = None,
     ) -> Exchange:
+        sent = self.translate(intent, messages, fields, target, extra)
+        suffix = ".json" if (fields or {}).get("stream") is False else ".sse"
+        exchange = self._send(name, suffix, sent, intent)
+        while exchange.found("empty-reply") and self._spare:
+            self._spare -= 1
+            exchange = self._send(f"{name} (again: the reply was empty)", suffix, sent, intent)
+        return exchange
+
+    def _send(self, name: str, suffix: str, sent: Translation, intent: Intent) -> Exchange:
         number = len(self.exchanges) + 1
         self._progress(f"{number:>2} {name}")
-        sent = self.translate(intent, messages, fields, target, extra)
         turn = HostTurn(sent, self._key, self._patience)
-        suffix = ".json" if (fields or {}).get("stream") is False else ".sse"
         recording = self._record and Recording(self._record / f"{number:02}-{name.split()[0]}{suffix}", turn)
         try:
             reply = turn.play(lambda event: None)

@@ -58,15 +58,14 @@ def learn(asker: Asker) -> tuple[Json | None, list[Check]]:
 def _find_switch(asker: Asker) -> Json:
     def attempt(fields: Json) -> Exchange:
         # Reasoning shows at once, unless it is only known by its closer.
-        brief = bool(asker.exchanges) and not asker.exchanges[0].found("opener-missing")
+        brief = bool(asker.exchanges) and not any(earlier.found("opener-missing") for earlier in asker.exchanges)
         return asker.ask(f"try {jsontext.dumps(fields)}", fields=BRIEF if brief else None, extra=fields)
 
     def thinks(fields: Json) -> bool:
         return bool(attempt(fields).thoughts)
 
     def stops(fields: Json) -> bool:
-        tries = (attempt(fields) for _ in range(_CONFIRMATIONS))
-        return all(it.accepted and not it.thoughts and not live.hidden_output(it) for it in tries)
+        return all(attempt(fields).answered_outright for _ in range(_CONFIRMATIONS))
 
     by_default = any(thinks({}) for _ in range(_CONFIRMATIONS))
     if asker.exchanges[-1].accepted:

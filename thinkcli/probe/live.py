@@ -10,7 +10,7 @@ from thinkcli.core.jsontext import Json
 from thinkcli.core.messages import Message, Reasoning, Text, ToolResult, only
 from thinkcli.core.rules import HistoryRules, Target
 from thinkcli.probe import Check, Result
-from thinkcli.probe.asker import BRIEF, QUESTION, Asker, Exchange
+from thinkcli.probe.asker import BRIEF, QUESTION, SPARE_REQUESTS, Asker, Exchange
 
 Verdict = tuple[Result, str]
 
@@ -24,7 +24,7 @@ _DIFFERS = "This differs from the catalog"
 
 
 def most_requests(target: Target) -> int:
-    return _FIXED_REQUESTS + len(target.rules.effort.offered)
+    return _FIXED_REQUESTS + SPARE_REQUESTS + len(target.rules.effort.offered)
 
 
 class LiveProbe:
@@ -87,13 +87,15 @@ class LiveProbe:
         off = self._ask("off", Intent("off"), fields=self._limit)
         if off.thoughts:
             return "fail", f"The switch was ignored: the reply had {off.thoughts}. {_DIFFERS}."
-        if unseen := hidden_output(off):
+        if unseen := off.unseen_tokens:
             return "unsure", f"No reasoning showed, but {unseen} output tokens are not in the answer."
         if off.reply.finish == "length" and on.found("opener-missing"):
             return "unsure", "The reply was cut off, and this host's reasoning only shows by its closer."
+        if not off.answered_outright:
+            return _failure(off) or ("unsure", "The reply was empty.")
         if not on.thoughts:
-            return _failure(off) or ("unsure", "No reasoning came, but none came with thinking on either.")
-        return _failure(off) or ("pass", f"No reasoning text or tokens; with thinking on there was {on.thoughts}.")
+            return ("unsure", "No reasoning came, but none came with thinking on either.")
+        return ("pass", f"No reasoning text or tokens; with thinking on there was {on.thoughts}.")
 
     def _whole(self, intent: Intent, streamed: Exchange) -> Verdict:
         whole = self._ask("whole", intent, fields=self._limit | {"stream": False})
@@ -185,12 +187,6 @@ class LiveProbe:
 
 _NO_THOUGHTS: Verdict = ("unsure", "No reasoning came; the model may have chosen not to think.")
 _NOTHING_GOES_BACK: Verdict = ("skip", "No reasoning of this kind goes back to this host.")
-
-
-def hidden_output(exchange: Exchange) -> int:
-    """Output tokens that the answer cannot account for, at one token a byte."""
-    unseen = (exchange.reply.usage.output_tokens or 0) - len(exchange.reply.answer.encode())
-    return unseen if unseen > 48 else 0
 
 
 def _failure(exchange: Exchange) -> Verdict | None:

@@ -43,6 +43,8 @@ else:
 
         before, during = termios.tcgetattr(terminal), termios.tcgetattr(terminal)
         during[3] &= ~(termios.ICANON | termios.ECHO | termios.IEXTEN)  # on BSD, IEXTEN takes Ctrl+T
+        # Ctrl+Z and Ctrl+\ would leave the terminal as it is now.
+        during[6][termios.VSUSP] = during[6][termios.VQUIT] = os.fpathconf(terminal, "PC_VDISABLE")
         termios.tcsetattr(terminal, termios.TCSANOW, during)  # the other timings discard type-ahead
         try:
             yield poll

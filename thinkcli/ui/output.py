@@ -50,7 +50,7 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[str]], indent: str 
 
     table = [[inert(cell) for cell in row] for row in ([header] if header else []) + list(rows)]
     widths = [max(map(cell_len, column)) + 2 for column in zip(*(row[:-1] for row in table), strict=True)]
-    columns = os.get_terminal_size().columns if sys.stdout.isatty() else 0
+    columns = os.get_terminal_size(sys.stdout.fileno()).columns if sys.stdout.isatty() else 0
     margin = len(indent) + sum(widths)
     longest = max((cell_len(row[-1]) for row in table), default=0)
     below = 0 < columns < margin + min(longest, _NARROWEST_LAST_COLUMN)

@@ -2,8 +2,9 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from functools import partial
 
 from prompt_toolkit import PromptSession
@@ -34,6 +35,7 @@ class Repl:
     def __init__(self, conversation: Conversation, present: Present, attachments: Sequence[Text | Image]) -> None:
         self._conversation = conversation
         self._present = present
+        self._answers = sys.stdout
         self._commands = Commands(conversation, lambda: self._exchange(conversation.retry))
         self._commands.attachments += attachments
         earlier: list[str] = []
@@ -49,10 +51,14 @@ class Repl:
             complete_while_typing=Condition(lambda: get_app().current_buffer.text.startswith("/")),
             reserve_space_for_menu=5,
             key_bindings=self._bindings(),
-            output=create_output(always_prefer_tty=True),
+            output=None if sys.stdout.isatty() else create_output(always_prefer_tty=True),
         )
 
     def run(self) -> None:
+        with redirect_stdout(self._answers if self._answers.isatty() else sys.stderr):  # a pipe gets only answers
+            self._loop()
+
+    def _loop(self) -> None:
         self._commands.status()
         turns = sum(message.role == "user" for message in self._conversation.messages)
         resumed = f"Resumed at turn {turns + 1}. " if turns else ""
@@ -89,7 +95,8 @@ class Repl:
                 store_typeahead(self._prompt.input, keys)
 
         say()
-        self._present(keeping_keys)
+        with redirect_stdout(self._answers):
+            self._present(keeping_keys)
         if (turn := self._conversation.last_turn) and turn.reply and turn.reply.finish in ("error", "truncated"):
             say("/retry sends your message again.", "dim")
 

@@ -27,7 +27,7 @@ class Screen:
         self.measure()
 
     def measure(self) -> None:
-        columns, lines = os.get_terminal_size() if sys.stdout.isatty() else (0, 0)
+        columns, lines = os.get_terminal_size(sys.stdout.fileno()) if sys.stdout.isatty() else (0, 0)
         self.width, self.height = max(columns or 80, 10), max(lines or 24, 2)
 
     def row(self, text: Text) -> str:

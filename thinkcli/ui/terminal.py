@@ -15,6 +15,7 @@ from thinkcli.ui.views import View
 
 _FRAME = 0.05
 _CTRL_T = b"\x14"
+_JOB_CONTROL = b"\x1a\x1c"
 _MARK_PASTES, _PLAIN_PASTES = "\x1b[?2004h", "\x1b[?2004l"
 
 
@@ -77,7 +78,7 @@ class TerminalView(View):
 
     def _keys(self, keys: bytes) -> None:
         self._scene.unfolded ^= bool(keys.count(_CTRL_T) % 2)
-        self._typed += keys.replace(_CTRL_T, b"")
+        self._typed += keys.translate(None, _CTRL_T + _JOB_CONTROL)
 
     def _frame(self) -> tuple[list[str], list[str]]:
         self._drain()

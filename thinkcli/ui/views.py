@@ -10,7 +10,7 @@ from msgspec import to_builtins
 
 from thinkcli.core import jsontext
 from thinkcli.core.choices import Display
-from thinkcli.core.events import AnswerDelta, Event, Finish, ReasoningDelta, Reply, Usage
+from thinkcli.core.events import AnswerDelta, Event, Finish, ReasoningDelta, Reply, Retraction, Usage
 from thinkcli.core.jsontext import Json
 from thinkcli.core.messages import ToolCall, ToolResult
 from thinkcli.core.notices import Notice
@@ -68,7 +68,7 @@ def aside(event: Event) -> tuple[str, str] | None:
         text = " ".join(event.text[: _EXCERPT * 2].split())
         return f"← {text[:_EXCERPT]}{'…' * (len(text) > _EXCERPT)}".rstrip(), "red" if event.failed else "dim"
     if isinstance(event, Finish) and (failure := event.reply.failure):
-        return f"error: {'The key was refused: ' * (failure.cause == 'key')}{failure.message}", "red"
+        return f"error: {'Access refused; check the key. ' * (failure.cause == 'key')}{failure.message}", "red"
     if isinstance(event, Finish) and event.reply.finish == "cancelled":
         return "Stopped.", "yellow"
     return None
@@ -102,6 +102,9 @@ class PlainView(View):
         else:
             if isinstance(event, Finish):
                 self._finish(event.reply)
+            elif isinstance(event, Retraction):
+                self._held = self._held and []
+                self.pause()
             if line := aside(event):
                 self._end_thought()
                 if self._shared_screen:

@@ -139,7 +139,7 @@ def arguments_text(arguments: Any) -> str | None:
 
 
 def total(*counts: Any) -> int | None:
-    known = [count for count in counts if type(count) is int]
+    known = [count for count in map(jsontext.as_count, counts) if count is not None]
     return sum(known) if known else None
 
 

@@ -36,6 +36,11 @@ FINISHES: dict[str, FinishReason] = {
     "model_context_window_exceeded": "length",
     "content_filter": "filtered",
     "sensitive": "filtered",
+    # Gateways let these through from Anthropic.
+    "end_turn": "stop",
+    "stop_sequence": "stop",
+    "tool_use": "tool_calls",
+    "max_tokens": "length",
 }
 _TEXT_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
 _DETAILS = "reasoning_details"
