@@ -90,6 +90,11 @@ def test_an_echoed_key_reaches_no_output_and_no_file(ask, cli, host):
     assert not any(KEY.encode() in data for data in [*written, done.err.encode()])
 
 
+def test_a_key_that_json_escaped_is_masked_too(ask, host):
+    host.answers(Response([b'{"error": "Bad key abcd\\/efgh1234"}'], 401))
+    assert ask("hi", "--json", env={"DEEPSEEK_API_KEY": "abcd/efgh1234"}).json["error"] == "Bad key ***"
+
+
 def test_a_redirect_is_followed_on_the_same_host_only(ask, host):
     with Host() as other:
         host.answers(whole({}, 307, location="/moved"), chat("Hi"), whole({}, 307, location=other.url))

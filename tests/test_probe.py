@@ -26,7 +26,7 @@ def test_every_model_of_every_host_is_checked(cli):
 def test_the_table_says_what_a_model_cannot_do_and_where_fixtures_came_from(cli):
     title, _, row, *_ = cli("probe", "glm", "--model", "glm-5.4").out.splitlines()
     assert title == "glm (responses: 3 written)"
-    assert row.endswith("stop thinking, take a budget")
+    assert row.split() == ["glm-5.4", *["pass"] * 4, "off", "budget"]
     assert "recorded" in cli("probe", "llamacpp").out
 
 

@@ -38,7 +38,7 @@ class Abilities(Struct, frozen=True):
 
     @property
     def lacks(self) -> list[str]:
-        has = {"stop thinking": self.can_stop, "take an effort": self.efforts, "take a budget": self.budget}
+        has = {"off": self.can_stop, "effort": self.efforts, "budget": self.budget}
         return [ability for ability, present in has.items() if not present]
 
     def cells(self) -> list[str]:

@@ -10,7 +10,9 @@ from thinkcli.core.choices import Effort, Thinking
 
 
 def chat(
-    prompt: Annotated[list[str] | None, Argument(help="The message. Piped input goes before it.")] = None,
+    prompt: Annotated[
+        list[str] | None, Argument(metavar="[PROMPT]", help="The message. Piped input goes before it.")
+    ] = None,
     provider: Annotated[
         str | None, Option("--provider", "-p", metavar="NAME", help="The host.", autocompletion=options.providers)
     ] = None,
@@ -48,6 +50,6 @@ def chat(
 ) -> None:
     """Ask a model once, or hold a conversation."""
     given = locals()
-    from thinkcli.cli import chatting
+    from thinkcli.cli import chatting, flags
 
-    raise Exit(chatting.run(chatting.Flags(**given)))
+    raise Exit(chatting.run(flags.Flags(**given)))

@@ -20,8 +20,6 @@ from thinkcli.ui import views
 from thinkcli.ui.output import is_capable, say, say_json, warn
 from thinkcli.ui.views import JsonView, View
 
-__all__ = ["Flags", "run"]
-
 
 def run(flags: Flags) -> int:
     settings, request, session = config.load(), flags.read_request(), flags.open_session()
@@ -53,9 +51,9 @@ def run(flags: Flags) -> int:
         present = partial(_present, conversation, flags, settings)
         if not interactive:
             return present(partial(conversation.send, new))
-        from thinkcli.ui.repl import Repl
+        from thinkcli.ui.repl import converse
 
-        Repl(conversation, present, attachments).run()
+        converse(conversation, present, attachments)
         return 0
 
 

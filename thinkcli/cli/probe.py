@@ -29,7 +29,7 @@ def probe(
     timeout: options.Timeout = None,
     retries: options.Retries = None,
 ) -> None:
-    """Verify translation and splitting, from fixtures or on a live host."""
+    """Verify requests and splits, from fixtures or on a live host."""
     from thinkcli import config
     from thinkcli.cli import probing
     from thinkcli.probe.asker import Asker

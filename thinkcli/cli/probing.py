@@ -36,7 +36,7 @@ def offline(
         )
     if not as_json:
         reports.show_matrix(
-            checks, checker.KINDS, lambda name, model: Abilities.of(catalog.host(name).target(model)).lacks
+            checks, checker.COLUMNS, lambda name, model: Abilities.of(catalog.host(name).target(model)).lacks
         )
     return _conclude(checks, {}, as_json, junit)
 

@@ -19,7 +19,13 @@ from thinkcli.fixtures import Expectations, ExpectedRequest, ExpectedSplit, Fixt
 from thinkcli.probe import Check, Result, compare
 from thinkcli.probe.recut import RecutSplitter
 
-KINDS = ("auto", "on", "off", "effort", "fields", "send-back", "split", "re-cut")
+COLUMNS = {
+    "switch": ("auto", "on", "off", "effort"),
+    "fields": ("fields",),
+    "send-back": ("send-back",),
+    "split": ("split", "re-cut"),
+}
+"""The names of the checks, by the column that sums them up."""
 _NO_EXPECTATIONS = Expectations(fixtures.FORMAT, "unknown")
 
 

@@ -88,7 +88,10 @@ def _send(client: httpx.Client, request: httpx.Request) -> httpx.Response:
 
 
 def _without(key: str | None, chunks: Iterator[bytes]) -> Iterator[bytes]:
-    return _blot(key.encode(), chunks) if key and len(key) >= _SHORTEST_SECRET else chunks
+    if key and len(key) >= _SHORTEST_SECRET:
+        for spelling in {key, key.replace("/", "\\/")}:  # some JSON encoders escape a slash
+            chunks = _blot(spelling.encode(), chunks)
+    return chunks
 
 
 def _blot(secret: bytes, chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -25,10 +25,9 @@ def hosts(all_hosts: list[Host], as_json: bool) -> None:
     rows = []
     for host in all_hosts:
         model = host.facts.default_model or _ANY_MODEL
-        _, off, efforts, *_ = Abilities.of(host.target(model)).cells()
-        rows.append([host.name, model.rpartition("/")[2], off, efforts])
-    say_table(["provider", "default model", "off", "efforts"], rows)
-    say("\n`thinkcli models PROVIDER` shows all of a host's models.", "dim")
+        rows.append([host.name, model, "yes" if host.target(model).rules.can_stop else "no"])
+    say_table(["provider", "default model", "off"], rows)
+    say("\n`thinkcli models PROVIDER` shows each of a host's models, with its efforts.", "dim")
 
 
 def host(one: Host, wire: Wire | None, as_json: bool) -> None:

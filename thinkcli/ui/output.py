@@ -12,7 +12,7 @@ _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 _STAND_INS = {"\r": "", "\x1b": "␛"}
 _SGR = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
 _WORD_STYLES = {"pass": "green", "fail": "red", "unsure": "yellow", "skip": "dim", "unconfirmed": "yellow", "-": "dim"}
-_NARROWEST_LAST_COLUMN = 24
+_NARROWEST_LAST_COLUMN = 18
 
 
 def inert(text: str) -> str:

@@ -8,7 +8,7 @@ from contextlib import redirect_stdout, suppress
 from functools import partial
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.application import get_app, run_in_terminal
+from prompt_toolkit.application import create_app_session, get_app, run_in_terminal
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
 from prompt_toolkit.filters import Condition
@@ -17,6 +17,7 @@ from prompt_toolkit.input.typeahead import store_typeahead
 from prompt_toolkit.input.vt100_parser import Vt100Parser
 from prompt_toolkit.key_binding import KeyBindings, KeyPress, KeyPressEvent
 from prompt_toolkit.output import create_output
+from prompt_toolkit.output.plain_text import PlainTextOutput
 
 from thinkcli import sessions
 from thinkcli.conversation import Conversation
@@ -24,18 +25,30 @@ from thinkcli.core.errors import TerminatedError, UnreachableError, UsageError
 from thinkcli.core.events import Reply
 from thinkcli.core.messages import Image, Message, Text
 from thinkcli.ui.commands import Commands
-from thinkcli.ui.output import inert, say, warn
+from thinkcli.ui.output import inert, is_capable, say, warn
 from thinkcli.ui.views import View
 
 Present = Callable[[Callable[[View], Reply]], object]
 """Runs one exchange in a fresh view."""
 
 
-class Repl:
+def converse(conversation: Conversation, present: Present, attachments: Sequence[Text | Image]) -> None:
+    answers = sys.stdout
+    screen = answers if answers.isatty() else sys.stderr  # a pipe gets only answers
+
+    def to_stdout(act: Callable[[View], Reply]) -> None:
+        with redirect_stdout(answers):
+            present(act)
+
+    output = create_output(screen) if is_capable(screen) else PlainTextOutput(screen)
+    with redirect_stdout(screen), create_app_session(output=output):
+        _Repl(conversation, to_stdout, attachments).run()
+
+
+class _Repl:
     def __init__(self, conversation: Conversation, present: Present, attachments: Sequence[Text | Image]) -> None:
         self._conversation = conversation
         self._present = present
-        self._answers = sys.stdout
         self._commands = Commands(conversation, lambda: self._exchange(conversation.retry))
         self._commands.attachments += attachments
         earlier: list[str] = []
@@ -51,14 +64,9 @@ class Repl:
             complete_while_typing=Condition(lambda: get_app().current_buffer.text.startswith("/")),
             reserve_space_for_menu=5,
             key_bindings=self._bindings(),
-            output=None if sys.stdout.isatty() else create_output(always_prefer_tty=True),
         )
 
     def run(self) -> None:
-        with redirect_stdout(self._answers if self._answers.isatty() else sys.stderr):  # a pipe gets only answers
-            self._loop()
-
-    def _loop(self) -> None:
         self._commands.status()
         turns = sum(message.role == "user" for message in self._conversation.messages)
         resumed = f"Resumed at turn {turns + 1}. " if turns else ""
@@ -95,8 +103,7 @@ class Repl:
                 store_typeahead(self._prompt.input, keys)
 
         say()
-        with redirect_stdout(self._answers):
-            self._present(keeping_keys)
+        self._present(keeping_keys)
         if (turn := self._conversation.last_turn) and turn.reply and turn.reply.finish in ("error", "truncated"):
             say("/retry sends your message again.", "dim")
 

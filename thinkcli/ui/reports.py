@@ -1,7 +1,7 @@
 """Show checks and explanations."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from thinkcli import files
@@ -27,7 +27,9 @@ def failure_text(check: Check) -> str:
     return f"FAIL {title}\n  " + check.detail.replace("\n", "\n  ")
 
 
-def show_matrix(checks: Sequence[Check], kinds: Sequence[str], lacks: Callable[[str, str], list[str]]) -> None:
+def show_matrix(
+    checks: Sequence[Check], columns: Mapping[str, Sequence[str]], lacks: Callable[[str, str], list[str]]
+) -> None:
     """For each host, its models against the kinds of check."""
     by_host: dict[str | None, dict[str, list[Check]]] = {}
     for check in checks:
@@ -37,16 +39,15 @@ def show_matrix(checks: Sequence[Check], kinds: Sequence[str], lacks: Callable[[
         origins = Counter({check.fixture: check.origin for check in own if check.name == "re-cut"}.values())
         responses = " and ".join(f"{count} {origin}" for origin, count in origins.items())
         say(f"{provider or 'No provider'}{f' (responses: {responses})' if responses else ''}", "bold")
-        used = [kind for kind in kinds if any(check.name == kind for check in own)]
         rows = [
             [
                 model,
-                *(_worst(found, kind) for kind in used),
-                ", ".join(lacks(provider, model) if provider else []) or "-",
+                *(_worst(found, names) for names in columns.values()),
+                " ".join(lacks(provider, model) if provider else []) or "-",
             ]
             for model, found in by_model.items()
         ]
-        say_table(["model", *used, "cannot"], rows)
+        say_table(["model", *columns, "cannot do"], rows)
         say()
     for check in checks:
         if check.result == "fail":
@@ -54,8 +55,8 @@ def show_matrix(checks: Sequence[Check], kinds: Sequence[str], lacks: Callable[[
     say(tally(checks))
 
 
-def _worst(checks: Sequence[Check], kind: str) -> str:
-    results = {check.result for check in checks if check.name == kind}
+def _worst(checks: Sequence[Check], names: Sequence[str]) -> str:
+    results = {check.result for check in checks if check.name in names}
     return next((result for result in _WORST_FIRST if result in results), "-")
 
 

@@ -3,7 +3,9 @@
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Self
 
 from msgspec import to_builtins
@@ -18,6 +20,7 @@ from thinkcli.core.wires import total
 from thinkcli.ui.output import inert, is_capable, styled, warn
 
 _EXCERPT = 300
+_TERMINAL = Path("CON" if sys.platform == "win32" else "/dev/tty")
 
 
 class View:
@@ -50,11 +53,13 @@ class View:
         return None
 
     def type_in(self, question: str) -> str | None:
-        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-            return None
-        self.pause()
-        print(styled(f"{question}: ", "bold", sys.stderr), end="", file=sys.stderr, flush=True)
-        line = sys.stdin.readline()
+        """Asks on the terminal itself, so that piped input can never answer."""
+        line = ""
+        if sys.stderr.isatty():
+            self.pause()
+            with suppress(OSError), _TERMINAL.open(errors="replace") as terminal:
+                print(styled(f"{question}: ", "bold", sys.stderr), end="", file=sys.stderr, flush=True)
+                line = terminal.readline()
         return line.removesuffix("\n") if line else None
 
 
