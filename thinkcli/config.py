@@ -76,8 +76,8 @@ class Settings(Table, frozen=True):
             server["env"] = dict.fromkeys(server["env"], MASK)
         return shown
 
-    def patience(self, timeout: float | None, retries: int | None) -> Patience:
-        return Patience(timeout or self.timeout, self.retries if retries is None else retries)
+    def patience(self, timeout: float | None, retries: int | None, linger: float = 0.0) -> Patience:
+        return Patience(timeout or self.timeout, self.retries if retries is None else retries, linger)
 
 
 def path() -> Path:

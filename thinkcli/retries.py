@@ -19,6 +19,8 @@ class Patience(Struct, frozen=True):
     timeout: float = 600.0
     """Seconds without content. DeepSeek may queue a request for that long."""
     retries: int = 3
+    linger: float = 0.0
+    """Seconds to let a trickle of deltas gather. Waking for each is wasted on a view that paints in frames."""
 
 
 def refused_key(failure: Failure, status: int, rules: ErrorRules) -> bool:

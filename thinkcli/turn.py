@@ -20,6 +20,7 @@ from thinkcli.core.translate import Translation
 from thinkcli.retries import Patience
 
 Show = Callable[[Event], None]
+_TRICKLE = 8192  # bytes
 
 
 class Tape:
@@ -166,6 +167,8 @@ class HostTurn(Turn):
                         heard = time.monotonic()
                     elif time.monotonic() - heard > timeout:
                         raise transport.stalled(timeout)
+                    if self._patience.linger and len(chunk) < _TRICKLE:
+                        time.sleep(self._patience.linger)
         except transport.BrokenError as broken:
             if self.status is None:
                 failure = Failure(f"Cannot reach {mask_url(sent.url)}: {broken}.", cause="unreachable")

@@ -34,9 +34,10 @@ def run(flags: Flags) -> int:
     if not (new or interactive):
         raise UsageError("There is nothing to send. Give a prompt, or pipe one in.")
 
+    painted = is_capable(sys.stdout)
     policy = Policy(
-        patience=settings.patience(flags.timeout, flags.retries),
-        split=SplitOptions(tags=flags.tags or settings.tags, hold=not is_capable(sys.stdout)),
+        patience=settings.patience(flags.timeout, flags.retries, linger=0.02 if painted else 0),
+        split=SplitOptions(tags=flags.tags or settings.tags, hold=not painted),
         strict=flags.strict,
         save=settings.save and not flags.no_save,
         max_steps=flags.max_steps,
