@@ -77,7 +77,7 @@ class Table:
         """Too narrow for columns: each row becomes lines of `heading: cell`."""
         lines = []
         for row in body or ([] if self._begun else [[]]):
-            for heading, cell in zip_longest(self._header, row, fillvalue=Text()):
+            for heading, cell in zip_longest(self._header[: len(row) or None], row, fillvalue=Text()):
                 lines += wrap(Text.assemble(heading, ": ", cell), width)
             lines.append(Text())
         return lines

@@ -47,6 +47,7 @@ _DETAILS = "reasoning_details"
 _DETAIL_TYPES = ("reasoning.text", "reasoning.summary", "reasoning.encrypted")
 _REASONING_KEYS = frozenset((*_TEXT_FIELDS, _DETAILS))
 _COMMON_KEYS = _REASONING_KEYS | {"content", "role", "name", "channel", "audio_content", "token_id", "tool_calls"}
+_MAX_FALSE_STARTS = 100  # each costs a parse of the arguments so far
 
 headers = wires.bearer
 
@@ -154,6 +155,7 @@ class WireDecoder(wires.Decoder):
         self._last_call: CallDraft | None = None
         self._object: Any = None
         self._mirrored = False
+        self._false_starts = 0
 
     def decode(self, event: Json) -> None:
         choices = event.get("choices")
@@ -267,7 +269,7 @@ class WireDecoder(wires.Decoder):
             call = self._calls.get(index)
             if call and call_id and call_id != call.id:
                 call = self._calls.get(call_id) or call
-        if call is None or (name and call.name and _starts_another(call, call_id, arguments)):
+        if call is None or (name and call.name and self._starts_another(call, call_id, arguments)):
             call = self.reply.calls.get(object())
         self._last_call = self._calls[index] = call
         if call_id:
@@ -279,6 +281,16 @@ class WireDecoder(wires.Decoder):
         self.reply.calls.name(call, call_id, name)
         self.reply.calls.arguments(call, arguments)
 
+    def _starts_another(self, call: CallDraft, call_id: Any, arguments: str | None) -> bool:
+        """Whether a named fragment is a new call, on hosts that give every call one index or none."""
+        if call_id and call.id:
+            return str(call_id) != call.id
+        if not (call.text.tell() and (arguments or "{").startswith("{") and self._false_starts < _MAX_FALSE_STARTS):
+            return False
+        complete = call.freeze().arguments is not None
+        self._false_starts += not complete
+        return complete
+
     def _usage(self, usage: Json) -> None:
         prompt, output = usage.get("prompt_tokens"), usage.get("completion_tokens")
         details = as_object(usage.get("completion_tokens_details"))
@@ -286,10 +298,3 @@ class WireDecoder(wires.Decoder):
         if reasoning and usage.get("total_tokens") == wires.total(prompt, output, reasoning):
             output = wires.total(output, reasoning)  # xAI counts reasoning apart
         self.reply.usage(input_tokens=prompt, output_tokens=output, reasoning_tokens=reasoning)
-
-
-def _starts_another(call: CallDraft, call_id: Any, arguments: str | None) -> bool:
-    """Whether a named fragment is a new call, on hosts that give every call one index or none."""
-    if call_id and call.id:
-        return str(call_id) != call.id
-    return bool(call.text.tell() and (arguments or "{").startswith("{")) and call.freeze().arguments is not None
