@@ -91,6 +91,9 @@ FIELDS = {
     "inline, then mirrored": (["<think>a b</think>", think("a b"), "Yes"], "a b"),
     "inline and different": ([think("The dog"), "<think>The", " cat</think>Yes"], "The dog\n\nThe cat"),
     "thinking parts": ([{"content": [{"type": "thinking", "thinking": [{"text": "a"}]}, {"text": "Yes"}]}], "a"),
+    "details under other keys": ([{"reasoning_details": [{"thinking": "a "}, {"content": "b "}, "c"]}, "Yes"], "a b c"),
+    "a summary in parts": ([{"reasoning_details": [{"summary": [{"text": "a "}, "b"]}]}, "Yes"], "a b"),
+    "a field that holds an object": ([{"reasoning": {"content": "a"}}, "Yes"], "a"),
     "cumulative": ([*map(think, ["a", "ab", "abc", "abcd", "abcde"]), "Yes"], "abcde"),
     "three that extend": ([*map(think, ["a", "ab", "abc"]), "Yes"], "aababc"),
     "four that repeat": ([*map(think, ["ha"] * 4), "Yes"], "hahahaha"),
@@ -109,6 +112,13 @@ def test_a_snapshot_host_repeats_its_reasoning_beside_the_answer():
     snapshots += [think("abcd") | {"content": "wxyz"[:size]} for size in (1, 2, 3, 4)]
     reply = split(chat(*snapshots))
     assert (reply.reasoning, reply.answer) == ("abcd", "wxyz")
+
+
+@pytest.mark.parametrize("streamed", [[think("hm")], ["Yes"], [call("f")], [think("hm"), "Yes", call("f")]])
+def test_a_last_event_adds_only_what_was_never_streamed(streamed):
+    message = think("hm") | {"content": "Yes"} | call("f")
+    reply = split([*chat(*streamed, finish=None), event({"choices": [{"message": message, "finish_reason": "stop"}]})])
+    assert (reply.reasoning, reply.answer, [it.name for it in reply.tool_calls]) == ("hm", "Yes", ["f"])
 
 
 def test_after_field_reasoning_markers_are_text():
@@ -160,6 +170,8 @@ def test_a_cancelled_reply_is_not_promoted():
         ([chunk({}, "stop"), event({"error": {"message": "late"}})], "late"),
         ([chunk({}, "error", error={"message": "why"})], "why"),
         ([event({"choices": [{"finish_reason": "error", "error": {"message": "inner"}}]})], "inner"),
+        ([event({"choices": [{"error": {"message": "no finish"}}]})], "no finish"),
+        ([chunk({"error": "in a delta"}), chunk({}, "stop")], "in a delta"),
         ([event({"base_resp": {"status_code": 1002, "status_msg": "rate"}})], "rate"),
         ([event({"error": "plain"})], "plain"),
         ([b"event: error\ndata: not json\n\n"], "not json"),
@@ -171,6 +183,7 @@ def test_an_error_anywhere_keeps_the_text(ending, words):
     reply = split([chunk("So far"), *ending])
     assert (reply.finish, reply.answer) == ("error", "So far")
     assert words in reply.error
+    assert ("error-in-200" in codes(reply)) == (words != "no_such_reason")
 
 
 def fragment(arguments, **more):
@@ -184,6 +197,14 @@ CALLS = {
     "no index": [call("f", '{"a"', index=None), fragment(":1}"), call("g", '{"b":2}', "b", None)],
     "an empty id goes on": [call("f", '{"a"'), fragment(":1}", index=0, id=""), call("g", '{"b":2}', "b", 1)],
     "the name repeats": [call("f", '{"a"'), call("f", ":1}"), call("g", '{"b":2}', "b", 1)],
+    "an index in quotes": [call("f", '{"a"', index="0"), fragment(":1}", index=0), call("g", '{"b":2}', "b", 1)],
+    "the index counts fragments": [
+        call("f", ""),
+        fragment('{"a":1}', index=1, id="call_a"),
+        call("g", '{"b":2}', "b", 2),
+    ],
+    "placeholders": [call("f"), fragment('{"a":1}', index=0), call("g", '{"b":2}', "b", 1), fragment("{}", index=1)],
+    "sent again": [call("f", '{"a"'), fragment(":1}", index=0), call("f", '{"a":1}'), call("g", '{"b":2}', "b", 1)],
     "objects": [call("f", {"a": 1}), call("g", {"b": 2}, "b", 1)],
 }
 
@@ -202,6 +223,7 @@ SAVED = {
     "crlf and a byte order mark": b"\xef\xbb\xbf" + BODY.replace(b"\n", b"\r\n"),
     "curl -i through a proxy": b"HTTP/1.1 200 Connection established\r\n\r\nHTTP/2 200\r\nx: y\r\n\r\n" + BODY,
     "pasted": b"HTTP/2 200\nx: y\n" + BODY.replace(b"\n\n", b"\n").strip(),
+    "all on one line": BODY.replace(b"\n\n", b" ").replace(b" data:", b" event: chunk data:", 1),
     "indented": b"  " + BODY.replace(b"\n", b" \n  "),
     "events over several lines": BODY.replace(b'"choices"', b'\ndata: "choices"'),
     "payloads only": BODY.replace(b"data: ", b""),
@@ -229,6 +251,7 @@ FINDINGS = {
     "details-untyped": [{"role": "assistant"}, {"reasoning_details": [{"text": "a"}]}, "b"],
     "tool-markup-in-reasoning": [think("<tool_"), think("call>"), "b"],
     "tool-arguments-broken": ["b", call("f", "{"), fragment("x", index=0)],
+    "tool-arguments-repeated": ["b", call("f"), fragment("{}", index=0)],
     "unknown-field": ["b", {"thoughts": "a"}],
     "bad-event": ["b", {"content": 7}],
 }

@@ -32,13 +32,14 @@ class Assembler:
         self._usage: dict[str, int] = {}
         self._finish: FinishReason | None = None
         self._ending: Place | None = None
-        self._wordless = False
         self.parts = Parts(options.hold, line)
         self.text = self.channels(self.parts, options.tags, options.opener_in_prompt)
         self.calls = self.text.calls
         self.notice = self.parts.notice
         self.ended = False
         self.failure: Failure | None = None
+        self.wordless = False
+        """The failure is only a finish reason, with none of the host's words."""
 
     def usage(self, **counts: Any) -> None:
         self._usage.update((name, count) for name, said in counts.items() if (count := as_count(said)) is not None)
@@ -50,9 +51,9 @@ class Assembler:
             self._finish, self._ending = meanings[word], self.parts.here
 
     def fail(self, failure: Failure, wordless: bool = False) -> None:
-        """The first failure stands, unless it had none of the host's words."""
-        if not self.failure or (self._wordless and not wordless):
-            self.failure, self._wordless, self._ending = failure, wordless, self.parts.here
+        """The first failure stands, unless it was wordless."""
+        if not self.failure or (self.wordless and not wordless):
+            self.failure, self.wordless, self._ending = failure, wordless, self.parts.here
         self.ended = self.ended or not wordless
 
     def close(self, wire: str | None, cancelled: bool, cut: str) -> None:

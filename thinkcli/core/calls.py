@@ -3,8 +3,10 @@
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from msgspec.structs import replace
+
 from thinkcli.core.events import Calling
-from thinkcli.core.messages import ToolResult
+from thinkcli.core.messages import ToolCall, ToolResult
 from thinkcli.core.parts import CallDraft, Parts
 
 
@@ -58,7 +60,22 @@ class Calls:
                 self._parts.notice("tool-id-missing", "A tool call has no id, so it was given one.", call.place)
             whole = call.freeze()
             if whole.arguments is None:
+                whole = self._without_repeats(call)
+            if whole.arguments is None:
                 problem = f"The arguments of {call.name} are not valid JSON."
                 self._parts.notice("tool-arguments-broken", problem, call.place)
             if not call.announced:
                 self._parts.events.append(whole)
+
+    def _without_repeats(self, call: CallDraft) -> ToolCall:
+        """Gateways put a placeholder `{}` around streamed arguments, or send them once more at the end."""
+        whole = call.freeze()
+        text = whole.raw_arguments.strip()
+        half = text[: len(text) // 2]
+        for once in (text.removeprefix("{}"), text.removesuffix("{}"), half if half * 2 == text else text):
+            if isinstance((mended := replace(whole, raw_arguments=once)).arguments, dict):
+                call.replace_text(once)
+                problem = f"The arguments of {call.name} came twice, or beside an empty object; they are kept once."
+                self._parts.notice("tool-arguments-repeated", problem, call.place)
+                return mended
+        return whole

@@ -23,7 +23,6 @@ class Channels:
         self._tags = TagSplitter(self, tags)
         self._mirror = Mirror(lambda: "".join(draft.text.getvalue() for draft in parts.of_kind("reasoning")))
         self._answer = Deltas()
-        self._answer_heard = 0
         self._fields: dict[str, Deltas] = {}
         self._waiting: dict[str, tuple[int, Sources, Hashable]] = {}  # fields whose first deltas are held
         self._inline_blocks = 0
@@ -32,6 +31,8 @@ class Channels:
         self._markup: tuple[str, Place] | None = None
         self.calls = Calls(parts, self.end)
         self.notice = parts.notice
+        self.answer_heard = 0
+        """The last event with text in the answer's channel."""
         self.sources: set[str] = set()
         self.first_thought: Place | None = None
 
@@ -39,9 +40,9 @@ class Channels:
 
     def answer(self, text: Any) -> None:
         if text:
-            self._answer_heard = self._parts.event
+            self.answer_heard = self._parts.event
             if self._waiting:
-                self._release_fields(heard_before=self._answer_heard)
+                self._release_fields(heard_before=self.answer_heard)
             if text := self._parts.increment(text, self._answer, "the answer"):
                 self._tags.feed(text)
 
@@ -111,7 +112,7 @@ class Channels:
             self.notice("tool-markup-in-reasoning", f"The reasoning holds {markup}, and no tool call came.", place)
 
     def _field_thought(self, text: str, sources: Sources, block: Hashable) -> None:
-        if self._answer.waiting and self._answer_heard < self._parts.event - 1:
+        if self._answer.waiting and self.answer_heard < self._parts.event - 1:
             self._tags.feed(self._answer.release())
         if text.isspace():
             if self._parts.open and self._parts.open.kind == "text":

@@ -18,7 +18,7 @@ _STATUS_LINE = r"(?:< )?HTTP/[\d.]+ (\d{3})"
 _HEADER_LINE = r"(?:< )?[\w-]+:\s"
 _RAW_BYTES = "[\udc80-\udcff]"
 _DOCUMENT_AT_MARGIN = re.compile(r"^\{", re.MULTILINE)
-_GAP = re.compile(r"[\s,\]]*")
+_GAP = re.compile(r"(?:[\s,\]]|data:|\[DONE|event: ?[\w.]+?(?=\s*data:))*")  # of an array, or of events on one line
 _MAX_RECOVERIES = 50  # each failed parse costs time in proportion to the text before it
 _MAX_STRAY_TEXT = 2000
 

@@ -72,6 +72,7 @@ CODES: dict[str, Code] = {
         "repair", "The call is never run.", "Start the server with the model's `--tool-call-parser`, or report it."
     ),
     "tool-id-missing": Code("repair", "The result cannot be matched to its call.", "Make up an id, as is done here."),
+    "tool-arguments-repeated": Code("repair", "Parsing the arguments raises.", "Report it to the gateway."),
     "invalid-utf8": Code("repair", "A strict decoder raises; here the bytes become U+FFFD.", "Check each proxy."),
     "bad-event": Code("repair", "A client raises, or loses that event's text.", "Check each proxy and the saved copy."),
     "unknown-field": Code("repair", "No client shows this text.", "Have the host use a standard field."),

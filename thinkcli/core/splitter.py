@@ -106,11 +106,13 @@ class Splitter:
             if reply.parts.size > MAX_REPLY:
                 raise LimitError(f"the reply is larger than {MAX_REPLY // MIB} MiB")
         if failure := failures.find(event, marked=self._framer.event_name == "error"):
-            self._fail(failure, event)
+            reply.fail(failure)
         elif not decoder:
             self._foreign_keys = self._foreign_keys or list(event)
             if self._bad_status:
-                self._fail(failures.read(event), event)
+                reply.fail(failures.read(event))
+        if reply.failure and not reply.wordless:
+            self._check_status(event)
 
     def _unwrap(self, value: Any) -> None:
         if isinstance(value, list):
@@ -127,8 +129,7 @@ class Splitter:
             self._decoder = wires.decoder(self._wire, self._reply)
         return self._decoder
 
-    def _fail(self, failure: Failure, event: Json) -> None:
-        self._reply.fail(failure)
+    def _check_status(self, event: Json) -> None:
         status = self._framer.status
         implied = self._wire != "acp" and (self._framer.streamed or self._wire or "base_resp" in event)
         if status == 200 or (status is None and implied):

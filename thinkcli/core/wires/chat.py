@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from io import StringIO
 from typing import Any
 
-from thinkcli.core import wires
+from thinkcli.core import failures, wires
 from thinkcli.core.assemble import Assembler
 from thinkcli.core.deltas import Deltas
-from thinkcli.core.failures import read as read_failure
-from thinkcli.core.jsontext import Json, as_object
+from thinkcli.core.jsontext import Json, as_count, as_object
 from thinkcli.core.messages import (
     INLINE,
     FinishReason,
@@ -36,15 +35,19 @@ FINISHES: dict[str, FinishReason] = {
     "model_context_window_exceeded": "length",
     "content_filter": "filtered",
     "sensitive": "filtered",
-    # Gateways let these through from Anthropic.
+    "eos_token": "stop",
+    # Gateways let these through from Anthropic and Gemini.
     "end_turn": "stop",
     "stop_sequence": "stop",
     "tool_use": "tool_calls",
     "max_tokens": "length",
+    "STOP": "stop",
+    "MAX_TOKENS": "length",
 }
 _TEXT_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
 _DETAILS = "reasoning_details"
 _DETAIL_TYPES = ("reasoning.text", "reasoning.summary", "reasoning.encrypted")
+_DETAIL_TEXT_KEYS = ("text", "summary", "thinking", "content")
 _REASONING_KEYS = frozenset((*_TEXT_FIELDS, _DETAILS))
 _COMMON_KEYS = _REASONING_KEYS | {"content", "role", "name", "channel", "audio_content", "token_id", "tool_calls"}
 _MAX_FALSE_STARTS = 100  # each costs a parse of the arguments so far
@@ -118,17 +121,17 @@ class _Details:
 
     def add(self, fragment: Json, whole: bool) -> str:
         """Returns the fragment's text."""
-        key = _text_key(fragment)
-        text = fragment.get(key) if isinstance(fragment.get(key), str) else ""
+        text = fragment.get(_text_key(fragment))
         last = self._items[-1][0] if self._items and not whole else None
         if last is None or "data" in fragment or "data" in last or _identity(last) != _identity(fragment):
             self._items.append((dict(fragment), StringIO(), Deltas()))
         elif fragment.get("signature") or not last.keys() >= fragment.keys():
             last.update((name, value) for name, value in fragment.items() if value)
         _, joined, deltas = self._items[-1]
-        if text:
-            joined.write(deltas.add(text))
-        return text or ""
+        if not isinstance(text, str):  # a list of parts comes whole, and goes back as it is
+            return _text_in(text)
+        joined.write(deltas.add(text) if text else "")
+        return text
 
     def items(self) -> list[Json]:
         texts = (joined.getvalue() + deltas.release() for _, joined, deltas in self._items)
@@ -139,7 +142,19 @@ class _Details:
 
 
 def _text_key(item: Json) -> str:
-    return "summary" if item.get("summary") else "text"
+    for key in _DETAIL_TEXT_KEYS:
+        if item.get(key):
+            return key
+    return "text"
+
+
+def _text_in(value: Any) -> str:
+    """The text of a string, a part, or a list of either."""
+    if isinstance(value, list):
+        return "".join(map(_text_in, value))
+    if isinstance(value, dict):
+        return _text_in(value.get(_text_key(value)))
+    return value if isinstance(value, str) else ""
 
 
 def _identity(item: Json) -> tuple[Any, Any]:
@@ -180,15 +195,15 @@ class WireDecoder(wires.Decoder):
             self.reply.text.seal(self._native, _DETAILS)
 
     def _choice(self, choice: Json, event: Json) -> None:
+        if "error" in choice:
+            self._error(choice["error"])
         if reason := choice.get("finish_reason"):
-            if error := choice.get("error"):
-                self.reply.fail(read_failure(as_object(error) or {"message": error}))
             self.reply.finish(reason, FINISHES)
             self._usage(as_object(choice.get("usage")))
         delta, kind = choice.get("delta"), event.get("object")
         relabelled = kind == "chat.completion" and self._object == "chat.completion.chunk"
         if self.reply.parts.size and (relabelled or (not delta and choice.get("message"))):
-            self.reply.notice("summary-event", "A last event repeats the whole message; only its usage is read.")
+            self._summary(as_object(choice.get("message") or delta))
         elif delta:
             self._object = kind
             self._message(delta, whole=False)
@@ -196,6 +211,18 @@ class WireDecoder(wires.Decoder):
             self._message(message, whole=True)
         elif "delta" not in choice:
             self.reply.text.answer(choice.get("text"))
+
+    def _summary(self, message: Json) -> None:
+        """A last event repeats the message. Only a kind of content that was never streamed is new."""
+        reply = self.reply
+        reply.notice("summary-event", "A last event repeats the whole message; it is kept once.")
+        streamed = dict.fromkeys(_REASONING_KEYS, bool(reply.text.sources))
+        streamed |= {"content": bool(reply.text.answer_heard), "tool_calls": bool(reply.calls.by_key)}
+        self._message({name: message.get(name) for name, came in streamed.items() if not came}, whole=True)
+
+    def _error(self, error: Any) -> None:
+        if failure := failures.find({"error": error}, marked=False):
+            self.reply.fail(failure)
 
     def _message(self, message: Json, whole: bool) -> None:
         keys = message.keys()
@@ -214,9 +241,10 @@ class WireDecoder(wires.Decoder):
                 self._rare_field(name, message[name], whole)
 
     def _reasoning(self, message: Json, whole: bool) -> None:
-        texts = [(text, name) for name in _TEXT_FIELDS if (text := message.get(name))]
+        texts = [(_text_in(text) or text, name) for name in _TEXT_FIELDS if (text := message.get(name))]
         if details := message.get(_DETAILS):
-            items = self.objects(details)
+            listed = details if isinstance(details, list) else [details]
+            items = self.objects([{"text": item} if isinstance(item, str) else item for item in listed])
             if text := "".join([self._details.add(item, whole) for item in items]):
                 texts.append((text, _DETAILS))
                 if any(item.get("type") not in _DETAIL_TYPES for item in items):
@@ -237,9 +265,7 @@ class WireDecoder(wires.Decoder):
             if isinstance(part, str):
                 self.reply.text.answer(part)
             elif part.get("type") in ("thinking", "reasoning"):
-                thought = part.get("thinking") or part.get("reasoning") or part.get("text")
-                for piece in thought if isinstance(thought, list) else [thought]:
-                    self.reply.text.reasoning(piece.get("text") if isinstance(piece, dict) else piece, ("parts",))
+                self.reply.text.reasoning(_text_in(part.get("reasoning") or part), ("parts",))
                 if part.get("signature"):
                     self._native["part"] = {"signature": part["signature"]}
             else:
@@ -251,6 +277,8 @@ class WireDecoder(wires.Decoder):
         if name == "refusal":
             self.reply.text.answer(value)
             self.reply.finish("content_filter", FINISHES)
+        elif name == "error":
+            self._error(value)
         elif name == "function_call":
             self._call({"function": value}, whole)
         elif name == "encrypted_content":
@@ -259,7 +287,8 @@ class WireDecoder(wires.Decoder):
             self.unknown(name, value)
 
     def _call(self, fragment: Json, whole: bool) -> None:
-        function, index, call_id = as_object(fragment.get("function")), fragment.get("index"), fragment.get("id")
+        function, call_id = as_object(fragment.get("function")), fragment.get("id")
+        index = as_count(fragment.get("index"))
         name, arguments = function.get("name"), wires.arguments_text(function.get("arguments"))
         if whole:
             call = None
@@ -267,7 +296,7 @@ class WireDecoder(wires.Decoder):
             call = self._calls.get(call_id) or self._last_call
         else:
             call = self._calls.get(index)
-            if call and call_id and call_id != call.id:
+            if call_id and (call_id != call.id if call else not name):
                 call = self._calls.get(call_id) or call
         if call is None or (name and call.name and self._starts_another(call, call_id, arguments)):
             call = self.reply.calls.get(object())
