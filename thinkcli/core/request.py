@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, to_builtins
 
-from thinkcli.core import jsontext, paths
+from thinkcli.core import jsontext
+from thinkcli.core.details import text_in
 from thinkcli.core.errors import UsageError
 from thinkcli.core.intent import Intent
 from thinkcli.core.jsontext import Json, as_object
@@ -163,7 +164,7 @@ def _content_part(item: Json) -> Part:
     if kind == "image_url" and isinstance(url := as_object(image).get("url", image), str):
         return Image(url, as_object(image).get("detail"))
     if kind == "thinking" and isinstance(item.get("thinking"), list):
-        return Reasoning("".join(str(holder[key]) for holder, key in paths.find(item, "thinking.*.text")), "parts")
+        return Reasoning(text_in(item), "parts")
     if kind in ("thinking", "redacted_thinking"):
         return Reasoning(str(item.get("thinking", "")), "thinking", item)
     return Verbatim(item)
@@ -174,7 +175,7 @@ def _reasoning(given: _Message) -> list[Reasoning]:
     texts = {
         "reasoning_content": given.reasoning_content,
         "reasoning": given.reasoning,
-        "reasoning_details": "".join(str(item.get("text") or item.get("summary") or "") for item in details),
+        "reasoning_details": text_in(details),
     }
     opaque = {"reasoning_details": details, "encrypted_content": given.encrypted_content}
     native = {key: value for key, value in opaque.items() if value}

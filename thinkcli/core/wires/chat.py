@@ -1,12 +1,11 @@
 """OpenAI Chat Completions, in every dialect."""
 
 from collections.abc import Iterator
-from io import StringIO
 from typing import Any
 
 from thinkcli.core import failures, wires
 from thinkcli.core.assemble import Assembler
-from thinkcli.core.deltas import Deltas
+from thinkcli.core.details import Details, text_in
 from thinkcli.core.jsontext import Json, as_count, as_object
 from thinkcli.core.messages import (
     INLINE,
@@ -47,7 +46,6 @@ FINISHES: dict[str, FinishReason] = {
 _TEXT_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
 _DETAILS = "reasoning_details"
 _DETAIL_TYPES = ("reasoning.text", "reasoning.summary", "reasoning.encrypted")
-_DETAIL_TEXT_KEYS = ("text", "summary", "thinking", "content")
 _REASONING_KEYS = frozenset((*_TEXT_FIELDS, _DETAILS))
 _COMMON_KEYS = _REASONING_KEYS | {"content", "role", "name", "channel", "audio_content", "token_id", "tool_calls"}
 _MAX_FALSE_STARTS = 100  # each costs a parse of the arguments so far
@@ -113,58 +111,10 @@ def _send_back(message: Message, rules: HistoryRules) -> Json:
     return fields | {name: native[name] for name in (_DETAILS, "encrypted_content") if name in forms and name in native}
 
 
-class _Details:
-    """Streamed `reasoning_details`, joined into the items that the host wants back."""
-
-    def __init__(self) -> None:
-        self._items: list[tuple[Json, StringIO, Deltas]] = []
-
-    def add(self, fragment: Json, whole: bool) -> str:
-        """Returns the fragment's text."""
-        text = fragment.get(_text_key(fragment))
-        last = self._items[-1][0] if self._items and not whole else None
-        if last is None or "data" in fragment or "data" in last or _identity(last) != _identity(fragment):
-            self._items.append((dict(fragment), StringIO(), Deltas()))
-        elif fragment.get("signature") or not last.keys() >= fragment.keys():
-            last.update((name, value) for name, value in fragment.items() if value)
-        _, joined, deltas = self._items[-1]
-        if not isinstance(text, str):  # a list of parts comes whole, and goes back as it is
-            return _text_in(text)
-        joined.write(deltas.add(text) if text else "")
-        return text
-
-    def items(self) -> list[Json]:
-        texts = (joined.getvalue() + deltas.release() for _, joined, deltas in self._items)
-        return [
-            item | {_text_key(item): text} if text else item
-            for (item, *_), text in zip(self._items, texts, strict=True)
-        ]
-
-
-def _text_key(item: Json) -> str:
-    for key in _DETAIL_TEXT_KEYS:
-        if item.get(key):
-            return key
-    return "text"
-
-
-def _text_in(value: Any) -> str:
-    """The text of a string, a part, or a list of either."""
-    if isinstance(value, list):
-        return "".join(map(_text_in, value))
-    if isinstance(value, dict):
-        return _text_in(value.get(_text_key(value)))
-    return value if isinstance(value, str) else ""
-
-
-def _identity(item: Json) -> tuple[Any, Any]:
-    return item.get("type"), item.get("index")
-
-
 class WireDecoder(wires.Decoder):
     def __init__(self, reply: Assembler) -> None:
         super().__init__(reply)
-        self._details = _Details()
+        self._details = Details()
         self._native: Json = {}
         self._calls: dict[Any, CallDraft] = {}  # by index and by id
         self._last_call: CallDraft | None = None
@@ -241,7 +191,7 @@ class WireDecoder(wires.Decoder):
                 self._rare_field(name, message[name], whole)
 
     def _reasoning(self, message: Json, whole: bool) -> None:
-        texts = [(_text_in(text) or text, name) for name in _TEXT_FIELDS if (text := message.get(name))]
+        texts = [(text_in(text) or text, name) for name in _TEXT_FIELDS if (text := message.get(name))]
         if details := message.get(_DETAILS):
             listed = details if isinstance(details, list) else [details]
             items = self.objects([{"text": item} if isinstance(item, str) else item for item in listed])
@@ -265,7 +215,7 @@ class WireDecoder(wires.Decoder):
             if isinstance(part, str):
                 self.reply.text.answer(part)
             elif part.get("type") in ("thinking", "reasoning"):
-                self.reply.text.reasoning(_text_in(part.get("reasoning") or part), ("parts",))
+                self.reply.text.reasoning(text_in(part.get("reasoning") or part), ("parts",))
                 if part.get("signature"):
                     self._native["part"] = {"signature": part["signature"]}
             else:
