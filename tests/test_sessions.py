@@ -57,6 +57,12 @@ def test_broken_and_failed_turns_leave_a_sound_history(ask, host):
     assert contents(host.bodies[-1]) == ["one", "Half", "three\n\nfour"]
 
 
+def test_leaving_out_a_refused_message_is_said_once(ask, host):
+    host.answers(refusal("too long"), chat("Fine"))
+    said = [ask(prompt, "--session", "s", "--json").codes for prompt in ("one", "two", "three")]
+    assert said == [[], ["history-changed"], []]
+
+
 def test_signatures_go_back_only_to_their_own_model_and_prompt(cli, host):
     host.answers(anthropic(thinking_block("Hm", "SIGNED"), text_block("One")))
     cli("chat", "-p", "anthropic", "--base-url", host.url, "first")

@@ -197,6 +197,16 @@ def test_paste_new_lines_type_ahead_history_and_completion(talk, host):
     terminal.see("xhigh")
 
 
+def test_a_standing_notice_is_given_once(talk, host):
+    host.answers(chat("R1"), chat("R2"), chat("R3"))
+    terminal = talk("--effort", "medium", lines=60)
+    terminal.enter("one", then="R1")
+    terminal.enter("two", then="R2")
+    terminal.enter("/effort xhigh", then="effort xhigh")
+    terminal.enter("three", then="R3")
+    assert re.findall(r"(\w+) became", terminal.text) == ["medium", "xhigh"]
+
+
 def test_a_conversation_on_a_dumb_terminal(talk, host):
     host.answers(chat(think("Hm"), "Four"))
     terminal = talk(env={"TERM": "dumb"})

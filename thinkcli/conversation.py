@@ -55,6 +55,7 @@ class Conversation:
         self.last_turn: Turn | None = None
         self._policy = policy
         self._recorded = 0
+        self._standing_notices: Sequence[Notice] = ()
 
     @property
     def speaker(self) -> str:
@@ -121,7 +122,11 @@ class Conversation:
             self._enforce(turn.notices)
             return turn
         sent = self.translation()
-        return HostTurn(sent, keys.find(sent.target), self._policy.patience)
+        # A notice is given when it starts to hold, and not again for each later request.
+        fresh = [notice for notice in sent.notices if notice not in self._standing_notices]
+        turn = HostTurn(replace(sent, notices=fresh), keys.find(sent.target), self._policy.patience)
+        self._standing_notices = sent.notices
+        return turn
 
     def _run_tools(self, user: User) -> Reply:
         declared = self.setup.fields.get("tools", [])

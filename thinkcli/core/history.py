@@ -25,26 +25,29 @@ def origin_of(target: Target, messages: Iterable[Message], fields: Json) -> Orig
 
 def fit(messages: Iterable[Message], reader: Origin, rules: HistoryRules) -> tuple[list[Message], list[Notice]]:
     changes: list[str] = []
-    readable = (_readable_by(reader, message, changes) for message in _without_dead_ends(messages))
+    readable = (_readable_by(reader, message, changes) for message in _without_dead_ends(messages, changes))
     fitted = list(_pair_calls(readable, rules.call_ids, changes))
     return fitted, [Notice("history-changed", change) for change in dict.fromkeys(changes)]
 
 
-def _without_dead_ends(messages: Iterable[Message]) -> list[Message]:
+def _without_dead_ends(messages: Iterable[Message], changes: list[str]) -> list[Message]:
     """Leave out replies that ended before any answer. A message that only ever drew an error goes with its reply."""
     kept: list[Message] = []
-    unanswered = False
+    unanswered = just_dropped = False
     for message in messages:
         if message.finish and not (message.text or _calls(message)):
             if message.finish == "error" and kept and kept[-1].role == "user" and not unanswered:
                 kept.pop()
+                just_dropped = True
             else:
                 unanswered = bool(kept) and kept[-1].role == "user"
             continue
         if unanswered and message.role == "user":  # many chat templates insist that roles alternate
             message = replace(message, parts=(*kept.pop().parts, Text("\n\n"), *message.parts))
-        unanswered = False
+        unanswered, just_dropped = False, just_dropped and message.role != "assistant"
         kept.append(message)
+    if just_dropped:
+        changes.append("The message before this one only drew an error, so it was left out.")
     return kept
 
 

@@ -1,5 +1,7 @@
 """Say what a response is and what is wrong with it, from the pipeline's own notices."""
 
+import math
+
 from msgspec import Struct
 
 from thinkcli.core import paths
@@ -43,7 +45,7 @@ class Explanation(Struct, frozen=True):
 def explain(reply: Reply) -> Explanation:
     findings = [
         Finding(it.code, it.level, it.message, it.event, it.line, CODES[it.code].effect, CODES[it.code].cure)
-        for it in reply.findings
+        for it in sorted(reply.findings, key=lambda notice: notice.event or math.inf)
     ]
     return Explanation([_step(part) for part in reply.parts if not isinstance(part, Text) or part.text], findings)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from thinkcli import files
 from thinkcli.core.events import Reply
+from thinkcli.core.messages import INLINE
 from thinkcli.probe import Check
 from thinkcli.probe.explain import Explanation
 from thinkcli.ui.output import inert, say, say_table
@@ -95,7 +96,7 @@ def show_explanation(name: str, origin: str | None, reply: Reply, explanation: E
     say(f"{name}{f' ({origin})' if origin else ''}", "bold")
     usage = reply.usage
     counts = ((usage.input_tokens, "in"), (usage.output_tokens, "out"), (usage.reasoning_tokens, "of them reasoning"))
-    sources = ["between markers in the answer" if source == "inline" else f"in {source}" for source in reply.sources]
+    sources = ["between markers in the answer" if source == INLINE else f"in `{source}`" for source in reply.sources]
     facts = [
         ("wire", reply.wire or "unknown: the body is only an error"),
         ("reasoning", " and ".join(sources) or "no text"),
