@@ -1,10 +1,11 @@
 """The rules of splitting, through the library's Splitter."""
 
 import json
+from itertools import combinations
 
 import pytest
 
-from tests.streams import anthropic, call, chat, chunk, event, text_block, think, thinking_block
+from tests.streams import anthropic, call, chat, chunk, event, gemini, text_block, think, thinking_block
 from thinkcli import AnswerDelta, ReasoningDelta, Retraction, SplitOptions, Splitter
 
 
@@ -277,6 +278,38 @@ def test_blocks_keep_their_order():
     tool = [{"type": "tool_use", "id": "t", "name": "f", "input": {}}]
     reply = split(anthropic(thinking_block("a", "s"), tool, thinking_block("b", "z"), text_block("c")))
     assert [type(part).__name__ for part in reply.parts] == ["Reasoning", "ToolCall", "Reasoning", "Text"]
+
+
+def test_anthropic_blocks_that_share_an_index_or_never_stop():
+    first = [{"type": "tool_use", "id": "a", "name": "f"}, {"type": "input_json_delta", "partial_json": '{"a":1}'}]
+    second = [{"type": "tool_use", "id": "b", "name": "g", "input": {"b": 2}}]
+    events = [it.replace(b'"index": 1', b'"index": 0') for it in anthropic(first, second) if b"block_stop" not in it]
+    assert [(call.name, call.arguments) for call in split(events).tool_calls] == [("f", {"a": 1}), ("g", {"b": 2})]
+
+
+def test_an_unframed_error_over_several_lines_keeps_its_words():
+    reply = split([gemini("So far")[0], json.dumps({"error": {"code": 503, "message": "Overloaded"}}, indent=2)])
+    assert (reply.answer, reply.error, codes(reply)) == ("So far", "Overloaded", ["error-in-200", "error"])
+
+
+MESSAGE = {"type": "message", "content": [{"type": "output_text", "text": "Yes"}]}
+CALL = {"type": "function_call", "call_id": "a", "name": "f", "arguments": '{"a":1}'}
+COPIES = {
+    "deltas": [("output_text.delta", 5, "delta", "Yes"), ("function_call_arguments.delta", 6, "delta", '{"a":1}')],
+    "done": [("output_text.done", 5, "text", "Yes"), ("function_call_arguments.done", 6, "arguments", '{"a":1}')],
+    "items": [("output_item.done", 5, "item", MESSAGE), ("output_item.done", 6, "item", CALL)],
+    "response": [("completed", None, "response", {"output": [MESSAGE, CALL]})],
+}
+
+
+@pytest.mark.parametrize("copies", [it for size in (1, 2, 4) for it in combinations(COPIES, size)], ids="+".join)
+def test_responses_text_counts_once_whichever_copies_come(copies):
+    steps = [
+        ("output_item.added", 6, "item", CALL | {"arguments": ""}),
+        *(it for name in copies for it in COPIES[name]),
+    ]
+    reply = split(event({"type": f"response.{kind}", "output_index": at, key: value}) for kind, at, key, value in steps)
+    assert (reply.answer, [call.arguments for call in reply.tool_calls]) == ("Yes", [{"a": 1}])
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,7 @@ class Conversation:
             raise UsageError(f"Nothing was sent, because of --strict: {' '.join(unmet)}")
 
     def _next_turn(self, user: User) -> Turn:
+        turn: Turn
         if self.agent:
             turn = self.agent.turn(self._request((), None)[0], self._policy.split, user)
             self._enforce(turn.notices)

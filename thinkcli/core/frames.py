@@ -94,7 +94,10 @@ class Framer:
         elif status := re.match(_STATUS_LINE, bare):
             self.status, self._in_headers = int(status[1]), True
         elif not bare.startswith((":", "id:", "retry:")) and not (self._in_headers and re.match(_HEADER_LINE, bare)):
-            self._keep_stray(bare)
+            if self._waiting:  # Gemini's error in mid-stream is unframed, and spans lines
+                self._payload(line)
+            else:
+                self._keep_stray(bare)
 
     def _payload(self, text: str) -> None:
         if not self._waiting:

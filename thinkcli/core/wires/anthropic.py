@@ -84,10 +84,19 @@ def _blocks(message: Message, rules: Rules) -> Iterator[Json]:
             yield {"type": "image", "source": {"type": "url", "url": content.url}}
 
 
+class _Block:
+    """Its own identity is its key, since some gateways give every block the same index."""
+
+    def __init__(self, opening: Json) -> None:
+        self.fields = dict(opening)
+        self.kind = opening.get("type")
+        self.thinking = StringIO()
+
+
 class WireDecoder(wires.Decoder):
     def __init__(self, reply: Assembler) -> None:
         super().__init__(reply)
-        self._blocks: dict[Any, tuple[Json, StringIO]] = {}
+        self._open: dict[Any, _Block] = {}
         self._usage: Json = {}
 
     def decode(self, event: Json) -> None:
@@ -104,55 +113,59 @@ class WireDecoder(wires.Decoder):
             self.reply.ended = True
         elif kind in ("message_start", "message"):
             message = event.get("message", event)
-            for position, block in enumerate(self.objects(message.get("content"))):
-                self._start((kind, position), block)
-                self._stop((kind, position))
+            for block in self.objects(message.get("content")):
+                self._start(None, block)
+                self._stop(None)
             self._outcome(message.get("stop_reason"), message.get("usage"))
 
-    def _start(self, index: Any, block: Json) -> None:
-        self._blocks[index] = (dict(block), StringIO())
-        if block.get("type") == "tool_use":
-            self.reply.calls.name(self.reply.calls.get(index), block.get("id"), block.get("name"))
-        elif block.get("type") == "thinking":
-            self._think(index, block.get("thinking"))
+    def _start(self, index: Any, opening: Json) -> None:
+        self._stop(index)
+        block = self._open[index] = _Block(opening)
+        if block.kind == "tool_use":
+            self.reply.calls.name(self.reply.calls.get(block), opening.get("id"), opening.get("name"))
+        elif block.kind == "thinking":
+            self._think(block, opening.get("thinking"))
         else:
-            self.reply.text.answer(block.get("text"))
+            self.reply.text.answer(opening.get("text"))
 
     def _delta(self, index: Any, delta: Json) -> None:
         kind = delta.get("type")
         if kind == "text_delta":
             self.reply.text.answer(delta.get("text"))
         elif kind == "thinking_delta":
-            self._think(index, delta.get("thinking"))
+            self._think(self._thinking_block(index), delta.get("thinking"))
         elif kind == "signature_delta":
-            block = self._thinking_block(index)[0]
-            block["signature"] = (block.get("signature") or "") + delta["signature"]
+            fields = self._thinking_block(index).fields
+            fields["signature"] = (fields.get("signature") or "") + delta["signature"]
         elif kind == "input_json_delta":
-            if self._blocks[index][0].get("type") == "tool_use":  # not a tool that the host runs itself
-                self.reply.calls.arguments(self.reply.calls.get(index), delta.get("partial_json"))
+            if (block := self._open[index]).kind == "tool_use":  # not a tool that the host runs itself
+                self.reply.calls.arguments(self.reply.calls.get(block), delta.get("partial_json"))
         else:
             self.unknown(str(kind), next((v for k, v in delta.items() if k != "type" and isinstance(v, str)), None))
 
-    def _think(self, index: Any, text: Any) -> None:
-        self.reply.text.reasoning(text, _THINKING, index)
+    def _think(self, block: _Block, text: Any) -> None:
+        self.reply.text.reasoning(text, _THINKING, block)
         if isinstance(text, str):
-            self._thinking_block(index)[1].write(text)
+            block.thinking.write(text)
 
-    def _thinking_block(self, index: Any) -> tuple[Json, StringIO]:
-        return self._blocks.get(index) or self._blocks.setdefault(index, ({"type": "thinking"}, StringIO()))
+    def _thinking_block(self, index: Any) -> _Block:
+        return self._open.get(index) or self._open.setdefault(index, _Block({"type": "thinking"}))
 
     def _stop(self, index: Any) -> None:
-        block, text = self._blocks.pop(index, ({}, StringIO()))
-        kind = block.get("type")
-        if kind == "thinking":
-            self.reply.text.seal({"signature": ""} | block | {"thinking": text.getvalue()}, kind, index)
-        elif kind == "redacted_thinking":
-            self.reply.text.seal(block, kind, index)
-        elif kind == "tool_use" and not (call := self.reply.calls.get(index)).text.tell():
-            self.reply.calls.arguments(call, wires.arguments_text(block.get("input")))
+        if not (block := self._open.pop(index, None)):
+            return
+        if block.kind == "thinking":
+            whole = {"signature": ""} | block.fields | {"thinking": block.thinking.getvalue()}
+            self.reply.text.seal(whole, block.kind, block)
+        elif block.kind == "redacted_thinking":
+            self.reply.text.seal(block.fields, block.kind, block)
+        elif block.kind == "tool_use" and not (call := self.reply.calls.get(block)).text.tell():
+            self.reply.calls.arguments(call, wires.arguments_text(block.fields.get("input")))
 
     def _outcome(self, reason: Any, usage: Any) -> None:
         if reason:
+            for index in list(self._open):
+                self._stop(index)
             self.reply.finish(reason, FINISHES)
         self._usage.update((name, count) for name, count in as_object(usage).items() if count is not None)
         inputs = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")

@@ -89,7 +89,7 @@ class WireDecoder(wires.Decoder):
         for candidate in self.objects(event.get("candidates"))[:1]:
             for part in self.objects(as_object(candidate.get("content")).get("parts")):
                 self._part(part)
-            if reason := candidate.get("finishReason"):
+            if (reason := candidate.get("finishReason")) and reason != "FINISH_REASON_UNSPECIFIED":
                 if reason not in FINISHES and (words := candidate.get("finishMessage")):
                     self.reply.fail(Failure(f"{reason}: {words}", (reason,)))
                 self.reply.finish(reason, FINISHES)
@@ -116,3 +116,6 @@ class WireDecoder(wires.Decoder):
             self.reply.text.answer(part.get("text"))
             if signed:
                 self.reply.text.seal_answer(signed)
+            if "text" not in part:
+                for name in part.keys() - {_SIGNATURE}:
+                    self.unknown(name, part[name])

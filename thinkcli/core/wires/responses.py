@@ -86,30 +86,36 @@ def _input_part(part: Part) -> Json:
 
 
 class WireDecoder(wires.Decoder):
-    """Text is taken from deltas, and from a finished item only if none came for it."""
+    """Text comes up to four times: in deltas, a `done` event, the finished item and the response. The first counts."""
 
     def __init__(self, reply: Assembler) -> None:
         super().__init__(reply)
-        self._streamed: set[tuple[str, Any]] = set()
-        self._finished: set[Any] = set()
+        self._heard: set[tuple[str, Any]] = set()
+        self._finished: set[tuple[str, Any]] = set()
         self._section: tuple[Any, Any] | None = None
 
     def decode(self, event: Json) -> None:
         kind = event.get("type")
         key = event.get("output_index", event.get("item_id"))
         if kind == "response.output_text.delta":
-            self._streamed.add(("message", key))
-            self.reply.text.answer(event.get("delta"))
+            self._say(event.get("delta"), key)
+        elif kind == "response.output_text.done":
+            if self._is_new("message", key, event.get("item_id")):
+                self._say(event.get("text"), key)
+        elif kind == "response.refusal.delta":
+            self._say(event.get("delta"), key)
+            self.reply.finish("content_filter", FINISHES)
         elif kind in _REASONING_DELTAS:
-            self._streamed.add(("reasoning", key))
             self._think(event.get("delta"), _REASONING_DELTAS[kind], key, event.get("summary_index"))
         elif kind == "response.function_call_arguments.delta":
             self.reply.calls.arguments(self.reply.calls.get(key), event.get("delta"))
+        elif kind == "response.function_call_arguments.done":
+            self._whole_arguments(key, event.get("arguments"))
         elif kind in ("response.output_item.added", "response.output_item.done"):
             item = event["item"]
             key = item.get("id") if key is None else key
             if kind.endswith("done"):
-                self._item(item, key)
+                self._item(item, key, self._is_new(item.get("type"), key, item.get("id")))
             elif item.get("type") == "function_call":
                 self.reply.calls.name(self.reply.calls.get(key), item.get("call_id"), item.get("name"))
         elif kind in _ENDINGS:
@@ -117,42 +123,59 @@ class WireDecoder(wires.Decoder):
         elif "output" in event:
             self._response(event, "completed")
 
+    def _is_new(self, kind: Any, key: Any, item_id: Any) -> bool:
+        return self._heard.isdisjoint([(kind, key), (kind, item_id), (kind, None)])
+
+    def _say(self, text: Any, key: Any) -> None:
+        if text:
+            self._heard.add(("message", key))
+            self.reply.text.answer(text)
+
+    def _whole_arguments(self, key: Any, arguments: Any) -> None:
+        if not (call := self.reply.calls.get(key)).text.tell():
+            self.reply.calls.arguments(call, wires.arguments_text(arguments))
+
     def _think(self, text: Any, source: tuple[str], key: Any, section: Any) -> None:
+        if not text:
+            return
+        self._heard.add(("reasoning", key))
         if self._section and self._section[0] == key and self._section[1] != section:
             self.reply.text.reasoning("\n\n", source, key)
         self._section = (key, section)
         self.reply.text.reasoning(text, source, key)
 
-    def _item(self, item: Json, key: Any) -> None:
+    def _item(self, item: Json, key: Any, new: bool) -> None:
         kind = item.get("type", "")
-        self._finished |= {key, item.get("id")} - {None}
-        unseen = self._streamed.isdisjoint([(kind, key), (kind, item.get("id")), (kind, None)])
+        self._finished |= {(kind, key), (kind, item.get("id"))}
         if kind == "function_call":
             call = self.reply.calls.get(key)
             call.native = _identity(item) or None
             self.reply.calls.name(call, item.get("call_id"), item.get("name"))
-            if not call.text.tell():
-                self.reply.calls.arguments(call, wires.arguments_text(item.get("arguments")))
+            self._whole_arguments(key, item.get("arguments"))
         elif kind == "reasoning":
             for source, name in (("summary", "summary"), ("reasoning_text", "content")):
-                for section, part in enumerate(self.objects(item.get(name)) if unseen else []):
+                for section, part in enumerate(self.objects(item.get(name)) if new else []):
                     self._think(part.get("text"), (source,), key, section)
             self.reply.text.seal(item, kind, key)
         elif kind == "message":
             for part in self.objects(item.get("content")):
+                if new:
+                    self._say(part.get("text") or part.get("refusal"), key)
                 if part.get("refusal"):
-                    self.reply.text.answer(part["refusal"])
                     self.reply.finish("content_filter", FINISHES)
-                elif unseen:
-                    self.reply.text.answer(part.get("text"))
             if identity := _identity(item):
                 self.reply.text.seal_answer(identity)
 
     def _response(self, response: Json, implied_status: str) -> None:
         self.reply.ended = True
+        # Gateways renumber and rename items here, so go by each call's id, and by which kinds of text have come.
+        heard = {kind for kind, _ in self._heard}
+        call_keys = {call.id: key for key, call in self.reply.calls.by_key.items()}
         for position, item in enumerate(self.objects(response.get("output"))):
-            if self._finished.isdisjoint([position, item.get("id")]):
-                self._item(item, item["id"] if item.get("id") in self.reply.calls.by_key else position)
+            kind = item.get("type")
+            key = call_keys.get(item.get("call_id", ""), object()) if kind == "function_call" else position
+            if self._finished.isdisjoint([(kind, key), (kind, item.get("id") or key)]):
+                self._item(item, key, new=kind not in heard)
         usage = as_object(response.get("usage"))
         self.reply.usage(
             input_tokens=usage.get("input_tokens"),
