@@ -1,9 +1,11 @@
 import json
+import re
 import sqlite3
 import stat
 from contextlib import closing
 
 import pytest
+from markdown_it import MarkdownIt
 
 from tests.conftest import ROOT
 from tests.hosts import CUT, HANG, refusal
@@ -48,6 +50,16 @@ def test_list_export_and_delete(ask, cli, host):
     assert "Did you mean 'other'" in cli("sessions", "delete", "othr").err
     assert cli("sessions", "delete", "other", "1").code == 0
     assert b"secret words" not in (cli.home / "sessions.db").read_bytes()
+
+
+def test_a_markdown_export_keeps_tags_as_text_and_each_message_apart(ask, cli, host):
+    host.answers([chunk("A <script>, a ` tick <b>, ``<i>``\n\n    <u>\n\n```html\n<p>"), CUT], chat("Done"))
+    ask("<img src=x> a\\<b>", "--session", "s")
+    ask("Go on", "--session", "s")
+    html = MarkdownIt().render(cli("sessions", "export").out)
+    assert set(re.findall(r"<(\w+)", html)) == {"h1", "h2", "p", "pre", "code", "em"}
+    assert re.findall(r"(\\?)&lt;(\w+)", html) == [("", name) for name in ("img", "b", "script", "b", "i", "u", "p")]
+    assert html.count("<h2>") == 4
 
 
 def test_broken_and_failed_turns_leave_a_sound_history(ask, host):
