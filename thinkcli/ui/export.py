@@ -52,7 +52,7 @@ def _blocks(message: Message) -> Iterator[str]:
 def _contained(text: str) -> str:
     """Markdown whose tags show as text, and that leaves no fence open to swallow the next message."""
     lines = re.split(r"\r\n?|\n", text.strip())
-    *tokens, last = _BLOCKS.parse("\n".join([*lines, "", "end"]))
+    *tokens, last = _BLOCKS.parse("\n".join([*lines, "", "---"]))  # an open fence takes in the rule
     for start, end in (token.map for token in tokens if token.type == "inline" and token.map):
         prose = _SPAN_OR_TAG.sub(lambda found: "\\<" if found["tag"] else found[0], "\n".join(lines[start:end]))
         lines[start:end] = prose.split("\n")
