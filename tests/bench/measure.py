@@ -11,6 +11,9 @@ from contextlib import suppress
 from statistics import median
 from typing import NamedTuple
 
+# Python's defaults: without cached bytecode, a checkout would be compiled on every run and an installed peer would not.
+USUAL = {"TERM": "xterm-256color", "NO_PROXY": "127.0.0.1", "PYTHONDONTWRITEBYTECODE": "", "PYTHONUNBUFFERED": ""}
+
 
 class Cost(NamedTuple):
     wall: float
@@ -26,7 +29,7 @@ def once(command, env, terminal=False):
     began = time.perf_counter()
     process = subprocess.Popen(
         command,
-        env=os.environ | {"TERM": "xterm-256color", "NO_PROXY": "127.0.0.1"} | env,
+        env=os.environ | USUAL | env,
         stdin=writer if terminal else subprocess.DEVNULL,
         stdout=writer,
         stderr=writer,
@@ -35,7 +38,7 @@ def once(command, env, terminal=False):
     os.close(writer)
     last = b""
     with suppress(OSError):
-        while data := os.read(reader, 1 << 20):
+        while data := os.read(reader, 1 << 16):  # small, since a child's peak memory starts from ours
             last = data
             if terminal and b"\x1b[6n" in data:  # aichat asks where the cursor is
                 os.write(reader, b"\x1b[24;1R")
