@@ -29,6 +29,8 @@ _BLOCK = re.compile(
     r"(?P<quote>(?: {0,3}> ?){0,6})(?P<indent> *)(?:(?P<hashes>#{1,6}) +|(?P<item>[-*+]|\d{1,9}[.)]) +)?"
 )
 _RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,} *")
+_MATH_OPENERS = ("$$", "\\[")
+_MATH_CLOSERS = ("$$", "\\]")
 
 
 class _Paragraph(Struct):
@@ -58,6 +60,7 @@ class MarkdownStream:
         self._header: str | None = None  # a line that the next may show to be a table's header
         self._table: table.Table | None = None
         self._gap = False
+        self._in_math = False
 
     def feed(self, text: str) -> list[Text]:
         """The rows that are now final."""
@@ -137,15 +140,19 @@ class MarkdownStream:
             self._block_line(line)
 
     def _block_line(self, line: str) -> None:
-        if opening := code.opening_fence(line):
+        bare = line.strip()
+        if (self._in_math and bare) or bare in _MATH_OPENERS:
+            self._settle(self._layout(*self._begin(line)))
+            self._in_math = not (self._in_math and bare.endswith(_MATH_CLOSERS))
+        elif opening := code.opening_fence(line):
             from thinkcli.ui.highlight import Highlighter
 
             lead_in, marker, info = opening.groups()
             margin = re.compile(f"^[ \t{'>' * ('>' in lead_in)}]{{0,{len(lead_in)}}}")
             self._fence = _Fence(marker, margin, Highlighter(next(iter(info.split()), "")), [])
             self._settle([Text.styled(f"{lead_in.strip()} ─── {info.strip()}".strip(), "dim")])
-        elif not line.strip():
-            self._gap = True
+        elif not bare:
+            self._gap, self._in_math = True, False
         elif _RULE.fullmatch(line):
             self._settle([Text.styled("─" * self.width, "dim")])
         elif "|" in line:
@@ -182,7 +189,10 @@ class MarkdownStream:
             self._gap = False
 
     def _begin(self, line: str) -> tuple[_Paragraph, str]:
-        block = _BLOCK.match(line := line.expandtabs(4))
+        line = line.expandtabs(4)
+        if self._in_math:
+            return _Paragraph(Text(), Text(), "", Text()), line
+        block = _BLOCK.match(line)
         assert block
         bar = "│ " * min(block["quote"].count(">"), self.width // 8)
         indent, item = block["indent"][: self.width // 3], block["item"] or ""
@@ -193,7 +203,7 @@ class MarkdownStream:
         return _Paragraph(lead, hang, style, Text()), line[block.end() :]
 
     def _wrap(self, paragraph: _Paragraph, source: str) -> list[Text]:
-        text = inline(source.replace("\t", " "))
+        text = (Text if self._in_math else inline)(source.replace("\t", " "))
         if paragraph.style:
             text.stylize(paragraph.style)
         return wrap(paragraph.carried + text if paragraph.carried else text, max(self.width - len(paragraph.lead), 4))
