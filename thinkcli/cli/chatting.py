@@ -86,7 +86,7 @@ def _present(conversation: Conversation, flags: Flags, settings: Settings, act: 
                 say_json(result | {"message": openai_style(last), "session": conversation.session.id})
     if reply.failure and reply.failure.cause in ("unreachable", "key"):
         return 3
-    return 0 if reply.ok and not (flags.strict and reply.repaired) else 1
+    return 0 if reply.passes(flags.strict) else 1
 
 
 def _show_dry_run(sent: Translation, as_json: bool) -> None:

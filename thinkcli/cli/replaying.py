@@ -95,7 +95,7 @@ class Replayer(Struct):
         if expects.split:
             yield case.split_check(model, expects.provider)
         else:
-            sound = reply.ok and not (self.strict and reply.repaired)
+            sound = reply.passes(self.strict)
             detail = " ".join([f"It finished with {reply.finish}.", *(notice.message for notice in reply.notices)])
             detail += f" {reply.error}" if reply.error else ""
             yield Check("finish", model, "pass" if sound else "fail", detail, expects.provider, fixture.name)

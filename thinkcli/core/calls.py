@@ -60,16 +60,12 @@ class Calls:
                 self._parts.notice("tool-id-missing", "A tool call has no id, so it was given one.", call.place)
             whole = call.freeze()
             if whole.arguments is None:
-                whole = self._without_repeats(call)
-            if whole.arguments is None:
-                problem = f"The arguments of {call.name} are not valid JSON."
-                self._parts.notice("tool-arguments-broken", problem, call.place)
+                whole = self._mend(call, whole)
             if not call.announced:
                 self._parts.events.append(whole)
 
-    def _without_repeats(self, call: CallDraft) -> ToolCall:
+    def _mend(self, call: CallDraft, whole: ToolCall) -> ToolCall:
         """Gateways put a placeholder `{}` around streamed arguments, or send them once more at the end."""
-        whole = call.freeze()
         text = whole.raw_arguments.strip()
         half = text[: len(text) // 2]
         for once in (text.removeprefix("{}"), text.removesuffix("{}"), half if half * 2 == text else text):
@@ -78,4 +74,5 @@ class Calls:
                 problem = f"The arguments of {call.name} came twice, or beside an empty object; they are kept once."
                 self._parts.notice("tool-arguments-repeated", problem, call.place)
                 return mended
+        self._parts.notice("tool-arguments-broken", f"The arguments of {call.name} are not valid JSON.", call.place)
         return whole

@@ -66,6 +66,9 @@ class Reply(Struct, frozen=True):
     def ok(self) -> bool:
         return self.finish in ("stop", "tool_calls")
 
+    def passes(self, strict: bool) -> bool:
+        return self.ok and not (strict and self.repaired)
+
 
 class Started(Struct, frozen=True):
     """A request is on its way."""
