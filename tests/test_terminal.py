@@ -220,6 +220,15 @@ def test_a_standing_notice_is_given_once(talk, host):
     assert re.findall(r"(\w+) became", terminal.text) == ["medium", "xhigh"]
 
 
+def test_an_agents_standing_notice_is_given_once(start):
+    terminal = start("chat", "--acp", ACP_AGENT, "--temperature", "1", lines=60)
+    terminal.enter("state", then="s1 1")
+    terminal.prompt()
+    terminal.send("state\r")
+    terminal.until(lambda: terminal.text.count("s1 1") == 2)
+    assert terminal.text.count("field-removed") == 1
+
+
 def test_a_conversation_on_a_dumb_terminal(talk, host):
     host.answers(chat(think("Hm"), "Four"))
     terminal = talk(env={"TERM": "dumb"})

@@ -117,17 +117,12 @@ class Conversation:
             raise UsageError(f"Nothing was sent, because of --strict: {' '.join(unmet)}")
 
     def _next_turn(self, user: User) -> Turn:
-        turn: Turn
         if self.agent:
             turn = self.agent.turn(self._request((), None)[0], self._policy.split, user)
             self._enforce(turn.notices)
             return turn
         sent = self.translation()
-        # A notice is given when it starts to hold, and not again for each later request.
-        fresh = [notice for notice in sent.notices if notice not in self._standing_notices]
-        turn = HostTurn(replace(sent, notices=fresh), keys.find(sent.target), self._policy.patience)
-        self._standing_notices = sent.notices
-        return turn
+        return HostTurn(sent, keys.find(sent.target), self._policy.patience)
 
     def _run_tools(self, user: User) -> Reply:
         declared = self.setup.fields.get("tools", [])
@@ -156,7 +151,9 @@ class Conversation:
             self._recorded += 1
             path = first.with_stem(f"{first.stem}-{self._recorded}") if self._recorded > 1 else first
             recording = Recording(path, turn)
-        self.last_turn = turn
+        # A notice is given when it starts to hold, and not again for each later request.
+        fresh = [notice for notice in turn.notices if notice not in self._standing_notices]
+        self.last_turn, self._standing_notices, turn.notices = turn, turn.notices, fresh
         try:
             return turn.play(_without_answer(user.show) if self.schema else user.show)
         finally:

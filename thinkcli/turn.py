@@ -39,7 +39,7 @@ class Turn:
     origin: Origin | None = None
     status: int | None = None
     notices: Sequence[Notice] = ()
-    """What was changed in the request."""
+    """Changes to the request, to announce before the reply."""
     sent: Json | None = None
 
     def __init__(self, splitter: Splitter) -> None:
@@ -122,7 +122,7 @@ class HostTurn(Turn):
         self._headers: Mapping[str, str] = {}
 
     def __iter__(self) -> Generator[Event, None, None]:
-        yield from self._notices
+        yield from self.notices
         yield Started(self.translation.target.model)
         for attempt in range(self._patience.retries + 1):
             last, passing = yield from self._attempt()
