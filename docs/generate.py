@@ -7,8 +7,8 @@ from pathlib import Path
 
 from thinkcli.catalog import Catalog
 from thinkcli.catalog.abilities import COLUMNS
-from thinkcli.core.notices import CODES
-from thinkcli.ui.models import of_host
+from thinkcli.core.model.notices import CODES
+from thinkcli.ui.plain.models import of_host
 
 DOCS = Path(__file__).parent
 MARK = "<!-- Below this line, `python docs/generate.py tables` writes the page. -->\n"

@@ -11,9 +11,9 @@ from tests.conftest import ROOT
 from tests.hosts import refusal
 from tests.streams import call, chat, think
 from thinkcli.catalog import Facts
-from thinkcli.config import Settings
-from thinkcli.core.notices import CODES
-from thinkcli.core.rules import Rules
+from thinkcli.core.model.notices import CODES
+from thinkcli.core.model.rules import Rules
+from thinkcli.store.settings import Settings
 
 DOCS = ROOT / "docs"
 

@@ -10,7 +10,7 @@ import pytest
 from tests.conftest import ROOT
 from tests.streams import chat, think
 from thinkcli import AnswerDelta, Finish, SplitOptions, Splitter
-from thinkcli.ui.markdown import MarkdownStream
+from thinkcli.ui.markdown.stream import MarkdownStream
 
 SCALE = int(os.environ.get("THINKCLI_FUZZ", "1"))
 BODIES = sorted(

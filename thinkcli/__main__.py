@@ -56,7 +56,7 @@ def _terminate(*_: object) -> None:
 
 
 def _exit(status: int, message: str) -> None:
-    from thinkcli.ui.output import warn
+    from thinkcli.ui.plain.output import warn
 
     with suppress(OSError):
         warn(f"error: {message}", "red")

@@ -5,18 +5,18 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from thinkcli import keys
 from thinkcli.catalog import Catalog
-from thinkcli.core import translate as core
-from thinkcli.core.choices import Effort, Thinking, Wire
-from thinkcli.core.events import Event, Reply
-from thinkcli.core.intent import Intent
+from thinkcli.client import keys
+from thinkcli.client.retries import Patience
+from thinkcli.client.turn import HostTurn
 from thinkcli.core.jsontext import Json
-from thinkcli.core.messages import Message
-from thinkcli.core.request import openai_style, parse_request
-from thinkcli.core.translate import Translation
-from thinkcli.retries import Patience
-from thinkcli.turn import HostTurn
+from thinkcli.core.model.choices import Effort, Thinking, Wire
+from thinkcli.core.model.events import Event, Reply
+from thinkcli.core.model.intent import Intent
+from thinkcli.core.model.messages import Message
+from thinkcli.core.request import translate as core
+from thinkcli.core.request.read import openai_style, parse_request
+from thinkcli.core.request.translate import Translation
 
 
 def translate(

@@ -67,8 +67,8 @@ SHAPES = {
 
 
 def fill_store(folder, conversations, turns):
-    from thinkcli.core.messages import Message, Origin, Reasoning, Text
-    from thinkcli.sessions import Session, Setup
+    from thinkcli.core.model.messages import Message, Origin, Reasoning, Text
+    from thinkcli.store.sessions import Session, Setup
 
     os.environ["THINKCLI_HOME"] = str(folder)
     text, origin = "".join(words(150)), Origin("deepseek", "deepseek-flash", "openai-chat")

@@ -11,10 +11,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from thinkcli.core import paths
-from thinkcli.core.choices import Wire
 from thinkcli.core.errors import UsageError, did_you_mean
 from thinkcli.core.jsontext import Json
-from thinkcli.core.rules import Rules, Standing, Target
+from thinkcli.core.model.choices import Wire
+from thinkcli.core.model.rules import Rules, Standing, Target
 from thinkcli.core.validate import convert
 
 GENERIC = "openai-compatible"

@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
-from thinkcli.core.choices import Level, Wire
-from thinkcli.core.intent import TOKENS, Intent
 from thinkcli.core.jsontext import Json
-from thinkcli.core.rules import Standing, Target
-from thinkcli.core.switch import Spelling
+from thinkcli.core.model.choices import Level, Wire
+from thinkcli.core.model.intent import TOKENS, Intent
+from thinkcli.core.model.rules import Standing, Target
+from thinkcli.core.request.switch import Spelling
 from thinkcli.core.wires import REQUIRED_LIMIT
 
 

@@ -5,7 +5,10 @@ from typing import Annotated
 import typer
 
 from thinkcli import __version__
-from thinkcli.cli import chat, config, models, probe, replay, sessions
+from thinkcli.cli import config, models, sessions
+from thinkcli.cli.chat import options as chat
+from thinkcli.cli.probe import options as probe
+from thinkcli.cli.replay import options as replay
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(chat.chat)

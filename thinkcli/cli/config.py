@@ -23,8 +23,8 @@ def show(as_json: options.AsJson = False) -> None:
     """Show the settings in force: the file, with the environment over it."""
     import tomli_w
 
-    from thinkcli import config
-    from thinkcli.ui.output import say, say_json
+    from thinkcli.store import settings as config
+    from thinkcli.ui.plain.output import say, say_json
 
     shown = config.load().shown()
     if as_json:
@@ -39,7 +39,7 @@ def set_key(key: Key, value: Annotated[str, Argument(help="Text, or a TOML numbe
     """Set one key."""
     import tomllib
 
-    from thinkcli import config
+    from thinkcli.store import settings as config
 
     parsed: Any = value
     if key not in ("system", "model", "provider") and ".env." not in key:
@@ -51,7 +51,7 @@ def set_key(key: Key, value: Annotated[str, Argument(help="Text, or a TOML numbe
 @app.command()
 def unset(key: Key) -> None:
     """Remove one key."""
-    from thinkcli import config
+    from thinkcli.store import settings as config
 
     config.edit(key, None)
 
@@ -59,6 +59,6 @@ def unset(key: Key) -> None:
 @app.command()
 def path() -> None:
     """Print where the settings file is."""
-    from thinkcli import config
+    from thinkcli.store import settings as config
 
     print(config.path())

@@ -19,8 +19,8 @@ def models(
     as_json: options.AsJson = False,
 ) -> None:
     """Show which models can stop thinking, and the efforts they take."""
-    from thinkcli import config
-    from thinkcli.ui import models as show
+    from thinkcli.store import settings as config
+    from thinkcli.ui.plain import models as show
 
     catalog, named = config.load().catalog, options.provider_or_id(provider, model or name)
     if not any(named):

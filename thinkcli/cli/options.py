@@ -6,12 +6,12 @@ from typing import Annotated
 
 from typer import Context, Option
 
-from thinkcli.core import choices
 from thinkcli.core.errors import UsageError
+from thinkcli.core.model import choices
 
 
 def providers(incomplete: str) -> list[str]:
-    from thinkcli import config
+    from thinkcli.store import settings as config
 
     with suppress(UsageError):
         return [name for name in config.load().catalog.names if name.startswith(incomplete.lower())]
@@ -19,7 +19,7 @@ def providers(incomplete: str) -> list[str]:
 
 
 def model_ids(ctx: Context, incomplete: str) -> list[str]:
-    from thinkcli import config
+    from thinkcli.store import settings as config
 
     with suppress(UsageError):
         catalog, provider = config.load().catalog, ctx.params.get("provider")

@@ -25,8 +25,8 @@ def list_all(
     as_json: options.AsJson = False,
 ) -> None:
     """List conversations, the newest first."""
-    from thinkcli import sessions
-    from thinkcli.ui.output import say_json, say_table, warn
+    from thinkcli.store import sessions
+    from thinkcli.ui.plain.output import say_json, say_table, warn
 
     found = sessions.summaries(limit)
     if as_json:
@@ -51,13 +51,14 @@ def list_all(
 @app.command()
 def show(reference: Reference = None, reasoning: options.Reasoning = None) -> None:
     """Show a conversation as it looked; piped, as Markdown."""
-    from thinkcli import config, sessions
-    from thinkcli.ui.output import is_capable
+    from thinkcli.store import sessions
+    from thinkcli.store import settings as config
+    from thinkcli.ui.plain.output import is_capable
 
     if not is_capable(sys.stdout):
         export(reference)
         return
-    from thinkcli.ui.transcript import show_transcript
+    from thinkcli.ui.terminal.transcript import show_transcript
 
     show_transcript(sessions.Session.open(sessions.require(reference)).messages, reasoning or config.load().reasoning)
 
@@ -69,9 +70,9 @@ def export(
     as_json: options.AsJson = False,
 ) -> None:
     """Print a conversation as Markdown, or as JSON with every part and signature."""
-    from thinkcli import sessions
-    from thinkcli.ui import export
-    from thinkcli.ui.output import say, say_json
+    from thinkcli.store import sessions
+    from thinkcli.ui.plain import export
+    from thinkcli.ui.plain.output import say, say_json
 
     session = sessions.Session.open(summary := sessions.require(reference))
     if as_json or form == "json":
@@ -83,6 +84,6 @@ def export(
 @app.command()
 def delete(references: Annotated[list[str], Argument(metavar="NAME...", help="Names or numbers.")]) -> None:
     """Delete conversations for good."""
-    from thinkcli import sessions
+    from thinkcli.store import sessions
 
     sessions.delete([sessions.require(reference).id for reference in references])

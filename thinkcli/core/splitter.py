@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from thinkcli.core import failures, wires
-from thinkcli.core.assemble import Assembler, SplitOptions
-from thinkcli.core.events import Event, Failure, Finish, Reply
-from thinkcli.core.frames import Framer
+from thinkcli.core import wires
 from thinkcli.core.jsontext import Json
 from thinkcli.core.limits import MAX_REPLY, MIB, LimitError
-from thinkcli.core.notices import Notice
+from thinkcli.core.model.events import Event, Failure, Finish, Reply
+from thinkcli.core.model.notices import Notice
+from thinkcli.core.reply import failures
+from thinkcli.core.reply.assembly import Assembler, SplitOptions
+from thinkcli.core.reply.frames import Framer
 
 
 class Splitter:

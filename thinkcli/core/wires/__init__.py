@@ -5,12 +5,12 @@ from importlib import import_module
 from typing import Any, Protocol, cast
 
 from thinkcli.core import jsontext
-from thinkcli.core.assemble import Assembler
-from thinkcli.core.choices import Wire
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json, as_object
-from thinkcli.core.messages import Image, Message, Part, Text, Verbatim
-from thinkcli.core.rules import Rules
+from thinkcli.core.model.choices import Wire
+from thinkcli.core.model.messages import Image, Message, Part, Text, Verbatim
+from thinkcli.core.model.rules import Rules
+from thinkcli.core.reply.assembly import Assembler
 
 STOP_FIELDS = ("stop", "stop_sequences", "generationConfig.stopSequences")
 REQUIRED_LIMIT = {"anthropic": 32_000}

@@ -4,7 +4,7 @@ from typing import Any
 
 from thinkcli.core import paths, wires
 from thinkcli.core.jsontext import Json, as_object
-from thinkcli.core.messages import FinishReason, ToolResult
+from thinkcli.core.model.messages import FinishReason, ToolResult
 
 FINISHES: dict[str, FinishReason] = {
     "end_turn": "stop",

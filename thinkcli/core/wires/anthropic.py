@@ -5,10 +5,10 @@ from io import StringIO
 from typing import Any
 
 from thinkcli.core import paths, wires
-from thinkcli.core.assemble import Assembler
 from thinkcli.core.jsontext import Json, as_object
-from thinkcli.core.messages import FinishReason, Message, Reasoning, Text, ToolCall, ToolResult
-from thinkcli.core.rules import Rules
+from thinkcli.core.model.messages import FinishReason, Message, Reasoning, Text, ToolCall, ToolResult
+from thinkcli.core.model.rules import Rules
+from thinkcli.core.reply.assembly import Assembler
 
 FINISHES: dict[str, FinishReason] = {
     "end_turn": "stop",

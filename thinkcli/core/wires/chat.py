@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from thinkcli.core import failures, wires
-from thinkcli.core.assemble import Assembler
-from thinkcli.core.details import Details, text_in
+from thinkcli.core import wires
 from thinkcli.core.jsontext import Json, as_count, as_object
-from thinkcli.core.messages import (
+from thinkcli.core.model.messages import (
     INLINE,
     FinishReason,
     Image,
@@ -20,9 +18,12 @@ from thinkcli.core.messages import (
     Verbatim,
     only,
 )
-from thinkcli.core.parts import CallDraft
-from thinkcli.core.request import styled_call
-from thinkcli.core.rules import HistoryRules, Rules
+from thinkcli.core.model.rules import HistoryRules, Rules
+from thinkcli.core.reply import failures
+from thinkcli.core.reply.assembly import Assembler
+from thinkcli.core.reply.details import Details, text_in
+from thinkcli.core.reply.parts import CallDraft
+from thinkcli.core.request.read import styled_call
 
 FINISHES: dict[str, FinishReason] = {
     "stop": "stop",

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from thinkcli.core import paths, wires
-from thinkcli.core.events import Failure
 from thinkcli.core.jsontext import Json, as_object
-from thinkcli.core.messages import FinishReason, Message, Reasoning, Text, ToolCall, ToolResult
-from thinkcli.core.rules import Rules
+from thinkcli.core.model.events import Failure
+from thinkcli.core.model.messages import FinishReason, Message, Reasoning, Text, ToolCall, ToolResult
+from thinkcli.core.model.rules import Rules
 
 _FILTERS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY")
 FINISHES: dict[str, FinishReason] = {"STOP": "stop", "MAX_TOKENS": "length", **dict.fromkeys(_FILTERS, "filtered")}

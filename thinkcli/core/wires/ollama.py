@@ -2,7 +2,7 @@
 
 from thinkcli.core import wires
 from thinkcli.core.jsontext import Json, as_object
-from thinkcli.core.messages import FinishReason
+from thinkcli.core.model.messages import FinishReason
 
 FINISHES: dict[str, FinishReason] = {"stop": "stop", "length": "length"}
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from thinkcli.core import paths, wires
-from thinkcli.core.assemble import Assembler
-from thinkcli.core.failures import read as read_failure
 from thinkcli.core.jsontext import Json, as_object
-from thinkcli.core.messages import FinishReason, Message, Part, Reasoning, Text, ToolCall, ToolResult
-from thinkcli.core.rules import Rules
+from thinkcli.core.model.messages import FinishReason, Message, Part, Reasoning, Text, ToolCall, ToolResult
+from thinkcli.core.model.rules import Rules
+from thinkcli.core.reply.assembly import Assembler
+from thinkcli.core.reply.failures import read as read_failure
 
 FINISHES: dict[str, FinishReason] = {
     "completed": "stop",

@@ -1,0 +1,1 @@
+"""Saved traffic: fixtures, recordings, and the captures that other tools make."""

@@ -1,0 +1,1 @@
+"""Sending a request: the exchange, its drivers, retries, proxies and keys."""

@@ -1,0 +1,1 @@
+"""A conversation: its history, tools, structured output and agents."""

@@ -1,0 +1,1 @@
+"""Diagnostics. Each returns results, which `ui` then shows."""

@@ -1,0 +1,1 @@
+"""Everything that thinkcli keeps on disk, and the reading of users' files."""

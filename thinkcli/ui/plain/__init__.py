@@ -1,0 +1,1 @@
+"""Lines, tables, JSON and reports, for pipes and terminals alike."""

@@ -1,0 +1,1 @@
+"""The prompt of a conversation, and its commands."""
