@@ -8,7 +8,7 @@ from pathlib import Path
 from thinkcli.catalog import Catalog
 from thinkcli.catalog.abilities import COLUMNS
 from thinkcli.core.model.notices import CODES
-from thinkcli.ui.plain.models import of_host
+from thinkcli.ui.plain.models import abilities_of
 
 DOCS = Path(__file__).parent
 MARK = "<!-- Below this line, `python docs/generate.py tables` writes the page. -->\n"
@@ -28,7 +28,7 @@ def table(header, rows):
 
 def providers():
     catalog = Catalog()
-    hosts = [catalog.host(name) for name in catalog.names]
+    hosts = [catalog.provider(name) for name in catalog.names]
     overview = [
         [
             f"`{host.name}`",
@@ -39,11 +39,11 @@ def providers():
         ]
         for host in hosts
     ]
-    page = "\n" + table(["provider", "host", "key", "wires", "models"], overview)
+    page = "\n" + table(["provider", "name", "key", "wires", "models"], overview)
     for host in hosts:
         if len(host.lineage) == 1 or host.facts.serves:
             alike = {}
-            for model in of_host(host):
+            for model in abilities_of(host):
                 name = f"`{model.model}`" + " (default)" * (model.model == host.facts.default_model)
                 alike.setdefault(tuple(model.cells()), []).append(name)
             rows = [[", ".join(names), *cells] for cells, names in alike.items()]

@@ -12,6 +12,8 @@ from tests.hosts import Host
 KEY = "sk-test-0123456789abcdef"
 COMMAND = [sys.executable, "-m", "thinkcli"]
 ROOT = Path(__file__).parent.parent
+SHARED = Path(os.environ.get("THINKCLI_TEST_SHARED", ""))
+needs_shared = pytest.mark.skipif(not SHARED.name, reason="THINKCLI_TEST_SHARED is not set")
 
 
 @dataclass
@@ -90,5 +92,53 @@ def host():
 
 @pytest.fixture
 def ask(cli, host):
-    """`thinkcli chat` with the loopback host standing in for DeepSeek."""
-    return lambda *arguments, **options: cli("chat", *host.flags, *arguments, **options)
+    """`thinkcli chat` with the loopback host standing in for DeepSeek, or for the provider given with -p."""
+
+    def run(*arguments, **options):
+        flags = ["--base-url", host.url] if "-p" in arguments else host.flags
+        return cli("chat", *flags, *arguments, **options)
+
+    return run
+
+
+@pytest.fixture
+def start_server(cli):
+    from tests.serving import Server
+
+    started = []
+
+    def start(*arguments):
+        started.append(Server(cli, *arguments))
+        return started[-1]
+
+    yield start
+    for server in started:
+        if server.process.returncode is None:
+            server.stop()
+
+
+@pytest.fixture
+def serve(start_server, host):
+    """`thinkcli serve` in front of the loopback host."""
+    return lambda provider="deepseek", *arguments: start_server(provider, "--base-url", host.url, *arguments)
+
+
+@pytest.fixture
+def start(cli):
+    """Any command, in a pseudo-terminal."""
+    from tests.terminal import Terminal
+
+    started = []
+
+    def start(*arguments, **options):
+        started.append(Terminal(cli, *arguments, **options))
+        return started[-1]
+
+    yield start
+    for terminal in started:
+        terminal.child.close(force=True)
+
+
+@pytest.fixture
+def talk(start, host):
+    return lambda *arguments, **options: start("chat", *host.flags, *arguments, **options)

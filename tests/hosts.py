@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-PATIENCE = 60
+PATIENCE = 30
 CUT = object()
 """Among a response's pieces: drop the connection here."""
 HANG = object()
@@ -40,25 +40,19 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *arguments):
         pass
 
+    def do_GET(self):
+        self.close_connection = True
+        self._send(whole({"data": [{"id": model} for model in self.server.models]}))
+
     def do_POST(self):
-        host, self.close_connection = self.server, True
+        host = self.server
+        self.close_connection = not host.keeps_alive
         self.body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         host.requests.append(self)
         response = host.script[min(len(host.requests), len(host.script)) - 1]
         response = response(self.body) if callable(response) else response
         with suppress(OSError):
             self._send(response if isinstance(response, Response) else Response(response))
-
-    def do_CONNECT(self):
-        import socket
-
-        self.server.requests.append(self)
-        self.close_connection = True
-        with socket.create_connection(("127.0.0.1", int(self.path.rpartition(":")[2]))) as far, suppress(OSError):
-            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
-            other = {self.connection: far, far: self.connection}
-            while data := (ready := select.select(list(other), [], [], PATIENCE)[0][0]).recv(1 << 16):
-                other[ready].sendall(data)
 
     def _send(self, response):
         if not response.raw:
@@ -83,6 +77,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Host(ThreadingHTTPServer):
+    request_queue_size = 128
+    models = ()
+    keeps_alive = False
+
     def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         if tls:

@@ -10,7 +10,7 @@ from msgspec import inspect
 from tests.conftest import ROOT
 from tests.hosts import refusal
 from tests.streams import call, chat, think
-from thinkcli.catalog import Facts
+from thinkcli.catalog.provider import Facts
 from thinkcli.core.model.notices import CODES
 from thinkcli.core.model.rules import Rules
 from thinkcli.store.settings import Settings
@@ -45,13 +45,13 @@ def keys(kind):
     return {field.name for field in fields}.union(*(keys(field.type) for field in fields))
 
 
-@pytest.mark.parametrize(("page", "kind"), [("settings.md", Settings), ("hosts.md", Rules), ("hosts.md", Facts)])
+@pytest.mark.parametrize(("page", "kind"), [("settings.md", Settings), ("catalog.md", Rules), ("catalog.md", Facts)])
 def test_every_key_is_described(page, kind):
     described = set(re.findall(r"\w+", " ".join(re.findall("`(.*?)`", (DOCS / page).read_text()))))
     assert keys(inspect.type_info(kind)) - described == set()
 
 
-@pytest.mark.parametrize("text", blocks("settings.md", "toml") + blocks("hosts.md", "toml"))
+@pytest.mark.parametrize("text", blocks("settings.md", "toml") + blocks("catalog.md", "toml"))
 def test_settings_examples_load(cli, text):
     cli.settings(text)
     done = cli("config")

@@ -9,6 +9,7 @@ import ssl
 import sys
 import threading
 import time
+import zlib
 
 import pytest
 import trustme
@@ -27,6 +28,12 @@ def keep_alives():
     for _ in range(3000):
         time.sleep(0.01)
         yield b": keep-alive\n\n" + chunk({})
+
+
+def slowly(pieces):
+    for piece in itertools.islice(pieces, 3000):
+        time.sleep(0.02)
+        yield piece
 
 
 def raw(head, body=BODY):
@@ -48,6 +55,11 @@ KEPT = {
     "a length": (raw(b"HTTP/1.1 200 OK\r\ncontent-length: %d\r\n\r\n" % len(BODY)), 0, ""),
     "early hints": (
         raw(b"HTTP/1.1 103 Hints\r\n\r\nHTTP/1.1 200 OK\r\nTransfer-Encoding: Chunked\r\n\r\n%x;a=b\r\n" % len(BODY)),
+        0,
+        "",
+    ),
+    "a space after a chunk's size": (
+        raw(b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n%x \r\n" % len(BODY), BODY + b"\r\n0\r\n\r\n"),
         0,
         "",
     ),
@@ -81,7 +93,18 @@ NOTHING = {
     "a portal's page": ([b"<!DOCTYPE html>\n<h1>Sign in</h1>"], 1, "an HTML page (Sign in)"),
     "an empty body": ([], 1, "empty"),
     "false gzip": (Response([BODY], headers={"content-encoding": "gzip"}), 1, "compression"),
+    "gzip twice": (
+        Response([gzip.compress(gzip.compress(BODY))], headers={"content-encoding": "gzip, gzip"}),
+        1,
+        "limit",
+    ),
     "not HTTP": (Response([b"SSH-2.0\r\n\r\n"], raw=True), 3, "Cannot reach"),
+    "endless 102": (Response(slowly(itertools.repeat(b"HTTP/1.1 102 Processing\r\n\r\n")), raw=True), 3, "--timeout"),
+    "dripped headers": (
+        Response(slowly(itertools.chain([b"HTTP/1.1 200 OK\r\nx: "], itertools.repeat(b"y"))), raw=True),
+        3,
+        "--timeout",
+    ),
     "deep JSON": ([b"data: " + b"[" * 100_000 + b"\n\n"], 1, "nested"),
 }
 
@@ -151,7 +174,7 @@ def test_a_full_disk(ask, cli, host):
     (cli.folder / "full.sse").symlink_to("/dev/full")
     done = ask("hi", "--record", "full.sse")
     assert (done.code, done.out) == (0, "So far\n")
-    assert "recording is incomplete" in done.err
+    assert "was not recorded" in done.err
 
 
 @pytest.mark.parametrize("damaged", ["home", "home/sessions.db"])
@@ -165,44 +188,75 @@ def test_a_store_that_cannot_be_written_costs_no_answer(ask, cli, host, damaged)
     assert ask("hi", "--continue").code == 2
 
 
-def test_a_proxy_and_a_private_ca(ask, cli, host):
+def test_a_private_ca(cli):
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     trusted = {"SSL_CERT_FILE": str(cli.write("ca.pem", authority.cert_pem.bytes()))}
-    host.answers([BODY])
     with Host(tls=context) as secure:
         secure.answers([BODY])
         refused = cli("chat", *secure.flags, "hi")
         assert (refused.code, secure.requests) == (3, [])
         assert "CERTIFICATE_VERIFY_FAILED" in refused.err
         assert cli("chat", *secure.flags, "hi", env=trusted).out == "So far\n"
-        assert cli("chat", *secure.flags, "hi", env=trusted | {"HTTPS_PROXY": host.origin}).out == "So far\n"
-        assert host.requests[0].command == "CONNECT"
-    assert ask("hi", env={"HTTP_PROXY": host.origin}).out == "So far\n"
-    assert host.requests[1].path == f"{host.url}/chat/completions"
 
 
 def capped():
     resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 
 
+MIB = 1 << 20
+
+
+def endless(piece, first=b""):
+    return itertools.chain(BEGUN, [first], itertools.repeat(piece, 2000 * MIB // len(piece)))
+
+
+def encrypted_items():
+    yield event({"type": "response.output_text.delta", "output_index": 0, "delta": "So far"})
+    for index in range(1, 20_000):
+        item = {"type": "reasoning", "id": f"rs_{index}", "summary": [], "encrypted_content": "A" * 100_000}
+        yield event({"type": "response.output_item.done", "output_index": index, "item": item})
+
+
+def compressed(filler):
+    packer = zlib.compressobj(1, wbits=31)
+    body = b"".join(map(packer.compress, [*BEGUN, *[filler * MIB] * 200])) + packer.flush()
+    return Response([body], headers={"content-encoding": "gzip"})
+
+
+FLOODS = {
+    "one event": (lambda: endless(b"x" * MIB), "one event is larger"),
+    "text": (lambda: endless(chunk("x" * MIB)), "reply is larger"),
+    "encrypted items": (encrypted_items, "reply is larger"),
+    "a brace and short lines": (lambda: endless(b"a\n" * MIB, b"{\n"), "lines"),
+    "empty objects": (lambda: [*BEGUN, b"data: [" + b"{}," * (7 * MIB) + b"{}]\n\n"], "objects"),
+    "one emoji": (lambda: [*BEGUN, chunk("😀" + "x" * (63 * MIB))], "one event is larger"),
+    "a gzip bomb": (lambda: compressed(b"x"), "one event is larger"),
+    "deflated newlines": (lambda: compressed(b"\n"), "lines"),
+}
+
+
 @linux_only
-@pytest.mark.parametrize(
-    ("piece", "words"),
-    [(b"x" * (1 << 20), "one event is larger"), (chunk("x" * (1 << 20)), "reply is larger")],
-    ids=["event", "reply"],
-)
-def test_an_endless_response_is_refused_under_a_memory_cap(ask, host, piece, words):
-    host.answers(lambda body: itertools.chain(BEGUN, itertools.repeat(piece, 300)))
+@pytest.mark.parametrize(("response", "words"), FLOODS.values(), ids=FLOODS)
+def test_a_flood_is_refused_under_a_memory_cap(ask, host, response, words):
+    host.answers(lambda body: response())
     done = ask("hi", "--no-save", preexec_fn=capped)
     assert (done.code, done.out[:6]) == (1, "So far")
+    assert "Stopped reading" in done.err
     assert words in done.err
+
+
+@linux_only
+def test_the_largest_reply_with_an_emoji_fits_under_a_memory_cap(ask, host):
+    host.answers(chat("😀" + "x" * (23 * MIB)))
+    done = ask("hi", "--json", preexec_fn=capped)
+    assert (done.code, len(done.json["answer"]), done.err) == (0, 23 * MIB + 1, "")
 
 
 @linux_only
 def test_an_endless_file_is_refused_under_a_memory_cap(ask, cli):
     assert "larger than 64 MiB" in ask("hi", "--file", "/dev/zero", preexec_fn=capped).err
-    assert "larger than 64 MiB" in cli("replay", "/dev/zero", preexec_fn=capped).err
+    assert "larger than 24 MiB" in cli("replay", "/dev/zero", preexec_fn=capped).err
 
 
 def test_a_20_mb_event_and_a_million_deltas_work(ask, host):

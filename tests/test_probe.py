@@ -67,14 +67,15 @@ def model(*lies, is_off=lambda body: body.get("thinking") == {"type": "disabled"
         thinks = "never thinks" not in lies and ("ignores off" in lies or not is_off(body))
         hides = "hides thinking" in lies and is_off(body)
         usage = {"prompt_tokens": len(json.dumps(messages)), "completion_tokens": 300 if hides else 9}
-        usage["completion_tokens_details"] = {"reasoning_tokens": 50 * ("counts thinking" in lies)}
+        depth = 20 if body.get("reasoning_effort") == "max" and "drops efforts" not in lies else 1
+        usage["completion_tokens_details"] = {"reasoning_tokens": 50 * depth * ("counts thinking" in lies)}
         message = (
             call("get_weather") if "tools" in body and not called and "no tools" not in lies else {"content": "400"}
         )
         if thinks and ("leaks tags" in lies or ("leaks when whole" in lies and not body["stream"])):
-            message["content"] = "<think>Let me see.</think>" + message.get("content", "")
+            message["content"] = f"<think>{'Let me see.' * depth}</think>" + message.get("content", "")
         elif thinks:
-            message |= think("Let me see.")
+            message |= think("Let me see." * depth)
         if body["stream"]:
             return chat(message, usage=usage)
         return whole({"choices": [{"message": message, "finish_reason": "stop"}], "usage": usage})
@@ -88,7 +89,7 @@ def model(*lies, is_off=lambda body: body.get("thinking") == {"type": "disabled"
         ("none", []),
         ("ignores off", ["off"]),
         ("counts thinking", ["off"]),
-        ("refuses an effort", ["effort-max"]),
+        ("refuses an effort", ["effort-max", "efforts-effective"]),
         ("strips history", ["history"]),
         ("demands reasoning", ["send-back"]),
         ("leaks tags", ["markers"]),
@@ -119,8 +120,9 @@ def test_a_demand_for_a_form_that_the_catalog_does_not_send(cli, host):
 @pytest.mark.parametrize(
     ("lie", "unsure"),
     [
-        ("never thinks", ["default", "history", "markers", "off", "on", "send-back", "whole"]),
+        ("never thinks", ["default", "efforts-effective", "history", "markers", "off", "on", "send-back", "whole"]),
         ("no tools", ["tool"]),
+        ("drops efforts", ["efforts-effective"]),
         ("hides thinking", ["off"]),
     ],
 )

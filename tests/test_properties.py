@@ -10,6 +10,7 @@ import pytest
 from tests.conftest import ROOT
 from tests.streams import chat, think
 from thinkcli import AnswerDelta, Finish, SplitOptions, Splitter
+from thinkcli.ui.markdown.spans import text_of
 from thinkcli.ui.markdown.stream import MarkdownStream
 
 SCALE = int(os.environ.get("THINKCLI_FUZZ", "1"))
@@ -142,6 +143,6 @@ def test_markdown_shows_every_word_once_however_it_is_cut():
             for piece in pieces:
                 found += stream.feed(piece)
                 stream.preview()
-            return "".join(row.plain for row in found + stream.close())
+            return "".join(text_of(row) for row in found + stream.close())
 
         assert sorted(numbered(rows(cut(rng, text)))) == sorted(words), text

@@ -53,3 +53,15 @@ def test_a_schema_natively_and_through_the_fallback(cli):
     fallback = cli("chat", "-m", "smollm2", *FLAGS[:-1], "--schema", "schema.json", QUESTION)
     assert "schema-fallback" in fallback.err
     assert (fallback.code, fallback.out and fallback.json) in [(0, {"a": "Paris"}), (1, "")]
+
+
+@pytest.mark.parametrize("wire", ["openai-chat", "anthropic", "openai-responses"])
+def test_a_conversation_through_serve(start_server, wire):
+    server = start_server(
+        "llamacpp", "--base-url", URL, "--thinking", "on", "--extra", '{"max_tokens": 48, "temperature": 0}'
+    )
+    client = server.client(wire, model="smollm2")
+    first = client.ask(QUESTION)
+    second = client.ask("And of Spain?")
+    assert all((first.reasoning, first.answer, second.reasoning))
+    assert "think>" not in first.answer + second.answer

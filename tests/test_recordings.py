@@ -1,16 +1,15 @@
-"""Send-back, held to follow-up requests that real hosts accepted, in the folder THINKCLI_TEST_RECORDINGS."""
+"""Send-back, held to follow-up requests that real hosts accepted, from the folder THINKCLI_TEST_SHARED."""
 
 import json
-import os
-from pathlib import Path
 
 import pytest
 
 import thinkcli
+from tests.conftest import SHARED, needs_shared
 
-FOLDER = Path(os.environ.get("THINKCLI_TEST_RECORDINGS", ""))
+FOLDER = SHARED / "recordings"
 OPAQUE = ("signature", "thoughtSignature", "encrypted_content", "thinking", "reasoning_content", "reasoning")
-pytestmark = pytest.mark.skipif(not FOLDER.name, reason="THINKCLI_TEST_RECORDINGS is not set")
+pytestmark = needs_shared
 
 
 def comparable(text):

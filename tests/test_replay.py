@@ -33,7 +33,8 @@ def test_every_bundled_fixture_holds(cli):
         ("", "empty"),
         ("Dear diary", "text that starts 'Dear diary'"),
         ("<html><title>Oops</title></html>", "HTML page (Oops)"),
-        (b"\x1f\x8b\x08\x00\xff\xfe", "binary"),
+        (b"\x1f\x8b\x08\x00\xff\xfe", "gzip file, but"),
+        (b"\x89PNG\r\n\x1a\n\x00\x00\xff", "binary"),
         ({"model": "m", "messages": []}, "its keys: model, messages"),
         ('{"choices": [', "broken or cut JSON"),
     ],
@@ -46,7 +47,7 @@ def test_a_file_that_is_no_response(cli, content, words):
 
 def test_a_refused_key_in_a_file_is_exit_1(cli):
     done = cli("replay", "-", "--json", input='HTTP/2 401\r\n\r\n{"detail": "Unauthorized"}')
-    assert (done.code, done.json["error"], done.codes) == (1, "Unauthorized", [])
+    assert (done.code, done.json["error"], done.codes) == (1, "Unauthorized", ["key-refused"])
 
 
 def test_update_then_a_mismatch_shows_a_diff(cli):
@@ -111,9 +112,8 @@ def test_events_are_json_lines_with_finish_last(cli):
     events = [json.loads(line) for line in cli("replay", "-", "--events", input=BODY).out.splitlines()]
     assert [event["type"] for event in events] == [
         "started",
-        "reasoning_delta",
-        "answer_delta",
-        "answer_delta",
+        *("part_start", "reasoning_delta", "part_end"),
+        *("part_start", "answer_delta", "answer_delta", "part_end"),
         "finish",
     ]
 

@@ -72,7 +72,7 @@ def test_a_wrong_call_names_its_cause(cli, flags, words):
 @pytest.mark.parametrize(
     ("request_", "words"),
     [
-        ([], "Expected `object`"),
+        ([], "is a JSON object"),
         ({"messages": [{"role": "usr"}]}, "Did you mean 'user'"),
         ({"messages": [{"role": "tool", "content": "x"}]}, "tool_call_id"),
         ({"messages": [USER], "tools": [{"type": "function", "function": {}}]}, "tools[0]"),
@@ -167,5 +167,5 @@ def test_models_shows_abilities_and_what_each_setting_sends(cli):
     by_id = {model["model"]: model for model in cli("models", "minimax", "--json").json["models"]}
     assert (by_id["MiniMax-M3"]["can_stop"], by_id["MiniMax-M4"]["can_stop"]) == (True, False)
     assert '--thinking off    {"thinking": {"type": "disabled"}}' in cli("models", "minimax:MiniMax-M3").out
-    assert "unconfirmed" in cli("models", "kimi-coding").out
+    assert "unconfirmed" in cli("models", "vllm:MiniMaxAI/MiniMax-M3").out
     assert "claude-haiku-5-5" in cli("models").out

@@ -41,7 +41,7 @@ def requests(provider):
         splitter = thinkcli.Splitter()
         splitter.feed((ROOT / "fixtures" / provider / f"{name}.sse").read_bytes())
         replies.append(splitter.reply)
-    for model in Catalog().host(provider).models:
+    for model in Catalog().provider(provider).models:
         first = thinkcli.translate({"messages": opening} | fields, f"{provider}:{model}")
         answered, called = (thinkcli.assistant_message(reply, first) for reply in replies)
         result = {"role": "tool", "tool_call_id": replies[1].tool_calls[0].id, "content": "Snow"}

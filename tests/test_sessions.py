@@ -101,7 +101,7 @@ def test_a_stored_tool_turn_goes_back_as_a_fresh_one_does(cli, host, provider):
 def test_processes_at_once_lose_nothing(cli, host):
     host.answers(chat("One"))
     processes = [cli.start("chat", *host.flags, "--session", "shared", f"prompt {number}") for number in range(6)]
-    assert [cli.finish(process).err for process in processes] == [""] * 6
+    assert {cli.finish(process).err for process in processes} <= {"", "Starting a new conversation, 'shared'.\n"}
     messages = cli("sessions", "export", "shared", "--json").json["messages"]
     assert [message["role"] for message in messages] == ["user", "assistant"] * 6
 
@@ -133,7 +133,7 @@ def test_a_version_1_store_opens_whole(cli):
 
 
 def test_a_newer_store_is_left_alone(cli):
-    store(cli, "PRAGMA user_version = 2")
+    store(cli, "PRAGMA user_version = 3")
     done = cli("sessions")
     assert done.code == 2
     assert "Upgrade thinkcli" in done.err

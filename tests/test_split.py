@@ -42,7 +42,7 @@ TEXTS = [
     ("<think>```\nopen fence</think>Yes", "```\nopen fence", "Yes"),
     ("<think>a</think>One\n<think>b</think>Two", "a\n\nb", "One\nTwo"),
     ("The user asks about <think> tags.\n</think>\nYes", "The user asks about <think> tags.", "Yes"),
-    ("<think>hm<tool_call>{}</tool_call>", "hm", "<tool_call>{}</tool_call>"),
+    ("<think>hm<tool_call>{}</tool_call>", "hm<tool_call>{}</tool_call>", ""),
     ("<answer>Yes</answer>", "", SAME),
     ("[think]not exact[/think]", "", SAME),
     ("Write <think>so</think> here", "", SAME),
@@ -254,7 +254,7 @@ FINDINGS = {
     "tool-arguments-broken": ["b", call("f", "{"), fragment("x", index=0)],
     "tool-arguments-repeated": ["b", call("f"), fragment("{}", index=0)],
     "unknown-field": ["b", {"thoughts": "a"}],
-    "bad-event": ["b", {"content": 7}],
+    "bad-event": ["b", {"tool_calls": 7}],
 }
 
 
@@ -289,7 +289,7 @@ def test_anthropic_blocks_that_share_an_index_or_never_stop():
 
 def test_an_unframed_error_over_several_lines_keeps_its_words():
     reply = split([gemini("So far")[0], json.dumps({"error": {"code": 503, "message": "Overloaded"}}, indent=2)])
-    assert (reply.answer, reply.error, codes(reply)) == ("So far", "Overloaded", ["error-in-200", "error"])
+    assert (reply.answer, reply.error, codes(reply)) == ("So far", "Overloaded", ["error-in-200", "overloaded"])
 
 
 MESSAGE = {"type": "message", "content": [{"type": "output_text", "text": "Yes"}]}

@@ -19,12 +19,27 @@ def ask(ask, cli):
 
 
 @pytest.mark.parametrize(
-    "answer", ['{"n": 4}', '<think>{"n": 1}</think>```json\n{"n": 4}\n```', 'Sure [1]: {"n": 4}. Done.']
+    "answer", ['{"n": 4}', '<think>{"n": 1}</think>```json\n{"n": 4}\n```', 'Sure [1]:\n```\n{"n": 4}\n```\nDone.']
 )
 def test_stdout_is_the_json_alone(ask, host, answer):
     host.answers(chat(answer))
     done = ask()
     assert (done.code, done.out) == (0, '{"n": 4}\n')
+
+
+@pytest.mark.parametrize(
+    "answer", ["According to [1], the primes are [2, 3, 5]", "I cannot:\n- [ ] a", "```\n[1]\n```\n```\n[2]\n```"]
+)
+def test_a_fragment_that_happens_to_validate_is_not_the_answer(ask, cli, host, answer):
+    cli.write("schema.json", {"type": "array"})
+    host.answers(chat(answer), chat("[2, 3, 5]"))
+    assert (ask().out, len(host.requests)) == ("[2, 3, 5]\n", 2)
+
+
+def test_a_huge_number_is_judged_without_a_crash(ask, cli, host):
+    cli.write("schema.json", {"type": "number", "multipleOf": 0.3})
+    host.answers(chat("1" * 400))
+    assert ask().code == 1
 
 
 def test_the_fallback_is_announced_and_keeps_thinking_on(ask, cli):

@@ -7,27 +7,8 @@ import pytest
 from tests.children import ACP_AGENT, MCP_SERVER
 from tests.hosts import HANG, refusal
 from tests.streams import call, chat, chunk, think
-from tests.terminal import Terminal
 
 THOUGHTS = "".join(f"thought {number}.\n" for number in range(12))
-
-
-@pytest.fixture
-def start(cli):
-    started = []
-
-    def start(*arguments, **options):
-        started.append(Terminal(cli, *arguments, **options))
-        return started[-1]
-
-    yield start
-    for terminal in started:
-        terminal.child.close(force=True)
-
-
-@pytest.fixture
-def talk(start, host):
-    return lambda *arguments, **options: start("chat", *host.flags, *arguments, **options)
 
 
 def said(host):
@@ -52,7 +33,7 @@ def test_the_panel_folds_and_unfolds_during_stalls(talk, host):
     settled, answer, footer = filter(None, terminal.text.splitlines())
     assert re.fullmatch(r"▸ Thought for \d+\.\d s · ~\d+ tokens", settled)
     assert answer == "Four"
-    assert re.match(r"deepseek-flash · 9 in · 50 out \(40 reasoning\) · first token [\d.]+ s · [\d,]+ tok/s", footer)
+    assert re.match(r"m · 9 in · 50 out \(40 reasoning\) · first token [\d.]+ s · [\d,]+ tok/s", footer)
 
 
 @pytest.mark.parametrize(("display", "count"), [("expanded", 1), ("hidden", 0)])
@@ -118,7 +99,7 @@ def test_code_can_be_copied_and_tags_stay_visible(talk, host):
     terminal.finish()
     assert "Use <think> and <result>4</result>, [red]x[/red] and docs (http://a.invalid)." in terminal.text
     assert b"\r\nif x:\r\n    y()\r\n" in re.sub(rb"\x1b\[[\d;]*m", b"", terminal.raw)
-    assert re.search(rb"\x1b\[9\dmif", terminal.raw)
+    assert re.search(rb"\x1b\[38;5;134mif", terminal.raw)
 
 
 def test_mathematics_and_names_are_not_taken_for_markup(talk, host):

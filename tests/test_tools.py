@@ -6,51 +6,10 @@ import signal
 import pytest
 
 from tests.children import MCP_SERVER, assert_gone, wait_for
-from tests.hosts import refusal
-from tests.streams import anthropic, call, chat, text_block, think, thinking_block
+from tests.streams import call, chat, think
+from tests.strict_hosts import ARGUMENTS, HOSTS
 
-ARGUMENTS = '{"a": 2, "b": 3}'
 MCP = ["--mcp", MCP_SERVER]
-
-
-def chat_host(reasoning):
-    """Calls `add` twice and then answers. `reasoning` is the delta that must come back on each assistant message."""
-
-    def respond(body):
-        replies = [message for message in body["messages"] if message["role"] == "assistant"]
-        results = [message["tool_call_id"] for message in body["messages"] if message["role"] == "tool"]
-        if any(not reasoning(f"Step {step}").items() <= reply.items() for step, reply in enumerate(replies)):
-            return refusal("The reasoning must be passed back.")
-        if results != [it["id"] for reply in replies for it in reply.get("tool_calls", [])]:
-            return refusal("Each call needs its result.")
-        step = len(replies)
-        return chat(
-            reasoning(f"Step {step}"), *(["Adding.", call("add", ARGUMENTS, f"c{step}")] if step < 2 else ["Ten"])
-        )
-
-    return respond
-
-
-def anthropic_host(body):
-    replies = [message["content"] for message in body["messages"] if message["role"] == "assistant"]
-    for step, blocks in enumerate(replies):
-        if blocks[0] != {"type": "thinking", "thinking": f"Step {step}", "signature": f"sig{step}"}:
-            return refusal("A thinking block was changed.")
-        if step < 2 and body["messages"][2 * step + 2]["content"][0].get("tool_use_id") != f"c{step}":
-            return refusal("Each call needs its result.")
-    step = len(replies)
-    tool = [
-        {"type": "tool_use", "id": f"c{step}", "name": "add"},
-        {"type": "input_json_delta", "partial_json": ARGUMENTS},
-    ]
-    return anthropic(thinking_block(f"Step {step}", f"sig{step}"), tool if step < 2 else text_block("Ten"))
-
-
-HOSTS = {
-    "deepseek": chat_host(think),
-    "minimax": chat_host(lambda text: {"reasoning_details": [{"type": "reasoning.text", "id": "r1", "text": text}]}),
-    "anthropic": anthropic_host,
-}
 
 
 @pytest.mark.parametrize("provider", HOSTS)

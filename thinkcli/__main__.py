@@ -6,7 +6,6 @@ import io
 import os
 import signal
 import sys
-from contextlib import suppress
 
 from thinkcli.core.errors import TerminatedError, UnreachableError, UsageError
 
@@ -15,39 +14,73 @@ def main() -> None:
     # Most of a short run is imports, which make no garbage; and nothing needs collecting on the way out.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    _prepare()
-    from thinkcli.cli import app
-
+    # With click installed, httpx loads its own command line, and rich with it. It is written to do without.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    _prepare_streams()
+    _handle_signals()
     try:
-        try:
-            app(prog_name="thinkcli")
-        except SystemExit as leaving:
-            if isinstance(leaving.__context__, BrokenPipeError):  # typer would leave without a word
-                raise leaving.__context__ from None
-            raise
-        finally:
-            sys.stdout.flush()
+        _run()
     except UsageError as error:
-        _exit(2, str(error))
+        _exit(2, error.with_hint)
     except UnreachableError as error:
         _exit(3, str(error))
     except MemoryError:
         _exit(1, "Out of memory.")
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python reports the same failure again as it exits
+        _send_to_nowhere(1)  # or Python reports the same failure again as it exits
         _exit(1, f"Cannot write the output: {error.strerror or error}.")
     except KeyboardInterrupt:
         sys.exit(130)
 
 
-def _prepare() -> None:
-    for name in ("stdout", "stderr"):
-        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
-            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
-        elif stream is None:
-            setattr(sys, name, io.StringIO())
+def _run() -> None:
+    from thinkcli import cli
+
+    try:
+        cli.run(sys.argv[1:])
+    except SystemExit as leaving:
+        if isinstance(leaving.__context__, BrokenPipeError):  # typer would leave without a word
+            raise leaving.__context__ from None
+        raise
+    finally:
+        sys.stdout.flush()
+
+
+class _ForgivingFile(io.FileIO):
+    """Stderr holds only what is beside the answer, so a failure to write it must not cost the answer."""
+
+    def write(self, data: object) -> int:
+        try:
+            return super().write(data) or 0  # type: ignore[arg-type]
+        except OSError:
+            return len(data)  # type: ignore[arg-type]
+
+
+def _prepare_streams() -> None:
+    for descriptor, stream in enumerate((sys.stdin, sys.stdout, sys.stderr)):
+        if stream is None:  # it is closed, and the next file to be opened must not take its place
+            _send_to_nowhere(descriptor)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
+    elif sys.stdout is None:
+        sys.stdout = io.StringIO()
+    if sys.stderr and sys.stderr.isatty():
+        return
+    unbuffered = _ForgivingFile(2, "w", closefd=False)
+    sys.stderr = io.TextIOWrapper(io.BufferedWriter(unbuffered), "utf-8", "replace", line_buffering=True)
+
+
+def _send_to_nowhere(descriptor: int) -> None:
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    if nowhere != descriptor:
+        os.dup2(nowhere, descriptor)
+        os.close(nowhere)
+
+
+def _handle_signals() -> None:
     for name in ("SIGTERM", "SIGHUP"):
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _terminate)
 
 
@@ -56,6 +89,8 @@ def _terminate(*_: object) -> None:
 
 
 def _exit(status: int, message: str) -> None:
+    from contextlib import suppress
+
     from thinkcli.ui.plain.output import warn
 
     with suppress(OSError):

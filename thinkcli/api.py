@@ -1,22 +1,31 @@
-"""The library's two calls. `thinkcli` exports them, with the splitter and its events."""
+"""The library's calls. `thinkcli` exports them, with the splitter and every type that they return."""
 
-from collections.abc import Generator, Mapping
-from typing import Any
+from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
+from contextlib import aclosing
+from typing import TYPE_CHECKING, Any
 
-from msgspec.structs import replace
-
-from thinkcli.catalog import Catalog
+from thinkcli.catalog import Address, Catalog
 from thinkcli.client import keys
-from thinkcli.client.retries import Patience
-from thinkcli.client.turn import HostTurn
-from thinkcli.core.jsontext import Json
+from thinkcli.client.exchange import Exchange
+from thinkcli.client.retries import RetryPolicy
+from thinkcli.core import jsontext
+from thinkcli.core.errors import UsageError, WrongTypeError
+from thinkcli.core.jsontext import Json, as_text
 from thinkcli.core.model.choices import Effort, Thinking, Wire
-from thinkcli.core.model.events import Event, Reply
+from thinkcli.core.model.events import Event
 from thinkcli.core.model.intent import Intent
-from thinkcli.core.model.messages import Message
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.reply.options import SplitOptions
 from thinkcli.core.request import translate as core
-from thinkcli.core.request.read import openai_style, parse_request
+from thinkcli.core.request.read import read_request
 from thinkcli.core.request.translate import Translation
+from thinkcli.core.splitter import Chunk, Splitter
+from thinkcli.core.wires.chat.write_request import for_scripts
+
+if TYPE_CHECKING:
+    import httpx
+
+_DEFAULTS = RetryPolicy()
 
 
 def translate(
@@ -28,25 +37,63 @@ def translate(
     budget: int | None = None,
     wire: Wire | None = None,
     base_url: str | None = None,
-    extra: Json | None = None,
+    headers: Mapping[str, str] | None = None,
+    extra: Mapping[str, Any] | None = None,
     hosts: Mapping[str, Json] | None = None,
 ) -> Translation:
-    """Turn a prompt or an OpenAI-style request into what `model`, a `provider:model` id, must be sent."""
-    body = {"messages": [{"role": "user", "content": request}]} if isinstance(request, str) else dict(request)
-    parsed = parse_request(body)
-    target = Catalog(hosts).target(None, model or parsed.model, wire, base_url)
-    return core.translate(replace(parsed, intent=Intent(thinking, effort, budget) or parsed.intent), target, extra)
+    """Turn a prompt, or a request on any wire, into what `model`, a `provider:model` id, must be sent."""
+    if isinstance(request, str):
+        request = {"messages": [{"role": "user", "content": request}]}
+    if not isinstance(request, Mapping):
+        raise WrongTypeError(f"A request is a prompt or a dict, not {type(request).__name__}.")
+    body = _plain(request)
+    address = Address(wire=wire, base_url=base_url, headers=dict(headers or {}))
+    target = Catalog(hosts).target(None, model or as_text(body.get("model")), address)
+    parsed = read_request(body, likely=target.wire).with_intent(Intent(thinking, effort, budget))
+    return core.translate(parsed, target, _plain(extra or {}))
+
+
+def split(body: Chunk | Sequence[Chunk], options: SplitOptions | None = None, *, status: int | None = None) -> Reply:
+    """Split a whole response: its bytes or text, the parsed body, an SDK's response, or a list of its events."""
+    splitter = Splitter(options, status=status)
+    for chunk in body if isinstance(body, (list, tuple)) else [body]:
+        splitter.feed(chunk)  # type: ignore[arg-type]
+    return splitter.reply
 
 
 def send(
     translation: Translation,
     *,
     key: str | None = None,
-    timeout: float = Patience().timeout,
-    retries: int = Patience().retries,
+    timeout: float = _DEFAULTS.timeout,
+    retries: int = _DEFAULTS.retries,
+    client: "httpx.Client | None" = None,
 ) -> Generator[Event, None, None]:
     """Send a translated request and yield its events, `Finish` last. Closing the generator closes the connection."""
-    return iter(HostTurn(translation, key or keys.find(translation.target), Patience(timeout, retries)))
+    import httpx
+
+    from thinkcli.client.sync_driver import Transport, drive
+
+    _check_client(client, httpx.Client)
+    return drive(_exchange(translation, key, timeout, retries), Transport(client))
+
+
+def asend(
+    translation: Translation,
+    *,
+    key: str | None = None,
+    timeout: float = _DEFAULTS.timeout,
+    retries: int = _DEFAULTS.retries,
+    client: "httpx.AsyncClient | None" = None,
+) -> AsyncGenerator[Event, None]:
+    """`send`, for asyncio."""
+    import httpx
+
+    from thinkcli.client.async_driver import drive
+    from thinkcli.client.async_httpx import HttpxTransport
+
+    _check_client(client, httpx.AsyncClient)
+    return _one_by_one(drive(_exchange(translation, key, timeout, retries), HttpxTransport(client)))
 
 
 def chat(
@@ -58,11 +105,57 @@ def chat(
     budget: int | None = None,
     base_url: str | None = None,
     key: str | None = None,
+    client: "httpx.Client | None" = None,
 ) -> Generator[Event, None, None]:
     """`translate`, then `send`."""
-    return send(translate(request, model, thinking=thinking, effort=effort, budget=budget, base_url=base_url), key=key)
+    translation = translate(request, model, thinking=thinking, effort=effort, budget=budget, base_url=base_url)
+    return send(translation, key=key, client=client)
+
+
+def achat(
+    request: str | Mapping[str, Any],
+    model: str | None = None,
+    *,
+    thinking: Thinking | None = None,
+    effort: Effort | None = None,
+    budget: int | None = None,
+    base_url: str | None = None,
+    key: str | None = None,
+    client: "httpx.AsyncClient | None" = None,
+) -> AsyncGenerator[Event, None]:
+    """`translate`, then `asend`."""
+    translation = translate(request, model, thinking=thinking, effort=effort, budget=budget, base_url=base_url)
+    return asend(translation, key=key, client=client)
 
 
 def assistant_message(reply: Reply, translation: Translation) -> Json:
-    """The reply as a message for the next request, with all that the host will want back."""
-    return openai_style(Message("assistant", reply.parts, translation.origin, reply.finish))
+    """The reply as a message for the next request, with all that the provider will want back."""
+    return for_scripts(reply.as_message(translation.origin))
+
+
+def _plain(value: Mapping[str, Any]) -> Json:
+    try:
+        plain: Json = jsontext.from_python(value)
+    except RecursionError:
+        raise UsageError("The request is nested too deeply, or holds itself.") from None
+    return plain
+
+
+def _exchange(translation: Translation, key: str | None, timeout: float, retries: int) -> Exchange:
+    if not isinstance(translation, Translation):
+        raise WrongTypeError(f"Expected what translate() returns, and got {type(translation).__name__}.")
+    if timeout <= 0 or retries < 0:
+        raise UsageError("timeout must be above 0, and retries at least 0.")
+    return Exchange(translation, key or keys.find(translation.target), RetryPolicy(timeout, retries))
+
+
+def _check_client(client: object, kind: type) -> None:
+    if client is not None and not isinstance(client, kind):
+        raise WrongTypeError(f"client must be an httpx.{kind.__name__}, not {type(client).__name__}.")
+
+
+async def _one_by_one(batches: AsyncGenerator[list[Event], None]) -> AsyncGenerator[Event, None]:
+    async with aclosing(batches):
+        async for events in batches:
+            for event in events:
+                yield event

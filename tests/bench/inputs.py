@@ -1,5 +1,6 @@
 """Seeded inputs of any size. `python -m tests.bench.inputs FOLDER NAME...` writes bodies and stores."""
 
+import json
 import os
 import random
 import sys
@@ -32,6 +33,20 @@ def markdown(count):
     return [text[at : at + 4] for at in range(0, count * 4, 4)]
 
 
+def tables(count):
+    """Tables of five columns, with bold, code and cells that wrap."""
+    rng, text = random.Random(count), ""
+
+    def cell():
+        marks = rng.choice(["", "", "", "**", "`"])
+        return marks + " ".join(rng.choices(WORDS, k=rng.randint(1, 5))) + marks
+
+    while len(text) < count * 4:
+        rows = ["| " + " | ".join(cell() for _ in range(5)) + " |\n" for _ in range(rng.randint(5, 25))]
+        text += f"### Options\n\n{rows[0]}|---|---|---|---|--:|\n{''.join(rows[1:])}\n"
+    return [text[at : at + 4] for at in range(0, count * 4, 4)]
+
+
 def halves(count, first, second):
     texts = words(count)
     return streams.chat(*first(texts[: count // 2]), *second(texts[count // 2 :]))
@@ -56,6 +71,14 @@ SHAPES = {
     "responses": lambda count: streams.responses(*words(count)),
     "gemini": lambda count: streams.gemini(*words(count)),
     "markdown": lambda count: streams.chat(streams.think("Plan."), *markdown(count)),
+    "tables": lambda count: streams.chat(streams.think("Plan."), *tables(count)),
+    "openers": lambda count: streams.chat(
+        "Look.", *["<tool_call>", '{"name"', "\n<function=", "<｜DSML"] * (count // 4)
+    ),
+    "parameters": lambda count: streams.chat('<invoke name="write">', *['<parameter name="', 'a">'] * (count // 2)),
+    "markup": lambda count: streams.chat(
+        '<invoke name="write"><parameter name="text">', *words(count), "</parameter></invoke>"
+    ),
     "paragraph": lambda count: streams.chat(streams.think("Plan."), *(word.strip() + " " for word in words(count))),
     "fence": lambda count: streams.chat("```python\n", *words(count)),
     "table": lambda count: streams.chat("| a | b |\n|-|-|\n", *["| x", " | y", " |", "\n"] * (count // 4)),
@@ -66,9 +89,56 @@ SHAPES = {
 }
 
 
+TOOLS = [{"type": "function", "function": {"name": "write", "parameters": {"type": "object"}}}]
+MODELS = {
+    "anthropic": "anthropic:claude-haiku-5-5",
+    "responses": "openai:gpt-6-sol",
+    "gemini": "gemini:gemini-2.5-flash",
+}
+
+
+def request(wire, size):
+    """An agent's history: steps of a thought, a call and its result, in about 3 kB each."""
+    import thinkcli
+
+    messages = [{"role": "user", "content": "Go"}]
+    for step in range(size // 3000):
+        text = "".join(words(250 + step % 50))
+        call = {
+            "id": f"c{step}",
+            "type": "function",
+            "function": {"name": "write", "arguments": json.dumps({"text": text[:400]})},
+        }
+        messages.append(
+            {"role": "assistant", "content": text[:500], "reasoning_content": text[:300], "tool_calls": [call]}
+        )
+        messages.append({"role": "tool", "tool_call_id": f"c{step}", "content": text})
+    body = {"messages": messages, "tools": TOOLS}
+    return thinkcli.translate(body, MODELS[wire]).body if wire in MODELS else body
+
+
+def har(count):
+    def entry(number):
+        body = {
+            "model": "deepseek-flash",
+            "messages": [{"role": "user", "content": f"Question {number}"}],
+            "stream": True,
+        }
+        sent = {
+            "method": "POST",
+            "url": "https://api.deepseek.com/chat/completions",
+            "postData": {"text": json.dumps(body)},
+        }
+        reply = b"".join(SHAPES["fields"](20 + number % 20)).decode()
+        return {"request": sent, "response": {"status": 200, "content": {"text": reply}}}
+
+    return {"log": {"entries": list(map(entry, range(count)))}}
+
+
 def fill_store(folder, conversations, turns):
     from thinkcli.core.model.messages import Message, Origin, Reasoning, Text
-    from thinkcli.store.sessions import Session, Setup
+    from thinkcli.store.sessions import Session
+    from thinkcli.store.setup import Setup
 
     os.environ["THINKCLI_HOME"] = str(folder)
     text, origin = "".join(words(150)), Origin("deepseek", "deepseek-flash", "openai-chat")
@@ -85,5 +155,9 @@ if __name__ == "__main__":
             fill_store(Path(folder, name), 1, int(size))
         elif shape == "conversations":
             fill_store(Path(folder, name), int(size), 1)
+        elif shape.endswith("_request"):
+            Path(folder, name).write_text(json.dumps(request(shape.removesuffix("_request"), int(size))))
+        elif shape in ("har", "tools"):
+            Path(folder, name).write_text(json.dumps(har(int(size)) if shape == "har" else TOOLS))
         else:
             Path(folder, name).write_bytes(b"".join(SHAPES[shape](int(size))))

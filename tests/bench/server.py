@@ -1,4 +1,4 @@
-"""Serve the bodies in a folder on loopback, one HTTP chunk an event: /NAME/... at once, /NAME/paced/... at 1 kHz."""
+"""Serve the bodies in a folder on loopback, one HTTP chunk an event: /NAME/MS/... sends one every MS milliseconds."""
 
 import sys
 import time
@@ -21,21 +21,28 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         self.rfile.read(int(self.headers["content-length"]))
-        self.close_connection = True
-        pieces = chunks(self.path.split("/")[1])
+        _, name, pace, *_ = self.path.split("/")
+        pieces = chunks(name)
         self.wfile.write(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n")
-        if "/paced/" not in self.path:
+        if pace == "0":
             self.wfile.write(b"".join(pieces))
             return
         began = time.monotonic()
         for number, piece in enumerate(pieces[:-2]):
-            time.sleep(max(0, began + number / 1000 - time.monotonic()))
+            time.sleep(max(0, began + number * int(pace) / 1000 - time.monotonic()))
             self.wfile.write(piece)
         sent = time.time()
         self.wfile.write(b"".join(pieces[-2:]))
         (FOLDER / "last-delta").write_text(str(sent))
 
 
-server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+class Server(ThreadingHTTPServer):
+    request_queue_size = 1024
+
+    def handle_error(self, request, client_address):
+        pass  # a client has left
+
+
+server = Server(("127.0.0.1", 0), Handler)
 print(server.server_port, flush=True)
 server.serve_forever()

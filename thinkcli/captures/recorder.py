@@ -1,88 +1,124 @@
-"""Save each exchange as a fixture."""
+"""Save an exchange as a fixture.
 
-from contextlib import suppress
+A recording replaces only an earlier recording, a failed reply never replaces a good one, and the notes and comments in
+the TOML file stay. Nothing is written until the exchange is over.
+"""
+
+from collections.abc import Iterable
 from pathlib import Path
 
-from thinkcli.captures import fixtures
-from thinkcli.captures.fixtures import Expectations, ExpectedRequest, ExpectedSplit
+from msgspec.structs import replace
+
+from thinkcli.captures import expectations, fixtures
+from thinkcli.captures.expectations import FAILED, Expectations, ExpectedRequest, ExpectedSplit, ExpectedTool
 from thinkcli.catalog import Catalog
-from thinkcli.client.turn import HostTurn, Tape, Turn
-from thinkcli.core import paths
+from thinkcli.client.exchange import Exchange
+from thinkcli.core import jsontext, paths
 from thinkcli.core.errors import UsageError
-from thinkcli.core.model.events import Reply
 from thinkcli.core.model.intent import Intent
-from thinkcli.core.model.messages import Message, Text
-from thinkcli.core.request.read import Request
+from thinkcli.core.model.messages import text_message
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.request import Request
 from thinkcli.core.request.translate import Translation, translate
+from thinkcli.core.splitter import Splitter
 from thinkcli.store import files
 
 
-class Recording(Tape):
-    """Made before the request is sent, so that a bad path costs nothing. A later failure never stops the reply."""
+class Recorder:
+    """Made before the request is sent, so that a bad path costs nothing."""
 
-    def __init__(self, path: Path, turn: Turn) -> None:
+    def __init__(self, path: Path, inputs: Iterable[Path] = ()) -> None:
         if path == files.STDIN or path.suffix == ".toml":
             raise UsageError(f"Cannot record to {path}: name a file such as reply.sse.")
-        fixtures.read_expectations(fixtures.sidecar(path))  # never overwrite some other TOML file
-        with files.explained("write", path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = path.open("ab", buffering=0)
         self._path = path
-        self._turn = turn
-        self._begun = False
-        self._error: OSError | None = None
-        turn.tape = self
+        self._good_before = False
+        if files.holds_data(path):
+            if any(other.exists() and other.samefile(path) for other in inputs):
+                raise UsageError(f"Cannot record to {path}: it is also an input.")
+            self._good_before = _saved_reply(path).finish not in FAILED
+        files.check_writable(path)
+        self._earlier = expectations.read_expectations(fixtures.sidecar(path))  # never replace some other TOML file
+        if not path.exists() and fixtures.sidecar_to_write(path) != fixtures.sidecar(path):
+            self._earlier = None  # that file is about another body
 
-    def rewind(self) -> None:
-        self._begun = False
+    def save_exchange(self, exchange: Exchange, catalog: Catalog) -> None:
+        if exchange.reply:
+            self.save(redacted_body(exchange), exchange.reply, _expectations(exchange, exchange.reply, catalog))
 
-    def write(self, chunk: bytes) -> None:
-        try:
-            if not self._begun:  # an earlier recording stays until there is something to replace it with
-                self._begun = True
-                with suppress(OSError):
-                    self._file.truncate(0)
-            self._file.write(chunk)
-        except OSError as error:
-            self._error = error
-
-    def close(self, intent: Intent, catalog: Catalog) -> None:
-        self._file.close()
-        turn, reply = self._turn, self._turn.reply
-        with files.explained("write", self._path):
-            if self._error:
-                raise self._error
-            if not self._path.is_file():
-                return
-            if not self._path.stat().st_size:
-                self._path.unlink()
-        if reply and self._begun:
-            sent = turn.translation if isinstance(turn, HostTurn) else None
-            fixtures.write_expectations(self._path, _expectations(reply, sent, turn.status, intent, catalog))
+    def save(self, body: bytes, reply: Reply, expects: Expectations | None = None) -> None:
+        if not body:
+            return
+        if self._good_before and reply.finish in FAILED:
+            raise UsageError(f"{self._path} holds a good reply, and this one failed, so the file stays as it was.")
+        earlier_file = fixtures.sidecar(self._path) if self._earlier else None
+        files.write(self._path, body)
+        if files.is_stream(self._path):
+            return
+        expects = expects or Expectations(expectations.FORMAT, "recorded")
+        if reply.finish != "cancelled":
+            expects = replace(expects, split=ExpectedSplit.of(reply))
+        if self._earlier:
+            own_requests = [] if _only_recorded_requests(self._earlier) else self._earlier.requests
+            expects = replace(expects, note=self._earlier.note, requests=own_requests or expects.requests)
+        expectations.write_expectations(fixtures.sidecar_to_write(self._path), expects, earlier_file)
 
 
-def _expectations(
-    reply: Reply, sent: Translation | None, status: int | None, intent: Intent, catalog: Catalog
-) -> Expectations:
-    split = None if reply.finish == "cancelled" else ExpectedSplit.of(reply)
-    if sent is None:
-        return Expectations(fixtures.FORMAT, "recorded", split=split)
-    target = sent.target
-    # Expect whatever the catalog adds to a bare request, and this host was seen to accept.
-    bare = Request((Message("user", (Text("Hello"),)),), intent=intent)
-    usual = translate(bare, catalog.host(target.provider).target(target.model, target.wire)).body
-    accepted = {p: v for p, v in paths.leaves(usual) if not isinstance(v, list) and paths.get(sent.body, p) == v}
+def redacted_body(exchange: Exchange) -> bytes:
+    """The response without the request's secrets. A secret that is a word of the model's own text is none."""
+    own_text = (
+        jsontext.dumps([str(getattr(part, "text", part)) for part in exchange.reply.parts]) if exchange.reply else ""
+    )
+    text = b"".join(exchange.body).decode(errors="surrogateescape")
+    return exchange.redactor().text(text, unless_in=own_text).encode(errors="surrogateescape")
+
+
+def _saved_reply(path: Path) -> Reply:
+    splitter = Splitter()
+    for chunk in files.read_chunks(path):
+        splitter.feed(chunk)
+        if splitter.done:
+            break
+    if splitter.reply.wire is None and not fixtures.sidecar(path).exists():
+        raise UsageError(f"Cannot record to {path}: it exists, and is no saved response.")
+    return splitter.reply
+
+
+def _only_recorded_requests(earlier: Expectations) -> bool:
+    """Whether its `requests` are just what a recording writes."""
+    written_here = [ExpectedRequest(intent=request.intent, has=request.has) for request in earlier.requests[:1]]
+    return earlier.origin == "recorded" and earlier.requests == written_here
+
+
+def _expectations(exchange: Exchange, reply: Reply, catalog: Catalog) -> Expectations:
+    sent = exchange.translation
+    intent = sent.request.intent if sent.request else Intent()
+    tools = [
+        ExpectedTool(tool.name, jsontext.dumps(tool.parameters), None if name == tool.name else name)
+        for name, tool in sent.split.tools.items()
+        if name != tool.name or reply.found("tool-call-recovered", "tool-name-damaged")
+    ]
+    accepted = {} if reply.failure else _accepted_fields(sent, intent, catalog)
     return Expectations(
-        fixtures.FORMAT,
+        expectations.FORMAT,
         "recorded",
-        provider=target.provider,
-        models=[target.model],
-        wire=target.wire,
-        status=status,
+        provider=sent.target.provider,
+        models=[sent.target.model],
+        wire=sent.target.wire,
+        status=exchange.status,
         tags=sent.split.tags,
         stop_sequences=sent.split.stop_sequences,
+        max_tokens=sent.split.max_tokens if reply.finish == "length" else None,
+        literal_markers=sent.split.literal_markers,
+        tools=tools,
         # A model that cannot stop was never asked to, so its reasoning is no fault.
         intent=intent if intent.mode != "off" or sent.split.thinking_off else Intent(),
-        split=split,
-        requests=[] if reply.failure or not accepted else [ExpectedRequest(intent=intent or None, has=accepted)],
+        requests=[ExpectedRequest(intent=intent or None, has=accepted)] if accepted else [],
     )
+
+
+def _accepted_fields(sent: Translation, intent: Intent, catalog: Catalog) -> dict[str, object]:
+    """Whatever the catalog adds to a bare request, and this provider was seen to accept."""
+    target = catalog.provider(sent.target.provider).target(sent.target.model, sent.target.wire)
+    usual = translate(Request((text_message("user", "Hello"),), intent=intent), target).body
+    scalars = {path: value for path, value in paths.leaves(usual) if not isinstance(value, list)}
+    return {path: value for path, value in scalars.items() if paths.get(sent.body, path) == value}

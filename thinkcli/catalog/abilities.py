@@ -7,7 +7,6 @@ from thinkcli.core.model.choices import Level, Wire
 from thinkcli.core.model.intent import TOKENS, Intent
 from thinkcli.core.model.rules import Standing, Target
 from thinkcli.core.request.switch import Spelling
-from thinkcli.core.wires import REQUIRED_LIMIT
 
 
 class Abilities(Struct, frozen=True):
@@ -50,18 +49,11 @@ class Abilities(Struct, frozen=True):
 COLUMNS = ("default", "off", "efforts", "budget", "standing")
 
 
-def spell(intent: Intent, target: Target) -> Spelling:
-    return Spelling(intent, target, None, REQUIRED_LIMIT.get(target.wire))
-
-
 def settings(target: Target) -> list[Json]:
     """The fields that each setting adds to a request."""
-    intents = [
-        Intent("auto"),
-        Intent("on"),
-        Intent("off"),
-        *(Intent(effort=level) for level in TOKENS),
-        Intent(budget=4096),
-    ]
-    spellings = ((intent, spell(intent, target)) for intent in intents)
-    return [{"setting": f"--{intent}", "sends": it.fields, "notices": it.notices} for intent, it in spellings]
+    efforts = [Intent(effort=level) for level in TOKENS]
+    rows = []
+    for intent in (Intent("auto"), Intent("on"), Intent("off"), *efforts, Intent(budget=4096)):
+        spelling = Spelling(intent, target)
+        rows.append({"setting": f"--{intent}", "sends": spelling.all_fields, "notices": spelling.notices})
+    return rows

@@ -1,64 +1,138 @@
 """thinkcli config."""
 
+import re
+import sys
 from contextlib import suppress
 from typing import Annotated, Any
 
-from typer import Argument, Context, Typer
+from typer import Argument, Context, Option, Typer
 
 from thinkcli.cli import options
+from thinkcli.core.errors import UsageError
 
-app = Typer(rich_markup_mode=None)
-Key = Annotated[str, Argument(help="A key, such as model or hosts.deepseek.key_command.")]
+_app = Typer(rich_markup_mode=None)
+_Key = Annotated[str, Argument(help="A setting, such as model or hosts.deepseek.key_command.")]
+_ALWAYS_TEXT = ("system", "model", "provider")
 
 
-@app.callback(invoke_without_command=True)
-def config(ctx: Context, as_json: options.AsJson = False) -> None:
-    """Show, set and locate the settings."""
+def register(app: Typer, summary: str) -> None:
+    app.add_typer(_app, name="config", help=summary)
+
+
+@_app.callback(invoke_without_command=True)
+def _default(ctx: Context, as_json: options.AsJson = False) -> None:
     if not ctx.invoked_subcommand:
         show(as_json)
 
 
-@app.command()
+@_app.command()
 def show(as_json: options.AsJson = False) -> None:
     """Show the settings in force: the file, with the environment over it."""
     import tomli_w
 
-    from thinkcli.store import settings as config
+    from thinkcli.store import settings
     from thinkcli.ui.plain.output import say, say_json
 
-    shown = config.load().shown()
+    shown = settings.load().shown()
     if as_json:
         say_json(shown)
     else:
-        say(f"# {config.path()}", "dim")
+        say(f"# {settings.path()}", "dim")
         say(tomli_w.dumps(shown).rstrip())
 
 
-@app.command("set")
-def set_key(key: Key, value: Annotated[str, Argument(help="Text, or a TOML number, boolean, list or table.")]) -> None:
-    """Set one key."""
+@_app.command("key", context_settings={"allow_extra_args": True})
+def store_key(
+    ctx: Context,
+    provider: Annotated[str, Argument(help="Whose key it is.", autocompletion=options.providers)],
+    remove: Annotated[bool, Option("--remove", help="Forget the stored key.")] = False,
+) -> None:
+    """Ask for a provider's key without showing it, and store it for you alone. It can also be piped in."""
+    from thinkcli.core.secrets import Redactor
+    from thinkcli.store import key_file, settings
+    from thinkcli.ui.plain.output import warn
+
+    if ctx.args or Redactor().command(provider) != provider:
+        raise UsageError(
+            "A key on the command line stays in the shell's history. Give only the provider, and it is asked for."
+        )
+    known = settings.load().catalog().provider(provider)
+    if remove:
+        key_file.store(known.name, None)
+        warn(f"The stored key for {known.name} is removed.")
+        return
+    ask_for_key(known.name)
+    warn(f"Try: thinkcli chat --provider {known.name}")
+
+
+def ask_for_key(provider: str) -> None:
+    from getpass import getpass
+
+    from thinkcli.client import keys
+    from thinkcli.store import files, key_file, settings
+    from thinkcli.ui.plain.output import warn
+
+    typed = ""
+    with suppress(EOFError):
+        typed = (
+            getpass(f"Key for {provider} (not shown): ")
+            if sys.stdin and sys.stdin.isatty()
+            else files.read_text(files.STDIN)
+        )
+    if not typed.strip():
+        raise UsageError("No key was given, so nothing was stored.")
+    key_file.store(provider, keys.checked(typed.strip(), "your input"))
+    warn(f"Stored in {key_file.path()}, which only you can read.")
+    source = keys.source(settings.load().catalog().provider(provider).target("any"), key_file.load())
+    if source != "stored":
+        warn(f"{source} is set, and is used instead as long as it is.", "yellow")
+
+
+@_app.command("set")
+def set_value(
+    key: _Key, value: Annotated[str, Argument(help="Text, or a TOML number, boolean, list or table.")]
+) -> None:
+    """Change one setting."""
     import tomllib
 
-    from thinkcli.store import settings as config
+    from thinkcli.store import settings
 
+    steps = tuple(key.split("."))
     parsed: Any = value
-    if key not in ("system", "model", "provider") and ".env." not in key:
+    if steps[-1] not in _ALWAYS_TEXT and steps[-2:-1] not in (("env",), ("headers",)):
         with suppress(tomllib.TOMLDecodeError):
             parsed = tomllib.loads(f"value = {value}")["value"]
-    config.edit(key, parsed)
+    if _is_a_key(steps, parsed):
+        provider = next((step for step in steps[:-1] if step != "hosts"), "PROVIDER")
+        raise UsageError("A key is not a setting.", f"`thinkcli config key {provider}` asks for it and stores it.")
+    settings.edit({steps: parsed})
 
 
-@app.command()
-def unset(key: Key) -> None:
-    """Remove one key."""
-    from thinkcli.store import settings as config
+@_app.command()
+def unset(key: _Key) -> None:
+    """Remove one setting."""
+    from thinkcli.store import settings
 
-    config.edit(key, None)
+    settings.edit({tuple(key.split(".")): None})
 
 
-@app.command()
+@_app.command()
 def path() -> None:
     """Print where the settings file is."""
-    from thinkcli.store import settings as config
+    from thinkcli.store import settings
 
-    print(config.path())
+    print(settings.path())
+
+
+def _is_a_key(steps: tuple[str, ...], value: Any) -> bool:
+    """Whether someone is guessing at how to store a provider's key."""
+    from thinkcli.core.secrets import MASK, Redactor, is_secret_name
+
+    if {"env", "headers", "errors", "set"} & set(steps[:-1]):
+        return False
+    if "keys" in steps:  # it holds the names of variables
+        names = value if isinstance(value, list) else [value]
+        return steps[-1] != "keys" or not all(re.fullmatch("[A-Z_][A-Z0-9_]*|[a-z_]+", str(name)) for name in names)
+    if steps[-1] == "key_command":
+        return Redactor().command(str(value)) == MASK
+    return is_secret_name(steps[-1])

@@ -1,71 +1,89 @@
 """thinkcli sessions."""
 
 import sys
-import time
 from typing import Annotated, Literal
 
 from typer import Argument, Context, Option, Typer
 
 from thinkcli.cli import options
+from thinkcli.cli.command import Command
 
-app = Typer(rich_markup_mode=None)
-Reference = Annotated[str | None, Argument(metavar="[NAME]", help="A name or number; the newest if left out.")]
+_app = Typer(rich_markup_mode=None)
+_Reference = Annotated[str | None, Argument(metavar="[NAME]", help="A name or number; the newest if left out.")]
+_Limit = Annotated[int | None, Option("--limit", "-n", min=1, max=10**9, metavar="N", help="Only the newest N.")]
+_MATCHES = 20
 
 
-@app.callback(invoke_without_command=True)
-def sessions(ctx: Context, as_json: options.AsJson = False) -> None:
-    """List, show, export and delete stored conversations."""
+def register(app: Typer, summary: str) -> None:
+    app.add_typer(_app, name="sessions", help=summary)
+
+
+@_app.callback(invoke_without_command=True)
+def _default(ctx: Context, limit: _Limit = None, as_json: options.AsJson = False) -> None:
     if not ctx.invoked_subcommand:
-        list_all(None, as_json)
+        list_all(limit, as_json)
 
 
-@app.command("list")
-def list_all(
-    limit: Annotated[int | None, Option("--limit", "-n", min=1, metavar="N", help="Only the newest N.")] = None,
-    as_json: options.AsJson = False,
-) -> None:
+@_app.command("list", cls=Command)
+def list_all(limit: _Limit = None, as_json: options.AsJson = False) -> None:
     """List conversations, the newest first."""
     from thinkcli.store import sessions
-    from thinkcli.ui.plain.output import say_json, say_table, warn
+    from thinkcli.ui.plain.output import say_json, warn
+    from thinkcli.ui.plain.sessions import show_list
 
     found = sessions.summaries(limit)
     if as_json:
         say_json({"sessions": [summary._asdict() for summary in found]})
     elif found:
-        rows = [
-            [
-                str(it.id),
-                it.name or "-",
-                time.strftime("%F %R", time.localtime(it.updated)),
-                str(it.turns),
-                it.model,
-                it.title,
-            ]
-            for it in found
-        ]
-        say_table(["id", "name", "updated", "turns", "model", "first message"], rows)
+        show_list([(summary, summary.title) for summary in found], "first message")
     else:
         warn("There is no stored conversation yet.")
 
 
-@app.command()
-def show(reference: Reference = None, reasoning: options.Reasoning = None) -> None:
+@_app.command(cls=Command)
+def search(
+    words: Annotated[list[str], Argument(metavar="TEXT", help="Any part of a prompt, an answer or a name.")],
+    limit: _Limit = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Find conversations by their text, in any letter case. The newest 20 are shown."""
+    from thinkcli.store.search import search
+    from thinkcli.ui.plain.output import say_json, warn
+    from thinkcli.ui.plain.sessions import show_list
+
+    limit = limit or _MATCHES
+    found = search(" ".join(words), limit + 1)
+    if as_json:
+        matches = [match.summary._asdict() | {"match": match.excerpt} for match in found[:limit]]
+        say_json({"sessions": matches, "more": len(found) > limit})
+    elif found:
+        show_list(found[:limit], "match")
+        if len(found) > limit:
+            warn("There are older matches too; -n shows more.", "dim")
+    else:
+        warn("No conversation holds that.")
+
+
+@_app.command(cls=Command)
+def show(reference: _Reference = None, reasoning: options.Reasoning = None) -> None:
     """Show a conversation as it looked; piped, as Markdown."""
-    from thinkcli.store import sessions
-    from thinkcli.store import settings as config
-    from thinkcli.ui.plain.output import is_capable
+    from thinkcli.store import sessions, settings
+    from thinkcli.ui.plain.facts import totals
+    from thinkcli.ui.plain.output import is_capable, say
 
     if not is_capable(sys.stdout):
         export(reference)
         return
     from thinkcli.ui.terminal.transcript import show_transcript
 
-    show_transcript(sessions.Session.open(sessions.require(reference)).messages, reasoning or config.load().reasoning)
+    messages = sessions.Session.open(sessions.require(reference)).messages
+    show_transcript(messages, reasoning or settings.load().reasoning)
+    say(f"\n{totals(messages)}", "dim")
 
 
-@app.command()
+@_app.command(cls=Command)
 def export(
-    reference: Reference = None,
+    reference: _Reference = None,
     form: Annotated[Literal["markdown", "md", "json"], Option("--format", case_sensitive=False)] = "markdown",
     as_json: options.AsJson = False,
 ) -> None:
@@ -74,16 +92,35 @@ def export(
     from thinkcli.ui.plain import export
     from thinkcli.ui.plain.output import say, say_json
 
-    session = sessions.Session.open(summary := sessions.require(reference))
+    summary = sessions.require(reference)
+    session = sessions.Session.open(summary)
     if as_json or form == "json":
         say_json(export.as_json(summary, session))
     else:
         say(export.as_markdown(summary, session))
 
 
-@app.command()
+@_app.command()
+def rename(
+    reference: Annotated[str, Argument(metavar="NAME", help="Its name or number.")],
+    new_name: Annotated[str, Argument(metavar="NEW_NAME")],
+) -> None:
+    """Give a conversation a name."""
+    from thinkcli.store import sessions
+    from thinkcli.ui.plain.output import warn
+
+    summary = sessions.require(reference)
+    sessions.rename(summary, new_name)
+    warn(f"Conversation {summary} is now named '{new_name}'.")
+
+
+@_app.command()
 def delete(references: Annotated[list[str], Argument(metavar="NAME...", help="Names or numbers.")]) -> None:
     """Delete conversations for good."""
     from thinkcli.store import sessions
+    from thinkcli.ui.plain.output import warn
 
-    sessions.delete([sessions.require(reference).id for reference in references])
+    found = list(dict.fromkeys(sessions.require(reference) for reference in references))
+    sessions.delete([summary.id for summary in found])
+    for summary in found:
+        warn(f"Deleted conversation {summary}.")

@@ -1,69 +1,95 @@
-"""Read a response body in pieces as large as the network delivers.
+"""The command line's transport, which reads a body in pieces as large as the network delivers.
 
-Hosts send one HTTP chunk a token. httpx hands over one chunk at a time and spends longer on each than the whole
-splitter does, so here httpx does everything up to the end of the headers, and llhttp removes the chunk framing.
+Providers send one HTTP chunk a token. httpx hands over one chunk at a time, and spends longer on each than the whole
+splitter does. So here httpx does everything up to the end of the headers, and llhttp removes the chunk framing. That
+takes a connection of its own for each request, and a copy of what httpx read past the headers. This is the only place
+that reaches into httpx's streams, and a test holds it to what plain httpx reads.
 """
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import httpcore
 import httptools
 import httpx
 
-_HEADS = re.compile(rb"(?:HTTP/\S+ 1\d\d.*?\n\r?\n)*.*?\n\r?\n", re.DOTALL)
+from thinkcli.client.sync_driver import Transport, new_client
+
+_HEAD = re.compile(rb".*?\n\r?\n", re.DOTALL)
+_INTERIM = re.compile(rb"HTTP/\S+ 1\d\d")
 _CHUNKED_HEAD = b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n"
 _READ_SIZE = 1 << 16
 
 
-class BodyReader:
-    """Give it to a request as its `trace` extension, and then `read` the response."""
+class FastTransport(Transport):
+    """Each sends one request at a time."""
 
     def __init__(self) -> None:
+        super().__init__()
         self._received = b""
         self._copying = False
 
-    def __call__(self, event: str, info: dict[str, Any]) -> None:
-        """httpx reads past the headers, so keep a copy of what it reads."""
+    def release(self, response: httpx.Response, rest: Iterator[bytes]) -> None:
+        pass
+
+    @contextmanager
+    def _client(self, encrypted: bool, proxy: str | None) -> Iterator[httpx.Client]:
+        with new_client(encrypted, proxy) as client:
+            yield client
+
+    def _trace(self, event: str, info: dict[str, Any]) -> None:
         if event.endswith((".connect_tcp.complete", ".start_tls.complete")):
             self._copy_reads(info["return_value"])
         elif event.endswith(".receive_response_headers.started"):
-            self._received, self._copying = b"", True
+            self._received = b""
+            self._copying = True
         elif event.endswith(".receive_response_headers.complete"):
             self._copying = False
 
-    def read(self, response: httpx.Response) -> Iterator[bytes]:
+    def _raw_body(self, response: httpx.Response) -> Iterator[bytes]:
         if response.headers.get("transfer-encoding", "").lower() != "chunked":
-            return response.iter_bytes()
-        unframed = self._unframed(response.extensions["network_stream"], response.request.extensions["timeout"]["read"])
-        return httpx.Response(response.status_code, headers=response.headers, content=unframed).iter_bytes()
+            return response.iter_raw()
+        return self._unframed(response.extensions["network_stream"], response.request.extensions["timeout"]["read"])
 
     def _copy_reads(self, stream: Any) -> None:
         read = stream.read
 
-        def copied(max_bytes: int, timeout: float | None = None) -> bytes:
+        def read_and_copy(max_bytes: int, timeout: float | None = None) -> bytes:
             data: bytes = read(max_bytes, timeout)
             if self._copying:
-                self._received += data
+                self._received = _without_interim_responses(self._received + data)
             return data
 
-        stream.read = copied
+        stream.read = read_and_copy
 
     def _unframed(self, stream: httpcore.NetworkStream, timeout: float) -> Iterator[bytes]:
         chunks = _Chunks()
         parser = httptools.HttpResponseParser(chunks)
-        data = _CHUNKED_HEAD + _HEADS.sub(b"", self._received, count=1)
+        parser.set_dangerous_leniencies(lenient_spaces_after_chunk_size=True, lenient_optional_cr_before_lf=True)
+        data = _CHUNKED_HEAD + _HEAD.sub(b"", self._received, count=1)
         while data:
+            damaged = False
             try:
                 parser.feed_data(data)
             except httptools.HttpParserError:
-                data = b""
+                damaged = True
             yield chunks.take()
             if chunks.complete:
                 return
-            data = data and stream.read(_READ_SIZE, timeout)
+            data = b"" if damaged else stream.read(_READ_SIZE, timeout)
         raise httpx.RemoteProtocolError("the connection was cut before the end of the body")
+
+
+def _without_interim_responses(data: bytes) -> bytes:
+    position = 0
+    while _INTERIM.match(data, position):
+        head = _HEAD.match(data, position)
+        if not head:
+            break
+        position = head.end()
+    return data[position:]
 
 
 class _Chunks:

@@ -1,54 +1,75 @@
-"""Find a host's key, and start the commands that the user names."""
+"""Find a provider's key, and the values of its headers."""
 
 import os
-import shlex
+import re
+from collections.abc import Mapping
 from functools import cache
 
+from thinkcli.client.commands import split_command
 from thinkcli.core.errors import UsageError
 from thinkcli.core.model.rules import Target
+from thinkcli.core.secrets import Redactor
+
+VARIABLE = r"\$\{(\w+)\}"
 
 
-def find(target: Target) -> str | None:
-    """The environment beats a command, as it beats the rest of the settings."""
+def find(target: Target, stored: Mapping[str, str] | None = None) -> str | None:
+    """The environment beats the `stored` keys and a command, as it beats the rest of the settings."""
     for variable in target.key_variables:
-        if key := os.environ.get(variable, "").strip():
-            return _checked(key, variable)
+        key = os.environ.get(variable, "").strip()
+        if key:
+            return checked(key, variable)
+    if stored and target.stored_key_name in stored:
+        return checked(stored[target.stored_key_name], "the key file")
     if target.key_command:
-        return _checked(_run(target.key_command), f"`{target.key_command}`")
+        return checked(_run(target.key_command), "the key command")
     if target.key_optional:
         return None
-    raise UsageError(f"There is no key for {target.provider}. Set {' or '.join(target.key_variables)}.")
+    hint = f"Or store one with `thinkcli config key {target.provider}`." if target.stored_key_name else ""
+    raise UsageError(f"There is no key for {target.provider}. Set {' or '.join(target.key_variables)}.", hint)
 
 
-def is_set(target: Target) -> bool:
-    return bool(target.key_command) or any(os.environ.get(variable) for variable in target.key_variables)
+def source(target: Target, stored: Mapping[str, str]) -> str | None:
+    """Where the key would come from, if it is set. Nothing is run."""
+    for variable in target.key_variables:
+        if os.environ.get(variable, "").strip():
+            return variable
+    if target.stored_key_name in stored:
+        return "stored"
+    return "command" if target.key_command else None
 
 
-def split_command(command: str) -> list[str]:
-    """A command line's words. No shell ever sees them."""
-    try:
-        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
-    except ValueError as error:
-        raise UsageError(f"Cannot read the command `{command}`: {error}.") from None
-    if not words:
-        raise UsageError("The command is empty.")
-    return [os.path.expanduser(word) for word in words]  # noqa: PTH111 (Path would also rewrite URLs)
+def with_variables(headers: Mapping[str, str]) -> dict[str, str]:
+    """The headers, with each `${NAME}` replaced by that variable's value."""
+
+    def value_of(found: re.Match[str]) -> str:
+        value = os.environ.get(found[1], "").strip()
+        if not value:
+            raise UsageError(f"A header takes its value from {found[1]}, which is not set.")
+        return value
+
+    expanded = {name: re.sub(VARIABLE, value_of, value) if "$" in value else value for name, value in headers.items()}
+    for name, value in expanded.items():
+        if not ((name + value).isascii() and (name + value).isprintable()):
+            raise UsageError(f"The header {name!r} holds a character that HTTP does not allow.")
+    return expanded
+
+
+def checked(key: str, origin: str) -> str:
+    if not (key.isascii() and key.isprintable()):
+        raise UsageError(f"The key from {origin} holds a character that no key has. Copy it again.")
+    return key
 
 
 @cache
 def _run(command: str) -> str:
     import subprocess
 
+    shown = Redactor().command(command)
     try:
         done = subprocess.run(split_command(command), stdout=subprocess.PIPE, text=True, errors="replace")
     except OSError as error:
-        raise UsageError(f"Cannot run the key command `{command}`: {error.strerror}.") from None
+        raise UsageError(f"Cannot run the key command `{shown}`: {error.strerror}.") from None
     if done.returncode or not done.stdout.strip():
-        raise UsageError(f"The key command `{command}` gave no key (exit status {done.returncode}).")
+        raise UsageError(f"The key command `{shown}` gave no key (exit status {done.returncode}).")
     return done.stdout.strip().splitlines()[0]  # `pass show` puts notes on the later lines
-
-
-def _checked(key: str, source: str) -> str:
-    if not (key.isascii() and key.isprintable()):
-        raise UsageError(f"The key from {source} holds a character that no key has. Copy it again.")
-    return key

@@ -10,37 +10,47 @@ from msgspec.structs import replace
 
 from thinkcli.catalog import Catalog
 from thinkcli.client import keys
-from thinkcli.client.retries import Patience
-from thinkcli.client.turn import HostTurn, Show, Turn
+from thinkcli.client.exchange import Exchange
+from thinkcli.client.retries import RetryPolicy
+from thinkcli.client.turn import ProviderTurn, Show, Turn
+from thinkcli.conversation import history
 from thinkcli.conversation.tools import Toolbox, User
 from thinkcli.core.errors import UsageError
-from thinkcli.core.model.events import AnswerDelta, Event, Failure, Finish, Reply, Retraction, Started
-from thinkcli.core.model.messages import Message, Text
+from thinkcli.core.jsontext import Json
+from thinkcli.core.model.choices import TagMode
+from thinkcli.core.model.events import AnswerDelta, Event, Finish, Retraction, Started
+from thinkcli.core.model.messages import Message, text_message
 from thinkcli.core.model.notices import Notice
+from thinkcli.core.model.reply import Failure, Reply, is_output
+from thinkcli.core.model.request import Request
 from thinkcli.core.model.rules import Target
-from thinkcli.core.reply.assembly import SplitOptions
-from thinkcli.core.request.read import Request
-from thinkcli.core.request.translate import Translation, translate
-from thinkcli.store.sessions import Session, Setup
+from thinkcli.core.reply.options import SplitOptions
+from thinkcli.core.request.translate import Translation, as_it_is, translate
+from thinkcli.store import key_file
+from thinkcli.store.sessions import Session
+from thinkcli.store.setup import Setup
 
 if TYPE_CHECKING:
+    from thinkcli.captures.recorder import Recorder
     from thinkcli.conversation.acp.agent import Agent
     from thinkcli.conversation.structured import Schema
+
+_LINGER = 0.04
 
 
 class Policy(Struct, frozen=True, kw_only=True):
     """How this run behaves. Unlike a `Setup`, none of it is stored."""
 
-    patience: Patience = Patience()
-    split: SplitOptions = SplitOptions()
+    retry: RetryPolicy = RetryPolicy()
+    tags: TagMode = "auto"
+    painted: bool = False
+    """The view paints in frames, and can take back text that turns out to be reasoning."""
     strict: bool = False
     save: bool = True
     max_steps: int = 20
     record: Path | None = None
-
-
-def target_of(setup: Setup, catalog: Catalog) -> Target:
-    return catalog.target(setup.provider, setup.model, setup.wire, setup.base_url, setup.path, setup.key_variable)
+    inputs: tuple[Path, ...] = ()
+    """Files that a recording must not replace."""
 
 
 class Conversation:
@@ -53,137 +63,227 @@ class Conversation:
         self.agent: Agent | None = None
         self.schema: Schema | None = None
         self.last_turn: Turn | None = None
-        self._policy = policy
+        self.policy = policy
+        self._given = Request()
+        self._body_as_is: Json | None = None
         self._recorded = 0
-        self._standing_notices: Sequence[Notice] = ()
+        self._saving = policy.save
+        self._notices_given: Sequence[Notice] = ()
 
     @property
     def speaker(self) -> str:
-        return self.agent.name if self.agent else str(target_of(self.setup, self.catalog))
+        return self.agent.name if self.agent else str(self.target)
 
-    def start_afresh(self) -> None:
-        self.session, self.messages = Session(), []
+    @property
+    def target(self) -> Target:
+        return self.setup.target(self.catalog)
+
+    def begin_with(self, request: Request, body_as_is: Json | None) -> None:
+        """The first turn comes from a request file, whose own spelling its notices refer to."""
+        self._given = request
+        self._body_as_is = body_as_is
+
+    def switch_to(self, session: Session) -> None:
+        self.session = session
+        self.messages = session.messages
+        self.last_turn = None
+        if session.setup and session.setup.provider and not self.agent:
+            self.setup = session.setup
 
     def translation(self, new: Sequence[Message] = ()) -> Translation:
-        """What the host would be sent next."""
-        target = target_of(self.setup, self.catalog)
+        """What the provider would be sent next."""
+        target = self.target
         request, notices = self._request(new, target)
-        sent = translate(request, target, self.setup.extra)
+        if self._body_as_is is None:
+            sent = translate(request, target, self.setup.extra)
+        else:
+            sent = as_it_is(self._body_as_is, request, target)
         self._enforce(sent.notices)
-        split = replace(sent.split, tags=self._policy.split.tags, hold=self._policy.split.hold)
-        return replace(sent, notices=sent.notices + notices, split=split)
+        return replace(sent, findings=sent.findings + notices, split=self._split_options(sent.split))
 
     def send(self, new: Sequence[Message], user: User) -> Reply:
         """Add messages, then ask until there is a final reply."""
-        self.messages += new
+        before = self.messages
+        self.messages = [*before, *new]
+        try:
+            return self._answer_to_schema(user, self.schema) if self.schema else self._run_tools(user)
+        except UsageError:
+            if len(self.messages) == len(before) + len(new):  # nothing was sent
+                self.messages = before
+            raise
+
+    def retry(self, user: User) -> Reply:
+        """Ask the last user message again. Its reply is only replaced by one that is at least as whole."""
+        before = self.messages
+        asked = history.last_prompt(before)
+        if asked is None:
+            raise UsageError("There is no message to send again.")
+        self.messages = history.cut_at(before, asked + 1)
+        self._saving = False
+        try:
+            return self.send((), user)
+        finally:
+            self._saving = self.policy.save
+            if _wholeness(self.messages[asked:]) < _wholeness(before[asked:]):
+                self.messages = before
+            self.save(user.show)
+
+    def undo(self, show: Show) -> Message:
+        """Take back the last user message, which is returned, and all that followed it."""
+        asked = history.last_prompt(self.messages)
+        if asked is None:
+            raise UsageError("There is nothing to undo.")
+        prompt = self.messages[asked]
+        self.messages = history.cut_at(self.messages, asked)
+        self.save(show)
+        return prompt
+
+    def ask_aside(self, prompt: str, show: Show) -> Reply:
+        """One request to the same model that is no part of the conversation."""
+        sent = translate(
+            Request((text_message("user", prompt),), intent=self.setup.intent), self.target, self.setup.extra
+        )
+        return self._provider_turn(replace(sent, findings=[], split=self._split_options(sent.split))).play(show)
+
+    def save(self, show: Show) -> None:
+        try:
+            if self._saving and (self.messages or self.session.id):
+                self.session.save(self.messages, self.setup)
+        except UsageError as error:
+            show(Notice("not-saved", f"This turn was not stored. {error}"))
+
+    # From the history to a request
+
+    def _request(self, new: Sequence[Message], target: Target | None) -> tuple[Request, list[Notice]]:
+        setup = self.setup
+        request = replace(
+            setup.request,
+            messages=history.context([*self.messages, *new], setup.system),
+            tools=(*setup.request.tools, *self.toolbox.definitions),
+            intent=setup.intent,
+            paths=self._given.paths,
+        )
+        if self._given.intent == setup.intent:
+            request = replace(request, switch=self._given.switch, notices=self._given.notices)
+        if self.schema and request.messages:
+            return self.schema.demand(request, target)
+        return request, []
+
+    def _split_options(self, options: SplitOptions) -> SplitOptions:
+        return replace(options, tags=self.policy.tags, hold=not self.policy.painted, part_events=False)
+
+    def _enforce(self, notices: Sequence[Notice]) -> None:
+        unmet = [notice.message for notice in notices if notice.level == "unmet"]
+        if self.policy.strict and unmet:
+            raise UsageError(f"Nothing was sent, because of --strict: {' '.join(unmet)}")
+
+    def _provider_turn(self, sent: Translation) -> ProviderTurn:
+        key = keys.find(sent.target, key_file.load())
+        exchange = Exchange(sent, key, self.policy.retry, keep_body=bool(self.policy.record))
+        return ProviderTurn(exchange, bool(key), _LINGER if self.policy.painted else 0)
+
+    def _next_turn(self, user: User) -> Turn:
+        if not self.agent:
+            return self._provider_turn(self.translation())
+        request, _ = self._request((), None)
+        turn = self.agent.turn(request, self._split_options(SplitOptions()), user)
+        self._enforce(turn.notices)
+        return turn
+
+    # Steps
+
+    def _answer_to_schema(self, user: User, schema: "Schema") -> Reply:
         reply = self._run_tools(user)
-        if not self.schema:
-            return reply
-        checked = _validated(reply, self.schema)
+        checked = schema.validated(reply)
         if reply.finish == "stop" and checked.failure:
             user.show(Notice("schema-retry", f"{checked.error} Asking once more."))
             user.show(Finish(replace(checked, finish="stop", failure=None)))
-            self.messages.append(Message("user", (Text(f"{checked.error} Answer again, with the JSON only."),)))
+            self.messages.append(text_message("user", f"{checked.error} Answer again, with the JSON only."))
             reply = self._run_tools(user)
-            checked = _validated(reply, self.schema)
+            checked = schema.validated(reply)
         if reply.finish == "stop":
             user.show(AnswerDelta(checked.answer))
             user.show(Finish(checked))
         return checked
 
-    def retry(self, user: User) -> Reply:
-        """Ask the last user message again. The earlier reply is only replaced by one that says something."""
-        asked = [at for at, message in enumerate(self.messages) if message.role == "user"]
-        if not asked:
-            raise UsageError("There is no message to send again.")
-        before, self.messages = self.messages, self.messages[: asked[-1] + 1]
-        try:
-            return self.send((), user)
-        finally:
-            if not any(message.parts for message in self.messages[asked[-1] + 1 :]):
-                self.messages = before
-                self._save(user)
-
-    def _request(self, new: Sequence[Message], target: Target | None) -> tuple[Request, list[Notice]]:
-        setup, messages = self.setup, [*self.messages, *new]
-        if setup.system:
-            messages.insert(0, Message("system", (Text(setup.system),)))
-        tools = [*setup.fields.get("tools", []), *self.toolbox.definitions]
-        request = Request(tuple(messages), setup.fields | ({"tools": tools} if tools else {}), setup.intent)
-        return self.schema.demand(request, target) if self.schema and messages else (request, [])
-
-    def _enforce(self, notices: Sequence[Notice]) -> None:
-        if self._policy.strict and (unmet := [notice.message for notice in notices if notice.level == "unmet"]):
-            raise UsageError(f"Nothing was sent, because of --strict: {' '.join(unmet)}")
-
-    def _next_turn(self, user: User) -> Turn:
-        if self.agent:
-            turn = self.agent.turn(self._request((), None)[0], self._policy.split, user)
-            self._enforce(turn.notices)
-            return turn
-        sent = self.translation()
-        return HostTurn(sent, keys.find(sent.target), self._policy.patience)
-
     def _run_tools(self, user: User) -> Reply:
-        declared = self.setup.fields.get("tools", [])
+        declared = {tool.name for tool in self.setup.request.functions}
         for step in count(1):
             reply = self._step(user)
             calls = [call for call in reply.tool_calls if not call.delegated]
             if reply.finish != "tool_calls" or not calls or not self.toolbox.can_answer(calls, declared):
                 return reply
-            if step >= self._policy.max_steps:
+            if step >= self.policy.max_steps:
                 break
             try:
                 for call in calls:
-                    self.messages.append(Message("tool", (result := self.toolbox.answer(call, declared, user),)))
+                    result = self.toolbox.answer(call, declared, user)
+                    self.messages.append(Message("tool", (result,)))
                     user.show(result)
             finally:
-                self._save(user)
+                self.save(user.show)
         stopped = Reply((), "error", Failure(f"Stopped after {step} steps of tool calls (--max-steps sets this)."))
         user.show(Finish(stopped))
         return stopped
 
     def _step(self, user: User) -> Reply:
-        turn, recording = self._next_turn(user), None
-        if first := self._policy.record:
-            from thinkcli.captures.recorder import Recording
-
-            self._recorded += 1
-            path = first.with_stem(f"{first.stem}-{self._recorded}") if self._recorded > 1 else first
-            recording = Recording(path, turn)
-        # A notice is given when it starts to hold, and not again for each later request.
-        fresh = [notice for notice in turn.notices if notice not in self._standing_notices]
-        self.last_turn, self._standing_notices, turn.notices = turn, turn.notices, fresh
+        turn = self.last_turn = self._next_turn(user)
+        recorder = self._recorder()
+        show = _only_new_notices(user.show, self._notices_given)
+        self._notices_given = turn.notices
         try:
-            return turn.play(_without_answer(user.show) if self.schema else user.show)
+            return turn.play(_without_answer(show) if self.schema else show)
         finally:
             if turn.reply:
-                self.messages.append(Message("assistant", turn.reply.parts, turn.origin, turn.reply.finish))
-                self._save(user)
-            try:
-                if recording:
-                    recording.close(self.setup.intent, self.catalog)
-            except UsageError as error:
-                user.show(Notice("not-saved", f"The recording is incomplete. {error}"))
+                self._remember_lesson(turn)
+                self.messages.append(turn.reply.as_message(turn.origin))
+                self.save(user.show)
+            if recorder:
+                self._record(recorder, turn, user)
 
-    def _save(self, user: User) -> None:
+    def _remember_lesson(self, turn: Turn) -> None:
+        if isinstance(turn, ProviderTurn) and turn.exchange.lesson:
+            healed = turn.exchange.translation
+            self.setup = replace(self.setup, lessons=turn.exchange.lessons(self.setup.lessons))
+            self._notices_given = healed.notices
+
+    def _recorder(self) -> "Recorder | None":
+        path = self.policy.record
+        if path is None:
+            return None
+        from thinkcli.captures.recorder import Recorder
+
+        self._recorded += 1
+        if self._recorded > 1 and not str(path).startswith("/dev/"):
+            path = path.with_stem(f"{path.stem}-{self._recorded}")
+        return Recorder(path, self.policy.inputs)
+
+    def _record(self, recorder: "Recorder", turn: Turn, user: User) -> None:
         try:
-            if self._policy.save:
-                self.session.save(self.messages, self.setup)
+            if isinstance(turn, ProviderTurn):
+                recorder.save_exchange(turn.exchange, self.catalog)
+            elif turn.reply:
+                recorder.save(turn.transcript(), turn.reply)
         except UsageError as error:
-            user.show(Notice("not-saved", f"This turn was not stored. {error}"))
+            user.show(Notice("not-saved", f"The reply was not recorded. {error}"))
 
 
-def _validated(reply: Reply, schema: "Schema") -> Reply:
-    """The reply with its JSON alone as the answer, or with no answer and an error."""
-    if reply.finish != "stop":
-        return reply
-    others = tuple(part for part in reply.parts if not isinstance(part, Text))
-    try:
-        return replace(reply, parts=(*others, Text(schema.extract(reply.answer))))
-    except ValueError as mismatch:
-        failure = Failure(f"The answer does not match the schema: {mismatch}.")
-        return replace(reply, parts=others, finish="error", failure=failure)
+def _wholeness(exchange: Sequence[Message]) -> int:
+    """2 if its last reply finished, 1 if some reply says anything, and else 0."""
+    replies = [message for message in exchange if message.role == "assistant" and any(map(is_output, message.parts))]
+    if not replies:
+        return 0
+    return 2 if replies[-1].finish in (None, "stop") else 1
+
+
+def _only_new_notices(show: Show, given: Sequence[Notice]) -> Show:
+    """A notice about the request is given when it starts to hold, and not again for each later request."""
+
+    def filtered(event: Event) -> None:
+        if type(event) is not Notice or event not in given:
+            show(event)
+
+    return filtered if given else show
 
 
 def _without_answer(show: Show) -> Show:

@@ -24,7 +24,7 @@ def open_log(stack: ExitStack) -> IO[str]:
     return stack.enter_context(tempfile.TemporaryFile("a+", errors="replace"))
 
 
-def last_words(log: IO[str]) -> str:
+def stderr_tail(log: IO[str]) -> str:
     log.seek(0)
     words = log.read()[-400:].strip()
     return f" It wrote: {words}" if words else ""

@@ -1,7 +1,5 @@
-"""Hold an answer to a JSON Schema, whether or not the host can."""
+"""Hold an answer to a JSON Schema, whether or not the provider can."""
 
-import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +11,20 @@ from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
-from thinkcli.core import jsontext, paths
+from thinkcli.core import paths
 from thinkcli.core.errors import UsageError
-from thinkcli.core.limits import LimitError
-from thinkcli.core.model.messages import Message, Text
+from thinkcli.core.model.messages import Text
 from thinkcli.core.model.notices import Notice
+from thinkcli.core.model.reply import Failure, Reply
+from thinkcli.core.model.request import OutputFormat, Request
 from thinkcli.core.model.rules import Target
-from thinkcli.core.request.read import Request
+from thinkcli.core.reply.code import code_blocks
+from thinkcli.core.request.output import in_prompt
 from thinkcli.store import files
 
-_ATTEMPTS_AT_A_BRACKET = 20
+
+class MismatchError(Exception):
+    """The answer is not what the schema describes. The message says how."""
 
 
 class Schema:
@@ -42,56 +44,57 @@ class Schema:
             raise UsageError(f"{path} is no valid JSON Schema: {error.message} (at {error.json_path}).") from None
         except (AttributeError, TypeError):
             raise UsageError(f"{path} is no valid JSON Schema: '$schema' or '$id' is not text.") from None
+        except RecursionError:
+            raise UsageError(f"{path} is nested too deeply to be checked.") from None
         except Unresolvable as error:
             raise UsageError(f"{path}: $ref '{error.ref}' is not in the file, and nothing is ever fetched.") from None
         self._validator = validator(self._schema, registry=registry)
 
     def demand(self, request: Request, target: Target | None) -> tuple[Request, list[Notice]]:
         """The request, changed so that it asks for this schema."""
+        output = OutputFormat(self._schema)
         support = target.rules.structured if target else "prompt"
         if support == "schema":
-            native = {"type": "json_schema", "json_schema": {"name": "answer", "schema": self._schema}}
-            return replace(request, fields=request.fields | {"response_format": native}), []
-        wording = "Answer with JSON only, with no code fence and no other text. It must match this JSON Schema:\n"
-        instruction = wording + jsontext.dumps(self._schema)
-        first, *rest = request.messages
-        if first.role == "system":  # some chat templates take only one
-            instruction = f"{first.text}\n\n{instruction}"
-        else:
-            rest.insert(0, first)
-        json_mode = support == "json" and self._schema.get("type") == "object"
-        fields = request.fields | ({"response_format": {"type": "json_object"}} if json_mode else {})
-        who = target.provider if target else "An agent"
-        notice = Notice("schema-fallback", f"{who} is not known to enforce a JSON Schema, so it goes in the prompt.")
-        return replace(request, messages=(Message("system", (Text(instruction),)), *rest), fields=fields), [notice]
+            return replace(request, output=output), []
+        who = target.model if target else "An agent"
+        message = f"{who} is not known to enforce a JSON Schema, so it goes in the prompt."
+        return in_prompt(request, output, support == "json"), [
+            Notice("schema-fallback", message, path="response_format")
+        ]
 
-    def extract(self, answer: str) -> str:
-        """The JSON text in an answer, as the model wrote it. Raises ValueError."""
-        problem = None
-        for text in _candidates(answer.strip()):
-            try:
-                error = best_match(self._validator.iter_errors(msgspec.json.decode(text)))
-            except (msgspec.DecodeError, RecursionError):
-                continue
-            if error is None:
-                return text
-            problem = problem or f"at {error.json_path}, {error.message[:500]}"
-        raise ValueError(problem or "it is not JSON")
-
-
-def _candidates(answer: str) -> Iterator[str]:
-    yield answer
-    yield from (block.partition("\n")[2].strip() for block in answer.split("```")[1::2])
-    # A value inside a broken or refused one is never the answer, so stop at the first that does not parse.
-    position = 0
-    for _ in range(_ATTEMPTS_AT_A_BRACKET):
-        if not (bracket := re.compile(r"[{\[]").search(answer, position)):
-            return
+    def validated(self, reply: Reply) -> Reply:
+        """The reply with its JSON alone as the answer, or with no answer and an error."""
+        if reply.finish != "stop":
+            return reply
+        others = tuple(part for part in reply.parts if not isinstance(part, Text))
         try:
-            position = jsontext.end_of_document(answer, bracket.start())
-        except (ValueError, LimitError):
-            return
-        yield answer[bracket.start() : position]
+            text, value = _json_in(reply.answer.strip())
+            self._check(value)
+        except MismatchError as mismatch:
+            failure = Failure(f"The answer does not match the schema: {mismatch}.")
+            return replace(reply, parts=others, finish="error", failure=failure)
+        return replace(reply, parts=(*others, Text(text)))
+
+    def _check(self, value: Any) -> None:
+        try:
+            error = best_match(self._validator.iter_errors(value))
+        except (ArithmeticError, ValueError):
+            raise MismatchError("it holds a number that is too large to be checked") from None
+        except RecursionError:
+            raise MismatchError("it is nested too deeply to be checked") from None
+        if error:
+            raise MismatchError(f"at {error.json_path}, {error.message[:500]}")
+
+
+def _json_in(answer: str) -> tuple[str, Any]:
+    """The whole answer, or its one fenced value. A bracket in prose, such as a citation, is never the answer."""
+    blocks = [block.strip() for block in code_blocks(answer)]
+    for text in [answer, *blocks] if len(blocks) == 1 else [answer]:
+        try:
+            return text, msgspec.json.decode(text)
+        except (msgspec.DecodeError, RecursionError):
+            continue
+    raise MismatchError("it holds more than one fenced block" if len(blocks) > 1 else "it is not JSON")
 
 
 def _resolve_references(resource: Resource[Any], resolver: Any) -> None:

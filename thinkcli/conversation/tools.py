@@ -1,83 +1,103 @@
 """Answer a model's tool calls, only ever with the user's consent."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Protocol
+from collections.abc import Callable, Container, Iterable, Sequence
+from typing import NamedTuple, Protocol
 
-from thinkcli.core import jsontext
-from thinkcli.core.errors import UsageError
+from msgspec.structs import replace
+
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.events import Event
-from thinkcli.core.model.messages import ToolCall, ToolResult
+from thinkcli.core.model.messages import Content, Text, ToolCall, ToolResult, paragraphs
 from thinkcli.core.model.notices import Notice
+from thinkcli.core.model.request import Tool
 
-Runner = Callable[[Json], tuple[str, bool]]
-"""Takes the arguments; returns the output, and whether the tool failed."""
+
+class Outcome(NamedTuple):
+    parts: tuple[Content, ...]
+    failed: bool = False
+
+
+class Choice(NamedTuple):
+    position: int
+    reason: str = ""
+    """What the user typed after the option."""
 
 
 class User(Protocol):
     def show(self, event: Event) -> None: ...
 
-    def choose(self, question: str, options: Sequence[str]) -> int | None:
-        """The position of the chosen option; None if there is no terminal to ask on, or nothing was chosen."""
+    def choose(self, question: str, options: Sequence[str], arguments: object = None) -> Choice | None:
+        """None if there is no terminal to ask on, or nothing was chosen. `arguments` are those of a call."""
 
-    def type_in(self, question: str) -> str | None: ...
+    def type_in(self, question: str, arguments: object = None) -> str | None: ...
+
+
+class Connected(NamedTuple):
+    tool: Tool
+    server: str
+    run: Callable[[Json], Outcome]
 
 
 def refusal(name: str) -> Notice:
     return Notice("tool-refused", f"The call to {name} was refused: nobody approved it, and it has no --allow.")
 
 
+def failure(text: str) -> Outcome:
+    return Outcome((Text(text),), failed=True)
+
+
 class Toolbox:
     def __init__(self, allowed: Iterable[str] = (), typed_results: bool = False) -> None:
-        self.definitions: list[Json] = []
+        self.connected: dict[str, Connected] = {}
         self.allowed = set(allowed)
-        self._runners: dict[str, Runner] = {}
         self._typed_results = typed_results
 
-    def add(self, name: str, description: str, parameters: Json, runner: Runner) -> None:
-        if name in self._runners:
-            raise UsageError(f"Two MCP servers offer a tool named '{name}'.")
-        self._runners[name] = runner
-        function = {"name": name, "description": description, "parameters": parameters}
-        self.definitions.append({"type": "function", "function": function})
+    @property
+    def definitions(self) -> list[Tool]:
+        return [connected.tool for connected in self.connected.values()]
 
-    def can_answer(self, calls: Iterable[ToolCall], declared: Sequence[Json]) -> bool:
+    def add(self, connected: Connected) -> str:
+        """Returns the tool's name, which has a number after it if another server's tool has the same."""
+        name = connected.tool.name
+        number = 1
+        while name in self.connected:
+            number += 1
+            name = f"{connected.tool.name[:60]}_{number}"
+        self.connected[name] = connected._replace(tool=replace(connected.tool, name=name))
+        return name
+
+    def can_answer(self, calls: Iterable[ToolCall], declared: Container[str]) -> bool:
         """False if the calls are for the caller's own script to answer."""
-        own = _names(declared)
-        return self._typed_results or (bool(self._runners) and not any(call.name in own for call in calls))
+        return self._typed_results or (bool(self.connected) and not any(call.name in declared for call in calls))
 
-    def answer(self, call: ToolCall, declared: Sequence[Json], user: User) -> ToolResult:
-        text, failed = self._outcome(call, declared, user)
-        return _error(call, text) if failed else ToolResult(call.id, call.name, text)
+    def answer(self, call: ToolCall, declared: Container[str], user: User) -> ToolResult:
+        parts, failed = self._outcome(call, declared, user)
+        text = paragraphs(parts)
+        if failed and not text.lower().startswith("error"):
+            parts = (Text(f"Error: {text}"), *(part for part in parts if not isinstance(part, Text)))
+        return ToolResult(call.id, call.name, parts, failed)
 
-    def _outcome(self, call: ToolCall, declared: Sequence[Json], user: User) -> tuple[str, bool]:
+    def _outcome(self, call: ToolCall, declared: Container[str], user: User) -> Outcome:
         arguments = call.arguments
         if not isinstance(arguments, dict):
-            return f"The arguments are not a JSON object: {call.raw_arguments[:500]}", True
-        if call.name in _names(declared):
-            typed = user.type_in(f"Result of {call.name}")
-            return ("The user gave no result.", True) if typed is None else (typed, False)
-        if call.name not in self._runners:
-            return f"There is no tool named {call.name}.", True
-        if not self._approved(call.name, arguments, user):
-            return "The user did not allow this call.", True
-        return self._runners[call.name](arguments)
+            return failure(f"The arguments are not a JSON object: {call.raw_arguments[:500]}")
+        if call.name in declared:
+            typed = user.type_in(f"Result of {call.name}", arguments)
+            return failure("The user gave no result.") if typed is None else Outcome((Text(typed),))
+        if call.name not in self.connected:
+            return failure(f"There is no tool named {call.name}.")
+        return self._refused(call.name, arguments, user) or self.connected[call.name].run(arguments)
 
-    def _approved(self, name: str, arguments: Json, user: User) -> bool:
+    def _refused(self, name: str, arguments: Json, user: User) -> Outcome | None:
         if name in self.allowed:
-            return True
-        choice = user.choose(f"Run {name} {jsontext.dumps(arguments)}?", ("yes", "always", "no"))
+            return None
+        options = ("yes", "always", "no")
+        choice = user.choose(f"Run {name}? After no, you can give the model a reason.", options, arguments)
         if choice is None:
             user.show(refusal(name))
-        elif choice == 1:
-            self.allowed.add(name)
-        return choice in (0, 1)
-
-
-def _error(call: ToolCall, text: str) -> ToolResult:
-    """Chat Completions has no flag for failure, so the text itself says so."""
-    return ToolResult(call.id, call.name, text if text.lower().startswith("error") else f"Error: {text}", failed=True)
-
-
-def _names(definitions: Iterable[Json]) -> set[str]:
-    return {tool["function"]["name"] for tool in definitions if "function" in tool}
+        elif options[choice.position] != "no":
+            if options[choice.position] == "always":
+                self.allowed.add(name)
+            return None
+        reason = f" Their reason: {choice.reason}" if choice and choice.reason else ""
+        return failure(f"The user did not allow this call.{reason}")

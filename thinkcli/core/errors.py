@@ -4,11 +4,26 @@ from collections.abc import Iterable
 
 
 class UsageError(Exception):
-    """A wrong call, setting or input file. The message names the cause."""
+    """A wrong call, setting or input file. The message names the cause, and never a command-line option."""
+
+    def __init__(self, message: str, hint: str = "", path: str = "") -> None:
+        super().__init__(message)
+        self.hint = hint
+        """What to do about it on the command line."""
+        self.path = path
+        """For an error in a request: what it concerns."""
+
+    @property
+    def with_hint(self) -> str:
+        return f"{self} {self.hint}".rstrip()
+
+
+class WrongTypeError(UsageError, TypeError):
+    """The library was given a value of a type that it does not take."""
 
 
 class UnreachableError(Exception):
-    """A host or an agent did not answer, or refused the key."""
+    """A provider or an agent did not answer, or refused the key."""
 
 
 class TerminatedError(KeyboardInterrupt):

@@ -1,16 +1,19 @@
-"""JSON text in and out."""
+"""JSON text in and out, and safe ways to read values whose types a provider chose."""
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
-from thinkcli.core.limits import MAX_NESTING, LimitError
+from thinkcli.core.errors import WrongTypeError
+from thinkcli.core.limits import MAX_CONTAINERS, MAX_NESTING, LimitError
 
 Json = dict[str, Any]
 
 _decode = msgspec.json.Decoder().decode
+_encode = msgspec.json.Encoder().encode
 _lenient = json.JSONDecoder(strict=False)
 _TOO_DEEP = f"JSON is nested more than {MAX_NESTING} levels deep"
 # Legal inside a JSON string, yet a terminal obeys the first range and UTF-8 cannot hold the second.
@@ -19,21 +22,24 @@ _UNPRINTABLE = "[\x7f-\x9f\ud800-\udfff]"
 
 def loads(text: str, strict: bool = False) -> Any:
     """Parse one document; if `strict`, refuse NaN and raw control characters. Raises ValueError or LimitError."""
+    containers = _count_containers(text) if len(text) > 2 * MAX_NESTING else 0
     try:
         try:
             value = _decode(text)
         except (msgspec.DecodeError, UnicodeError):
-            # Hosts send what msgspec refuses: NaN, and half a surrogate pair in each of two deltas.
+            # Providers send what msgspec refuses: NaN, and half a surrogate pair in each of two deltas.
             value = json.loads(text, parse_constant=int) if strict else _lenient.decode(text)
     except RecursionError:
         raise LimitError(_TOO_DEEP) from None
-    if len(text) > 2 * MAX_NESTING and text.count("[") + text.count("{") > MAX_NESTING:
+    if containers > MAX_NESTING:
         _check_nesting(value)
     return value
 
 
 def end_of_document(text: str, start: int) -> int:
     """Where the document that begins at `start` ends. Raises ValueError or LimitError."""
+    if start == 0:
+        _count_containers(text)
     try:
         return _lenient.raw_decode(text, start)[1]
     except RecursionError:
@@ -41,27 +47,84 @@ def end_of_document(text: str, start: int) -> int:
 
 
 def dumps(value: Any, indent: int | None = None) -> str:
+    """JSON for people and files."""
     text = json.dumps(value, ensure_ascii=False, indent=indent, default=msgspec.to_builtins)
+    if text.isascii() and "\x7f" not in text:
+        return text
     return re.sub(_UNPRINTABLE, lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
+def encode(value: Any) -> bytes:
+    """Compact JSON for the network."""
+    try:
+        return _encode(value)
+    except UnicodeError:  # half a surrogate pair can only be written as an escape
+        return dumps(value).encode()
+
+
+def from_python(value: Any) -> Any:
+    """A caller's value as plain JSON data. The official SDKs' objects are pydantic models."""
+    if value is None or isinstance(value, (str, int, float)):
+        return value
+    if isinstance(value, Mapping):
+        return {key: from_python(child) for key, child in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [from_python(child) for child in value]
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)
+    raise WrongTypeError(f"Expected JSON data or an SDK's object, and got {type(value).__name__}.")
+
+
 def as_object(value: Any) -> Json:
-    """`value` if it is a JSON object, else an empty one: hosts send null, and worse, for absent objects."""
+    """`value` if it is a JSON object, else an empty one: providers send null, and worse, for absent objects."""
     return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def as_key(value: Any) -> int | str | None:
+    """An index or an id, if it is fit to be a dictionary key."""
+    return value if isinstance(value, (int, str)) else None
 
 
 def as_count(value: Any) -> int | None:
     """Some gateways write 12 as 12.0 or "12"."""
-    if value is None or type(value) is int:
-        return value
-    return int(float(value)) if re.fullmatch(r"\d{1,15}(\.0+)?", str(value)) else None
+    if value is None:
+        return None
+    if type(value) is int:
+        return value if 0 <= value < 10**15 else None
+    if re.fullmatch(r"\d{1,15}(\.0+)?", str(value)):
+        return int(float(value))
+    return None
+
+
+def without_none(values: Json) -> Json:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _count_containers(text: str) -> int:
+    containers = text.count("[") + text.count("{")
+    if containers > MAX_CONTAINERS:
+        raise LimitError(f"one JSON document has more than {MAX_CONTAINERS:,} objects and lists")
+    return containers
 
 
 def _check_nesting(value: Any) -> None:
     level = [value]
     for _ in range(MAX_NESTING + 1):
-        nested = [item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)]
-        if not nested:
+        below: list[Any] = []
+        for item in level:
+            if type(item) is dict:
+                below += item.values()
+            elif type(item) is list:
+                below += item
+        if not below:
             return
-        level = [child for children in nested for child in children]
+        level = below
     raise LimitError(_TOO_DEEP)

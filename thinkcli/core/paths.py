@@ -26,6 +26,22 @@ def get(value: Any, path: str, default: Any = None) -> Any:
     return next((holder[key] for holder, key in find(value, path)), default)
 
 
+def pop(value: Json, path: str) -> Any:
+    """Remove what `path` names, and any object that this leaves empty. Objects on the way are copied, not changed."""
+    step, _, rest = path.partition(".")
+    if not rest:
+        return value.pop(step, None)
+    if not isinstance(value.get(step), dict):
+        return None
+    child = dict(value[step])
+    found = pop(child, rest)
+    if child:
+        value[step] = child
+    else:
+        del value[step]
+    return found
+
+
 def nest(path: str, value: Any) -> Json:
     """The smallest object that holds `value` at `path`."""
     step, _, rest = path.partition(".")

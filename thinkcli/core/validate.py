@@ -10,6 +10,15 @@ from thinkcli.core.errors import UsageError, did_you_mean
 
 T = TypeVar("T")
 
+_PLAIN_WORDS = {
+    "int": "a whole number",
+    "float": "a number",
+    "str": "text",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "a table of keys",
+}
+
 
 def convert(data: Any, kind: type[T], source: str, under: str = "", known: Iterable[str] = ()) -> T:
     """`data` as `kind`. A mistake names `source`, the key (below `under`) and the nearest key of `kind` or `known`."""
@@ -18,17 +27,32 @@ def convert(data: Any, kind: type[T], source: str, under: str = "", known: Itera
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at `$")
         key = (under + place.rstrip("`")).strip(".")
-        keys, values = _vocabulary(kind)
-        if found := re.fullmatch("Object contains unknown field `(.*)`", problem):
-            problem = f"unknown key '{f'{key}.{found[1]}'.strip('.')}'.{did_you_mean(found[1], [*keys, *known])}"
-        elif found := re.fullmatch("Invalid enum value '(.*)'", problem):
-            problem = f"'{key}' cannot be '{found[1]}'.{did_you_mean(found[1], values)}"
-        else:
-            problem = f"'{key}': {problem}." if key else f"{problem}."
-        raise UsageError(f"{source}: {problem}") from None
+        raise UsageError(f"{source}: {_in_plain_words(problem, key, kind, known)}") from None
+
+
+def _in_plain_words(problem: str, key: str, kind: type, known: Iterable[str]) -> str:
+    keys, values = _vocabulary(kind)
+    subject = f"'{key}'" if key else "it"
+
+    unknown = re.fullmatch("Object contains unknown field `(.*)`", problem)
+    if unknown:
+        full_key = f"{key}.{unknown[1]}".strip(".")
+        return f"unknown key '{full_key}'.{did_you_mean(unknown[1], [*keys, *known])}"
+    invalid = re.fullmatch("Invalid enum value '(.*)'", problem)
+    if invalid:
+        return f"{subject} cannot be '{invalid[1]}'.{did_you_mean(invalid[1], values)}"
+    missing = re.fullmatch("Object missing required field `(.*)`", problem)
+    if missing:
+        return f"{subject} needs the key '{missing[1]}'."
+    expected = re.fullmatch(r"Expected `(.*?)`(?:, got .*|( .*))", problem)
+    if expected:
+        kinds = [_PLAIN_WORDS.get(name, name) for name in expected[1].split(" | ") if name != "null"]
+        return f"{subject} must be {' or '.join(kinds)}{expected[2] or ''}."
+    return f"{subject}: {problem}." if key else f"{problem}."
 
 
 def _vocabulary(kind: type) -> tuple[list[str], list[str]]:
+    """Every key and every literal value below `kind`."""
     from msgspec import inspect
 
     def walk(node: Any) -> Iterator[Any]:
@@ -42,4 +66,5 @@ def _vocabulary(kind: type) -> tuple[list[str], list[str]]:
 
     nodes = list(walk(inspect.type_info(kind)))
     keys = [node.name for node in nodes if isinstance(node, inspect.Field)]
-    return keys, [str(value) for node in nodes if isinstance(node, inspect.LiteralType) for value in node.values]
+    values = [str(value) for node in nodes if isinstance(node, inspect.LiteralType) for value in node.values]
+    return keys, values

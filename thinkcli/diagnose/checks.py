@@ -1,10 +1,15 @@
-"""Checks that return results. One list of results feeds the table, the JSON and the JUnit file."""
+"""A check's result. One list of these feeds the table, the JSON and the JUnit file."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
 
+from thinkcli.core.model.usage import Timing, Usage
+
 Result = Literal["pass", "fail", "skip", "unsure"]
+
+WORST_FIRST: tuple[Result, ...] = ("fail", "unsure", "pass", "skip")
 
 
 class Check(Struct, frozen=True):
@@ -16,3 +21,15 @@ class Check(Struct, frozen=True):
     fixture: str | None = None
     origin: str | None = None
     """Whether the fixture was recorded or written."""
+    timing: Timing | None = None
+    usage: Usage | None = None
+    """Of the request that a live check rests on."""
+
+
+def any_failed(checks: Iterable[Check], strict: bool = False) -> bool:
+    return any(check.result == "fail" or (strict and check.result == "unsure") for check in checks)
+
+
+def worst(checks: Iterable[Check]) -> Result | None:
+    results = {check.result for check in checks}
+    return next((result for result in WORST_FIRST if result in results), None)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
-from thinkcli.captures.fixtures import ExpectedRequest, ExpectedSplit
+from thinkcli.captures.expectations import ExpectedRequest, ExpectedSplit
 from thinkcli.core import jsontext, paths
-from thinkcli.core.model.events import Reply
 from thinkcli.core.model.messages import ToolCall
+from thinkcli.core.model.reply import Reply
 from thinkcli.core.request.translate import Translation
 
 _ABSENT = object()
@@ -18,9 +18,13 @@ _MAX_DIFF_LINES = 30
 def split_differences(expected: ExpectedSplit, reply: Reply) -> Iterator[str]:
     got = ExpectedSplit.of(reply)
     for name in ExpectedSplit.__struct_fields__:
-        wanted, found = getattr(expected, name), getattr(got, name)
-        if wanted is not None and _comparable(name, wanted) != _comparable(name, found):
-            yield _text_diff(name, wanted, found or "") if isinstance(wanted, str) else _differs(name, wanted, found)
+        wanted = getattr(expected, name)
+        found = getattr(got, name)
+        if name == "usage" and wanted is not None:  # a count that is left out is not checked
+            found = {count: found[count] for count in wanted if count in found}
+        if wanted is None or _comparable(name, wanted) == _comparable(name, found):
+            continue
+        yield _text_diff(name, wanted, found or "") if isinstance(wanted, str) else _differs(name, wanted, found)
 
 
 def request_differences(expected: ExpectedRequest, sent: Translation) -> Iterator[str]:
@@ -53,10 +57,12 @@ def _text_diff(name: str, wanted: str, found: str) -> str:
     """The lines around the first difference. Long lines are cut to the place where they part."""
     from difflib import unified_diff
 
-    wanted, found = wanted.strip(), found.strip()
+    wanted = wanted.strip()
+    found = found.strip()
     parting = next((at for at, (a, b) in enumerate(zip_longest(wanted, found)) if a != b), 0)
     line_start = wanted.rfind("\n", 0, parting) + 1
-    start = parting - _CONTEXT if parting - line_start > _CONTEXT else wanted.rfind("\n", 0, max(line_start - 1, 0)) + 1
+    previous_line_start = wanted.rfind("\n", 0, max(line_start - 1, 0)) + 1
+    start = parting - _CONTEXT if parting - line_start > _CONTEXT else previous_line_start
     old, new = (text[start:].split("\n")[:_MAX_DIFF_LINES] for text in (wanted, found))
     lines = [line[:160] for line in unified_diff(old, new, n=1, lineterm="") if not line.startswith("@@")][2:]
     return "\n".join([f"{name} differs at line {wanted.count(chr(10), 0, parting) + 1} (- expected, + got):", *lines])

@@ -1,18 +1,20 @@
-"""Say what a response is and what is wrong with it, from the pipeline's own notices."""
+"""Say what an exchange is and what is wrong with it, from the pipeline's own notices."""
 
 import math
+from collections.abc import Iterable
 
 from msgspec import Struct
 
 from thinkcli.core import paths
-from thinkcli.core.model.events import Reply
-from thinkcli.core.model.messages import Part, Reasoning, Text, ToolCall, ToolResult
-from thinkcli.core.model.notices import CODES, Level
+from thinkcli.core.model.messages import Part, Reasoning, Text, ToolCall, ToolResult, WireOnly
+from thinkcli.core.model.notices import CODES, SEPARATE_REASONING, Notice, Severity
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.rules import Rules
 
 _EXCERPT = 48
-_OPAQUE = (
+_SIGNATURES = (
     *("signature", "data", "encrypted_content", "thoughtSignature"),
-    *("reasoning_details.*.signature", "reasoning_details.*.data"),
+    *("reasoning_details.*.signature", "reasoning_details.*.data", "thinking_blocks.*.signature"),
 )
 
 
@@ -25,12 +27,21 @@ class Step(Struct, frozen=True):
 
 class Finding(Struct, frozen=True):
     code: str
-    level: Level
+    level: Severity
     message: str
     event: int | None
     line: int | None
+    path: str | None
     effect: str
     cure: str
+
+    @classmethod
+    def of(cls, notice: Notice, rules: Rules | None) -> "Finding":
+        """With a provider's `rules`, the cure is that provider's."""
+        level, effect, cure = CODES[notice.code]
+        if cure == SEPARATE_REASONING and rules and rules.cures.separate:
+            cure = rules.cures.separate
+        return cls(notice.code, level, notice.message, notice.event, notice.line, notice.path, effect, cure)
 
 
 class Explanation(Struct, frozen=True):
@@ -39,24 +50,36 @@ class Explanation(Struct, frozen=True):
 
     @property
     def problems(self) -> int:
-        return sum(finding.level != "note" for finding in self.findings)
+        return sum(finding.level not in ("note", "info") for finding in self.findings)
 
 
-def explain(reply: Reply) -> Explanation:
-    findings = [
-        Finding(it.code, it.level, it.message, it.event, it.line, CODES[it.code].effect, CODES[it.code].cure)
-        for it in sorted(reply.findings, key=lambda notice: notice.event or math.inf)
-    ]
-    return Explanation([_step(part) for part in reply.parts if not isinstance(part, Text) or part.text], findings)
+def explain(reply: Reply, more: Iterable[Notice], rules: Rules | None) -> Explanation:
+    """`more` are notices about the request and the framing. Those about the request come first."""
+    notices = sorted([*more, *reply.findings], key=lambda notice: 0 if notice.path else notice.event or math.inf)
+    steps = [_step(part) for part in reply.parts if not isinstance(part, Text) or part.text]
+    return Explanation(steps, [Finding.of(notice, rules) for notice in notices])
 
 
 def _step(part: Part) -> Step:
-    if isinstance(part, ToolCall):
-        kind, text = "tool call", f"{part.name} {part.raw_arguments}"
-    else:
-        assert isinstance(part, Text | Reasoning | ToolResult)
-        kind, text = {Text: "answer", Reasoning: "reasoning", ToolResult: "tool result"}[type(part)], part.text
+    kind, text = _kind_and_text(part)
     excerpt = " ".join(text[: _EXCERPT * 4].split())
-    native = getattr(part, "native", None)
-    signed = any(holder[key] for path in _OPAQUE for holder, key in paths.find(native, path))
-    return Step(kind, len(text), excerpt[:_EXCERPT] + "…" * (len(excerpt) > _EXCERPT), signed)
+    if len(excerpt) > _EXCERPT:
+        excerpt = f"{excerpt[:_EXCERPT]}…"
+    signed = part.opaque and any(
+        holder[key] for path in _SIGNATURES for holder, key in paths.find(part.opaque.data, path)
+    )
+    return Step(kind, len(text), excerpt, bool(signed))
+
+
+def _kind_and_text(part: Part) -> tuple[str, str]:
+    if isinstance(part, Text):
+        return "commentary" if part.commentary else "answer", part.text
+    if isinstance(part, Reasoning):
+        return "reasoning", part.text
+    if isinstance(part, ToolCall):
+        return "tool call", f"{part.name} {part.raw_arguments}"
+    if isinstance(part, ToolResult):
+        return "tool result", part.text
+    if isinstance(part, WireOnly):
+        return part.kind.replace("-", " "), part.name
+    return "media", part.url

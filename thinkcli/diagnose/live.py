@@ -1,26 +1,53 @@
-"""Find out what a live host really does. Nothing passes for lack of evidence."""
+"""Find out what a live provider really does: the questions of a probe, in order."""
 
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from thinkcli.core.jsontext import Json
 from thinkcli.core.model.intent import Intent
-from thinkcli.core.model.messages import Message, Reasoning, Text, ToolResult, only
+from thinkcli.core.model.messages import Message, Reasoning, Text, only, result_message, text_message
+from thinkcli.core.model.request import Tool
 from thinkcli.core.model.rules import HistoryRules, Target
-from thinkcli.core.reply import markers
-from thinkcli.diagnose.checks import Check, Result
-from thinkcli.diagnose.probe_client import BRIEF, QUESTION, SPARE_REQUESTS, Asker, Exchange
+from thinkcli.diagnose import verdicts
+from thinkcli.diagnose.checks import Check
+from thinkcli.diagnose.probe_client import QUESTION, SPARE_REQUESTS, ProbeClient, Question, Sample
+from thinkcli.diagnose.verdicts import DIFFERS, MEND_THE_RULE, Verdict, no_thoughts, not_accepted
 
-Verdict = tuple[Result, str]
+COLUMNS = {
+    "switch": ("default", "on", "off"),
+    "efforts": tuple(f"effort-{level}" for level in ("minimal", "low", "medium", "high", "xhigh", "max")),
+    "effect": ("efforts-effective",),
+    "tools": ("tool", "followup"),
+    "history": ("send-back", "history"),
+    "split": ("whole", "markers"),
+    "stream": ("framing", "buffering", "errors"),
+}
+"""The names of the checks, by the column that sums them up."""
 
 _ON = Intent("on")
 _CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
-_WEATHER = {"name": "get_weather", "description": "The weather in a city right now.", "parameters": _CITY}
-_TOOLS: Json = {"tools": [{"type": "function", "function": _WEATHER}]}
-_TOOL_QUESTION = Message("user", (Text("Do I need a coat in Oslo right now? Think, then call get_weather."),))
-_FIXED_REQUESTS = 10
-_DIFFERS = "This differs from the catalog"
+_TOOLS = (Tool("get_weather", "The weather in a city right now.", _CITY),)
+_TOOL_QUESTION = text_message("user", "Do I need a coat in Oslo right now? Think briefly, then call get_weather.")
+_PLAIN_TOOL_QUESTION = text_message("user", "What is the weather in Oslo right now? Use get_weather.")
+_FIXED_REQUESTS = 11
+_CHECKS = (
+    "default",
+    "on",
+    "off",
+    "whole",
+    "tool",
+    "followup",
+    "send-back",
+    "history",
+    "markers",
+    "framing",
+    "buffering",
+)
+_NOTHING_GOES_BACK = Verdict("skip", "No reasoning of this kind goes back to this provider.")
+_FOLLOWUP_FIRST = Verdict("skip", "The follow-up has to work first.")
+_DEMAND_CURE = "Set history.send, history.pad and history.required for this model in your settings."
+
+Verdicts = Iterator[tuple[str, Verdict]]
 
 
 def most_requests(target: Target) -> int:
@@ -28,203 +55,236 @@ def most_requests(target: Target) -> int:
 
 
 class LiveProbe:
-    def __init__(self, asker: Asker, learning: bool = False) -> None:
-        self._asker = asker
-        self._ask = asker.ask
-        self._rules = asker.target.rules
+    def __init__(self, client: ProbeClient, learning: bool = False) -> None:
+        self._client = client
+        self._ask = client.ask
+        self._rules = client.target.rules
         self._learning = learning
-        self._limit: Json = {}
         self.demands_reasoning = False
 
     def run(self) -> list[Check]:
-        target = self._asker.target
-        return [Check(name, target.model, *verdict, provider=target.provider) for name, verdict in self._verdicts()]
+        return [self._check(name, verdict) for name, verdict in self._verdicts()]
 
-    def _verdicts(self) -> Iterator[tuple[str, Verdict]]:
-        first = len(self._asker.exchanges)
-        default = self._ask("default")
+    def _check(self, name: str, verdict: Verdict) -> Check:
+        target = self._client.target
+        check = Check(name, target.model, verdict.result, verdict.detail, target.provider)
+        if verdict.sample is None:
+            return check
+        return replace(check, timing=verdict.sample.reply.timing, usage=verdict.sample.reply.usage)
+
+    def _verdicts(self) -> Verdicts:
+        first = len(self._client.samples)
+        default = self._ask("default", Question())
         if not default.accepted:
-            blamed = "errors" if default.found("error-in-200") else "default"
-            yield blamed, ("fail", f"A plain request failed. {default.problem}")
-            for name in ("default", "on", "off", "whole", "tool", "followup", "send-back", "history", "markers"):
-                if name != blamed:
-                    yield name, ("skip", "A plain request has to work first.")
+            yield from self._nothing_works(default)
             return
-        # Once reasoning is known to show from the first token, a few tokens tell all.
-        self._limit = BRIEF if default.reply.sources and not default.found("opener-missing") else {}
-        on = self._ask("on", _ON, fields=self._limit)
-        yield "default", self._default(default, on)
-        yield "on", _failure(on) or (("pass", f"Came with {on.thoughts}.") if on.thoughts else _NO_THOUGHTS)
-        yield "off", self._off(on if on.accepted else default)
-        for level in self._rules.effort.offered:
-            asked = self._ask(f"effort-{level}", Intent(effort=level), fields=BRIEF)
-            yield f"effort-{level}", _failure(asked) or ("pass", f"Accepted; {asked.thoughts or 'no reasoning'}.")
-        intent, thinking = (_ON, on) if on.accepted else (Intent(), default)
-        yield "whole", self._whole(intent, thinking)
-        yield from self._tools(intent, default if self._limit else thinking)
-        yield "markers", _markers(self._asker.exchanges[first:])
-        self._ask(
-            "error (an unknown model, on purpose)",
-            fields=BRIEF,
-            target=replace(self._asker.target, model="no-such-model"),
-        )
-        yield "errors", _errors(self._asker.exchanges[first:])
 
-    def _default(self, default: Exchange, on: Exchange) -> Verdict:
+        brief = self._client.separates_reasoning  # then a few tokens tell all
+        on = self._ask("on", Question(_ON, brief=brief))
+        yield "default", self._default(default, on)
+        yield "on", self._on(on)
+        yield "off", self._off(on if on.accepted else default, brief)
+        yield from self._efforts()
+
+        intent, thinking = (_ON, on) if on.accepted else (Intent(), default)
+        yield "whole", self._whole(Question(intent, brief=brief, stream=False), thinking)
+        yield from self._tools(intent, default if brief else thinking)
+        samples = self._client.samples[first:]
+        yield "markers", verdicts.no_markers(samples, self._rules)
+        yield "framing", verdicts.standard_framing(samples)
+        yield "buffering", verdicts.not_buffered(samples)
+
+        no_such_model = replace(self._client.target, model="no-such-model")
+        self._ask("error (an unknown model, on purpose)", Question(brief=True, target=no_such_model))
+        yield "errors", verdicts.errors_have_status(self._client.samples[first:])
+
+    def _nothing_works(self, default: Sample) -> Verdicts:
+        """This fails even on a 429 or a 500: a gate must not be green for a provider that answers nothing."""
+        blamed = "errors" if default.reply.found("error-in-200") else "default"
+        yield blamed, Verdict("fail", f"A plain request failed. {default.problem}", default, verdicts.cure_for(default))
+        for name in _CHECKS:
+            if name != blamed:
+                yield name, Verdict("skip", "A plain request has to work first.")
+
+    # The switch
+
+    def _default(self, default: Sample, on: Sample) -> Verdict:
         expected = self._rules.thinking.default
         if default.thoughts:
             seen = f"With no switch, it thinks: {default.thoughts}."
-            return ("fail", f"{seen} {_DIFFERS}, which says off.") if expected == "off" else ("pass", seen)
+            if expected in ("off", "never"):
+                return Verdict("fail", f"{seen} {DIFFERS}, which says {expected}.", default, MEND_THE_RULE)
+            return Verdict("pass", seen, default)
+        if not self._client.answered_outright(default):
+            return no_thoughts(default)
         if expected == "on":
-            return "unsure", f"With no switch, no reasoning came. {_DIFFERS}, unless the model chose not to think."
-        return ("pass", "With no switch, it does not think.") if on.thoughts else _NO_THOUGHTS
+            evidence = f"With no switch, no reasoning came. {DIFFERS}, unless the model chose not to think."
+            return Verdict("unsure", evidence, default)
+        if on.thoughts or expected == "never":
+            return Verdict("pass", "With no switch, it does not think.", default)
+        return no_thoughts(default)
 
-    def _off(self, on: Exchange) -> Verdict:
-        if not self._rules.can_stop:
+    def _on(self, on: Sample) -> Verdict:
+        if on.thoughts and on.accepted:
+            return Verdict("pass", f"Came with {on.thoughts}.", on)
+        if not self._rules.reasons:
+            return Verdict("skip", "The catalog says that this model does not reason.")
+        return not_accepted(on) or no_thoughts(on)
+
+    def _off(self, on: Sample, brief: bool) -> Verdict:
+        if not (self._rules.can_stop and self._rules.reasons):
             if not self._learning:
-                return "skip", "The catalog says that this model cannot stop thinking."
-            return ("fail", "No spelling in the catalog turns thinking off.") if on.thoughts else _NO_THOUGHTS
-        off = self._ask("off", Intent("off"), fields=self._limit)
-        if off.thoughts:
-            return "fail", f"The switch was ignored: the reply had {off.thoughts}. {_DIFFERS}."
-        if unseen := off.unseen_tokens:
-            return "unsure", f"No reasoning showed, but {unseen} output tokens are not in the answer."
-        if off.reply.finish == "length" and on.found("opener-missing"):
-            return "unsure", "The reply was cut off, and this host's reasoning only shows by its closer."
-        if not off.answered_outright:
-            return _failure(off) or ("unsure", "The reply was empty.")
-        if not on.thoughts:
-            return ("unsure", "No reasoning came, but none came with thinking on either.")
-        return ("pass", f"No reasoning text or tokens; with thinking on there was {on.thoughts}.")
+                return Verdict("skip", "The catalog says that this model has no switch to turn thinking off.")
+            if not on.thoughts:
+                return no_thoughts(on)
+            cure = "Use a model that can stop, or go round a gateway that strips the switch."
+            return Verdict("fail", "No spelling in the catalog turns thinking off.", None, cure)
 
-    def _whole(self, intent: Intent, streamed: Exchange) -> Verdict:
-        whole = self._ask("whole", intent, fields=self._limit | {"stream": False})
+        off = self._ask("off", Question(Intent("off"), brief=brief))
+        if off.thoughts:
+            evidence = f"The switch was ignored: the reply had {off.thoughts}. {DIFFERS}."
+            return Verdict("fail", evidence, off, f"Go round any gateway that strips it. Otherwise: {MEND_THE_RULE}")
+        if off.unseen_tokens:
+            return Verdict(
+                "unsure", f"No reasoning showed, but {off.unseen_tokens} output tokens are not in the answer.", off
+            )
+        if not self._client.answered_outright(off):
+            why = "was cut off, so it may be all reasoning" if off.reply.finish == "length" else "was empty"
+            return not_accepted(off) or Verdict("unsure", f"The reply {why}.", off)
+        if not on.thoughts:
+            return Verdict("unsure", "No reasoning came, but none came with thinking on either.", off)
+        return Verdict("pass", f"No reasoning text or tokens; with thinking on there was {on.thoughts}.", off)
+
+    def _efforts(self) -> Verdicts:
+        """Acceptance needs only a few tokens. The effect needs whole replies, at the lowest and the highest level."""
+        levels = self._rules.effort.offered
+        samples = []
+        for level in levels:
+            whole = len(levels) > 1 and level in (levels[0], levels[-1])
+            sample = self._ask(f"effort-{level}", Question(Intent(effort=level), brief=not whole))
+            samples.append(sample)
+            accepted = Verdict("pass", f"Accepted; {sample.thoughts or 'no reasoning'}.", sample)
+            yield f"effort-{level}", not_accepted(sample) or accepted
+        if len(levels) > 1:
+            yield "efforts-effective", verdicts.efforts_take_effect(samples[0], samples[-1], samples)
+
+    def _whole(self, question: Question, streamed: Sample) -> Verdict:
+        whole = self._ask("whole", question)
         seen = f"Streamed: {streamed.thoughts or 'no reasoning'}. Whole: {whole.thoughts or 'no reasoning'}."
         if not (whole.thoughts and streamed.thoughts):
-            return _failure(whole) or ("unsure", seen)
-        ours, theirs = set(streamed.reply.sources), set(whole.reply.sources)
-        return "pass" if ours == theirs or ours & theirs else "fail", seen
+            return not_accepted(whole) or Verdict("unsure", seen, whole)
+        ours = set(streamed.reply.sources)
+        theirs = set(whole.reply.sources)
+        same_place = ours == theirs or ours & theirs
+        return Verdict("pass" if same_place else "fail", seen, whole, "Read both places, or use `thinkcli serve`.")
 
-    def _tools(self, intent: Intent, plain: Exchange) -> Iterator[tuple[str, Verdict]]:
-        called = self._ask("tool", intent, [_TOOL_QUESTION], fields=_TOOLS)
+    # Tools and history
+
+    def _tools(self, intent: Intent, plain: Sample) -> Verdicts:
+        prompt = _TOOL_QUESTION
+        called = self._ask("tool", Question(intent, [prompt], _TOOLS))
+        if called.accepted and not called.reply.tool_calls and self._rules.can_stop and called.thoughts:
+            intent = Intent("off")  # small models think until the limit, and only call a tool when they do not think
+            prompt = _PLAIN_TOOL_QUESTION
+            called = self._ask("tool (thinking off)", Question(intent, [prompt], _TOOLS))
         calls = called.reply.tool_calls if called.accepted else []
         if not calls:
-            yield "tool", _failure(called) or ("unsure", "The tool was accepted, but the model did not call it.")
-            yield from ((name, ("skip", "There was no tool call to follow.")) for name in ("followup", "send-back"))
-            yield "history", self._plain_history(intent, plain)
+            unused = Verdict("unsure", "The tool was accepted, but the model did not call it.", called)
+            yield "tool", not_accepted(called) or unused
+            yield "followup", Verdict("skip", "There was no tool call to follow.")
+            yield "send-back", Verdict("skip", "There was no tool call to follow.")
+            yield "history", self._plain_history(plain)
             return
-        yield "tool", ("pass", f"The model called {calls[0].name}.")
-        results = [Message("tool", (ToolResult(call.id, call.name, "Snow, -4 C."),)) for call in calls]
-        messages = [_TOOL_QUESTION, called.message, *results]
-        followup = self._ask("followup", intent, messages, fields=_TOOLS)
+        yield "tool", self._called(called, intent)
+
+        messages = [prompt, called.message, *(result_message(call, "Snow, -4 C.") for call in calls)]
+        question = Question(intent, messages, _TOOLS)
+        followup = self._ask("followup", question)
         if not followup.accepted:
-            yield from self._refused_followup(intent, messages, followup)
+            yield from self._refused_followup(question, followup)
             return
-        yield "followup", ("pass", "The turn after the tool call was accepted.")
-        if not only(Reasoning, called.reply.parts):
-            yield "send-back", ("unsure", "The model did not think before its call.")
-            yield "history", self._plain_history(intent, plain)
-        elif without := self._ask_without_reasoning(intent, messages, _TOOLS, followup):
-            yield "send-back", self._send_back(without)
-            if without.refused:
-                shortened = _with_reasoning(messages, Reasoning("Ok.", next(iter(called.reply.sources), "")))
-                without = self._ask("history (shorter reasoning)", intent, shortened, fields=_TOOLS)
-            yield "history", _history(called, followup, without, "fail")
+        yield "followup", Verdict("pass", "The turn after the tool call was accepted.", followup)
+        if only(Reasoning, called.reply.parts) and called.thoughts:
+            yield from self._send_back(question, called, followup)
         else:
-            yield "send-back", ("pass", "Accepted with no reasoning, as the catalog says.")
-            yield "history", _NOTHING_GOES_BACK
+            yield "send-back", Verdict("unsure", "The model did not think before its call.", called)
+            yield "history", self._plain_history(plain)
 
-    def _refused_followup(
-        self, intent: Intent, messages: list[Message], refused: Exchange
-    ) -> Iterator[tuple[str, Verdict]]:
+    def _called(self, called: Sample, intent: Intent) -> Verdict:
+        evidence = f"The model called {called.reply.tool_calls[0].name}"
+        evidence += ", though only with thinking off." if intent.mode == "off" else "."
+        for notice in called.reply.findings:
+            if notice.code == "tool-call-recovered":
+                return Verdict("fail", f"{evidence} It came as text, which most clients miss.", called, notice.cure)
+        return Verdict("pass", evidence, called)
+
+    def _refused_followup(self, question: Question, refused: Sample) -> Verdicts:
         generous = self._with_history(HistoryRules(send=("as-received",), unsigned=True))
-        if (
-            refused.refused
-            and self._ask("followup (all reasoning)", intent, messages, fields=_TOOLS, target=generous).accepted
-        ):
+        if refused.refused and self._ask("followup (all reasoning)", question._replace(target=generous)).accepted:
             self.demands_reasoning = True
-            yield "followup", ("skip", "Refused for the reason under send-back.")
-            yield "send-back", ("fail", f"The host demands reasoning back as it came. {_DIFFERS}. {refused.problem}")
+            evidence = f"The provider demands reasoning back as it came. {DIFFERS}. {refused.problem}"
+            yield "followup", Verdict("skip", "Refused for the reason under send-back.")
+            yield "send-back", Verdict("fail", evidence, refused, _DEMAND_CURE)
         else:
-            yield "followup", _failure(refused) or _NO_THOUGHTS
-            yield "send-back", ("skip", "The follow-up has to work first.")
-        yield "history", ("skip", "The follow-up has to work first.")
+            yield "followup", not_accepted(refused) or no_thoughts()
+            yield "send-back", _FOLLOWUP_FIRST
+        yield "history", _FOLLOWUP_FIRST
 
-    def _send_back(self, without: Exchange) -> Verdict:
+    def _send_back(self, question: Question, called: Sample, followup: Sample) -> Verdicts:
+        without = self._ask_without_reasoning(question, followup)
+        if without is None:
+            yield "send-back", Verdict("pass", "Accepted with no reasoning, as the catalog says.", followup)
+            yield "history", _NOTHING_GOES_BACK
+            return
+        yield "send-back", self._demand(without)
+        if without.refused:
+            short = Reasoning("Ok.", next(iter(called.reply.sources), ""))
+            without = self._ask("history (shorter reasoning)", _with_reasoning(question, short))
+        yield "history", verdicts.history_reaches_model(called, followup, without, "fail")
+
+    def _demand(self, without: Sample) -> Verdict:
         if without.accepted:
-            return "pass", "The follow-up is also accepted without its reasoning."
-        if not without.refused:
-            return "unsure", without.problem
+            return Verdict("pass", "The follow-up is also accepted without its reasoning.", without)
+        if without.failed:
+            return Verdict("unsure", without.problem, without)
         self.demands_reasoning = True
-        seen = f"The host demands reasoning back after a tool call. Without it, {without.problem}"
-        return ("pass", seen) if self._rules.history.required or self._learning else ("fail", f"{seen} ({_DIFFERS}.)")
+        seen = f"The provider demands reasoning back after a tool call. Without it, {without.problem}"
+        if self._rules.history.required or self._learning:
+            return Verdict("pass", seen, without)
+        return Verdict("fail", f"{seen} ({DIFFERS}.)", without, _DEMAND_CURE)
 
-    def _plain_history(self, intent: Intent, first: Exchange) -> Verdict:
+    def _plain_history(self, first: Sample) -> Verdict:
         if not first.reply.sources:
-            return _NO_THOUGHTS
+            return no_thoughts(first)
         earlier = first.message
         if not (first.reply.reasoning and first.reply.answer):  # it ended inside its thoughts
             thought = Reasoning("17 times 23 is 391, which is less than 400.", first.reply.sources[0])
             earlier = replace(earlier, parts=(thought, Text("400 is larger.")))
-        messages = [QUESTION, earlier, Message("user", (Text("By how much?"),))]
-        second = self._ask("history", intent, messages, fields=BRIEF)
-        without = second.accepted and self._ask_without_reasoning(intent, messages, BRIEF, second)
-        # Outside a tool loop, many hosts drop old reasoning by design.
-        return _failure(second) or (_history(first, second, without, "unsure") if without else _NOTHING_GOES_BACK)
+        question = Question(_ON, [QUESTION, earlier, text_message("user", "By how much?")], brief=True)
+        second = self._ask("history", question)
+        without = self._ask_without_reasoning(question, second) if second.accepted else None
+        if without is None:
+            return not_accepted(second) or _NOTHING_GOES_BACK
+        # Outside a tool loop, many providers drop old reasoning by design.
+        return verdicts.history_reaches_model(first, second, without, "unsure")
 
-    def _ask_without_reasoning(
-        self, intent: Intent, messages: list[Message], fields: Json, full: Exchange
-    ) -> Exchange | None:
+    def _ask_without_reasoning(self, question: Question, full: Sample) -> Sample | None:
         """None if the request would be the same, because the catalog sends no reasoning."""
-        bare, target = _with_reasoning(messages), self._with_history(replace(self._rules.history, pad=False))
-        if self._asker.translate(intent, bare, fields, target, None).body == full.sent.body:
+        unpadded = self._with_history(replace(self._rules.history, pad=False))
+        bare = _with_reasoning(question)._replace(target=unpadded)
+        if self._client.translate(bare).body == full.exchange.translation.body:
             return None
-        return self._ask("history (no reasoning)", intent, bare, fields=fields, target=target)
+        return self._ask("history (no reasoning)", bare)
 
     def _with_history(self, history: HistoryRules) -> Target:
-        return replace(self._asker.target, rules=replace(self._rules, history=history))
+        return replace(self._client.target, rules=replace(self._rules, history=history))
 
 
-_NO_THOUGHTS: Verdict = ("unsure", "No reasoning came; the model may have chosen not to think.")
-_NOTHING_GOES_BACK: Verdict = ("skip", "No reasoning of this kind goes back to this host.")
+def _with_reasoning(question: Question, *reasoning: Reasoning) -> Question:
+    """The question, with `reasoning` in the place of each reply's own."""
 
+    def changed(message: Message) -> Message:
+        others = [part for part in message.parts if not isinstance(part, Reasoning)]
+        return replace(message, parts=(*reasoning, *others)) if message.role == "assistant" else message
 
-def _failure(exchange: Exchange) -> Verdict | None:
-    if exchange.accepted:
-        return None
-    return ("fail", f"Refused. {_DIFFERS}. {exchange.problem}") if exchange.refused else ("unsure", exchange.problem)
-
-
-def _with_reasoning(messages: list[Message], *reasoning: Reasoning) -> list[Message]:
-    return [
-        replace(message, parts=(*reasoning, *(part for part in message.parts if not isinstance(part, Reasoning))))
-        if message.role == "assistant"
-        else message
-        for message in messages
-    ]
-
-
-def _history(earlier: Exchange, full: Exchange, bare: Exchange, if_dropped: Result) -> Verdict:
-    before, more, fewer = (exchange.reply.usage.input_tokens for exchange in (earlier, full, bare))
-    if not (before and more and fewer and bare.accepted) or more == before:
-        return "unsure", "The host gave no prompt token counts that can be compared."
-    counts = f"{more} prompt tokens with earlier reasoning, {fewer} without"
-    return ("pass", f"It reaches the model: {counts}.") if more > fewer else (if_dropped, f"It is dropped: {counts}.")
-
-
-def _markers(exchanges: list[Exchange]) -> Verdict:
-    for exchange in exchanges:
-        if exchange.found("tags-inline", "opener-missing", "closer-stray") or markers.ANY.search(exchange.reply.answer):
-            return (
-                "fail",
-                "Reasoning markers came in the answer's own field. thinkcli splits them; most clients do not.",
-            )
-    return ("pass", "No answer held a marker.") if any(exchange.thoughts for exchange in exchanges) else _NO_THOUGHTS
-
-
-def _errors(exchanges: list[Exchange]) -> Verdict:
-    if hidden := next((exchange for exchange in exchanges if exchange.found("error-in-200")), None):
-        return "fail", f"An error came as a success. {hidden.problem}"
-    if proper := next((exchange for exchange in exchanges if exchange.refused), None):
-        return "pass", f"An error came as HTTP {proper.status}."
-    return "unsure", "No error was seen: the host takes any model name."
+    return question._replace(messages=[changed(message) for message in question.messages])

@@ -6,20 +6,23 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from thinkcli.captures import fixtures
-from thinkcli.captures.fixtures import Expectations, ExpectedRequest, ExpectedSplit, Fixture
-from thinkcli.catalog import Catalog, Host
+from thinkcli.captures import expectations, fixtures, formats
+from thinkcli.captures.expectations import Expectations, ExpectedRequest, ExpectedSplit
+from thinkcli.captures.fixtures import Fixture
+from thinkcli.catalog import Catalog
+from thinkcli.catalog.provider import Provider
 from thinkcli.core.errors import UsageError
-from thinkcli.core.model.events import Reply
-from thinkcli.core.model.messages import Message, Text, ToolResult
-from thinkcli.core.request.history import origin_of
-from thinkcli.core.request.read import parse_request
+from thinkcli.core.model.intent import Intent
+from thinkcli.core.model.messages import result_message, text_message
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.request import Request
+from thinkcli.core.request.read import read_request
+from thinkcli.core.request.send_back import origin_of
 from thinkcli.core.request.translate import Translation, translate
 from thinkcli.core.splitter import Splitter
-from thinkcli.diagnose import differences as compare
-from thinkcli.diagnose.checks import Check, Result
+from thinkcli.diagnose.checks import Check
+from thinkcli.diagnose.differences import request_differences, split_differences
 from thinkcli.diagnose.recut import RecutSplitter
-from thinkcli.store import files
 
 COLUMNS = {
     "switch": ("auto", "on", "off", "effort"),
@@ -28,121 +31,137 @@ COLUMNS = {
     "split": ("split", "re-cut"),
 }
 """The names of the checks, by the column that sums them up."""
-_NO_EXPECTATIONS = Expectations(fixtures.FORMAT, "unknown")
+
+NO_EXPECTATIONS = Expectations(expectations.FORMAT, "unknown")
 
 
 class Case:
-    """One fixture. Its body is split once, however many models and hosts share it."""
+    """One fixture. Its body is split once, however many models and providers share it."""
 
     def __init__(self, fixture: Fixture, reply: Reply | None = None) -> None:
         self.fixture = fixture
-        self.expects = fixture.expects or _NO_EXPECTATIONS
+        self.expects = fixture.expects or NO_EXPECTATIONS
         self._reply = reply
+        self._requests: dict[int, Request] = {}
 
     @property
     def reply(self) -> Reply:
         self._reply = self._reply or self._split(Splitter, [self._body])
         return self._reply
 
-    def all_checks(self, host: Host | None, wanted: str | None) -> Iterator[Check]:
-        if host:
-            yield from self.request_checks(host, wanted)
-        for model in self.models(host, wanted) if self.fixture.body else []:
-            yield self.split_check(model, host.name if host else None)
-            yield self.recut_check(model, host.name if host else None)
+    def all_checks(self, provider: Provider | None, wanted: str | None) -> Iterator[Check]:
+        if provider:
+            yield from self.request_checks(provider, wanted)
+        name = provider.name if provider else None
+        for model in self.models(provider, wanted) if self.fixture.body else []:
+            yield self.split_check(model, name)
+            yield self._check("re-cut", model, name, self._recut_differences, "Other cuts give the same split.")
 
     def split_check(self, model: str, provider: str | None = None) -> Check:
         if not self.expects.split:
             return replace(self._check("split", model, provider, [], "No split is expected of it."), result="skip")
-        differences = compare.split_differences(self.expects.split, self.reply)
-        return self._check("split", model, provider, differences, "The split is as expected.")
+        return self._check("split", model, provider, self._split_differences, "The split is as expected.")
 
-    def recut_check(self, model: str, provider: str | None) -> Check:
-        return self._check("re-cut", model, provider, self._recut_differences, "Other cuts give the same split.")
-
-    def request_checks(self, host: Host, wanted: str | None = None) -> Iterator[Check]:
-        inherited = self.expects.provider not in (None, host.name)
+    def request_checks(self, provider: Provider, wanted: str | None = None) -> Iterator[Check]:
+        inherited = self.expects.provider not in (None, provider.name)
         for expected in self.expects.requests:
-            if inherited:
-                expected = replace(expected, url=None)
-            for model in self.models(host, wanted, expected.models):
+            intent = expected.intent or self.expects.intent
+            for model in self.models(provider, wanted, expected.models):
                 try:
-                    differences = list(compare.request_differences(expected, self._translate(expected, host, model)))
+                    sent = self._translate(expected, provider, model)
+                    differences = list(
+                        request_differences(replace(expected, url=None) if inherited else expected, sent)
+                    )
                 except UsageError as error:
                     differences = [str(error)]
-                intent = expected.intent or self.expects.intent
                 differences = [f"With {intent}, {difference}" for difference in differences]
-                depth = "effort" if intent.level or intent.budget else intent.mode
-                kind = "send-back" if expected.followup else "fields" if expected.given else depth
-                yield self._check(kind, model, host.name, differences, f"With {intent}, the request is as expected.")
+                sound = f"With {intent}, the request is as expected."
+                yield self._check(_name_of(expected, intent), model, provider.name, differences, sound)
 
-    def models(self, host: Host | None, wanted: str | None, named: Iterable[str] = ()) -> list[str]:
-        models = list(named) or self.expects.models or [host.facts.default_model if host else self.fixture.name]
-        if host and host.facts.serves and self.expects.provider != host.name:
-            models = [model for model in models if model in host.facts.serves]
+    def models(self, provider: Provider | None, wanted: str | None, named: Iterable[str] = ()) -> list[str]:
+        models = list(named) or self.expects.models or [provider.facts.default_model if provider else self.fixture.name]
+        if provider and provider.facts.serves and self.expects.provider != provider.name:
+            models = [model for model in models if model in provider.facts.serves]
         return [model for model in models if not wanted or model.lower() == wanted.lower()]
 
     @cached_property
     def _body(self) -> bytes:
         if not self.fixture.body:
             raise UsageError(f"{self.fixture.name} expects a follow-up, but there is no response beside it.")
-        return "".join(files.stream_text(self.fixture.body)).encode(errors="surrogateescape")
+        capture = next(formats.read(self.fixture.body))
+        return "".join(capture.response or []).encode(errors="surrogateescape")
+
+    @cached_property
+    def _split_differences(self) -> list[str]:
+        return list(split_differences(self.expects.split, self.reply)) if self.expects.split else []
 
     @cached_property
     def _recut_differences(self) -> list[str]:
-        body, whole = self._body, ExpectedSplit.of(self.reply)
+        body = self._body
         if self.reply.failure and self.reply.failure.cause == "foreign":
             return [self.reply.failure.message]
         smallest = 1 + len(body) // 10_000
-        cuts = {
-            f"Cut every {size} bytes": self._split(Splitter, (body[at : at + size] for at in range(0, len(body), size)))
-            for size in (smallest, smallest * 37)
-        }
-        if "field-cumulative" not in (whole.notices or []):  # snapshots cannot be cut
-            cuts["With one character a delta"] = self._split(RecutSplitter, [body])
-        return [f"{how}, {diff}" for how, reply in cuts.items() for diff in compare.split_differences(whole, reply)]
+        replies = {}
+        for size in (smallest, smallest * 37):
+            pieces = (body[start : start + size] for start in range(0, len(body), size))
+            replies[f"Cut every {size} bytes"] = self._split(Splitter, pieces)
+        if not self.reply.found("field-cumulative"):  # snapshots cannot be cut
+            replies["With one character a delta"] = self._split(RecutSplitter, [body])
+        whole = ExpectedSplit.of(self.reply)
+        return [
+            f"{how}, {difference}" for how, reply in replies.items() for difference in split_differences(whole, reply)
+        ]
 
     def _split(self, kind: type[Splitter], chunks: Iterable[bytes]) -> Reply:
-        splitter = kind(self.expects.options(), status=self.expects.status)
+        splitter = kind(replace(self.expects.options(), part_events=False), status=self.expects.status)
         for chunk in chunks:
             splitter.feed(chunk)
         return splitter.reply
 
-    def _translate(self, expected: ExpectedRequest, host: Host, model: str) -> Translation:
-        target = host.target(model, expected.wire or self.expects.wire)
-        request = parse_request(
-            {"messages": [{"role": "user", "content": "Hello"}]} | expected.given, self.fixture.name
-        )
-        messages = request.messages
+    def _translate(self, expected: ExpectedRequest, provider: Provider, model: str) -> Translation:
+        target = provider.target(model, expected.wire or self.expects.wire)
+        if id(expected) not in self._requests:
+            body = {"messages": [{"role": "user", "content": "Hello"}]} | expected.given
+            self._requests[id(expected)] = read_request(body, self.fixture.name, wire="openai-chat")
+        request = self._requests[id(expected)].with_intent(expected.intent or self.expects.intent)
         if expected.followup:
-            calls, origin = self.reply.tool_calls, origin_of(target, messages, request.fields)
-            results = [Message("tool", (ToolResult(call.id, call.name, "Done"),)) for call in calls]
-            replied = Message("assistant", self.reply.parts, origin, self.reply.finish)
-            messages += (replied, *(results or [Message("user", (Text("Go on"),))]))
-        intent = expected.intent or self.expects.intent or request.intent
-        return translate(replace(request, messages=messages, intent=intent), target)
+            results = [result_message(call, "Done") for call in self.reply.tool_calls]
+            later = (self.reply.as_message(origin_of(target, request)), *(results or [text_message("user", "Go on")]))
+            request = replace(request, messages=request.messages + later)
+        return translate(request, target)
 
-    def _check(self, name: str, model: str, provider: str | None, differences: Iterable[str], sound: str) -> Check:
+    def _check(self, name: str, model: str, provider: str | None, differences: list[str], sound: str) -> Check:
         detail = "\n".join(differences)
-        result: Result = "fail" if detail else "pass"
-        return Check(name, model, result, detail or sound, provider, self.fixture.name, self.expects.origin)
+        return Check(
+            name, model, "fail" if detail else "pass", detail or sound, provider, self.fixture.name, self.expects.origin
+        )
 
 
-def check_bundled(hosts: Iterable[Host], model: str | None) -> Iterator[Check]:
-    """A regional host is held to the fixtures of the host that it extends, as well as to its own."""
+def check_bundled(providers: Iterable[Provider], model: str | None) -> Iterator[Check]:
+    """A regional provider is held to the fixtures of the one that it extends, as well as to its own."""
     cases: dict[str, list[Case]] = {}
-    for host in hosts:
-        for name in host.lineage:
+    for provider in providers:
+        for name in provider.lineage:
             if name not in cases:
                 cases[name] = list(map(Case, fixtures.in_folder(fixtures.bundled_folder() / name, Path(name))))
             for case in cases[name]:
-                yield from case.all_checks(host, model)
+                yield from case.all_checks(provider, model)
 
 
-def check_own(found: Iterable[Fixture], catalog: Catalog, host: Host | None, model: str | None) -> Iterator[Check]:
+def check_own(
+    found: Iterable[Fixture], catalog: Catalog, provider: Provider | None, model: str | None
+) -> Iterator[Check]:
     for case in map(Case, found):
-        provider = case.expects.provider
-        if not host:
-            yield from case.all_checks(catalog.host(provider) if provider else None, model)
-        elif provider in (None, *host.lineage):
-            yield from case.all_checks(host, model)
+        own = case.expects.provider
+        if provider is None:
+            yield from case.all_checks(catalog.provider(own) if own else None, model)
+        elif own in (None, *provider.lineage):
+            yield from case.all_checks(provider, model)
+
+
+def _name_of(expected: ExpectedRequest, intent: Intent) -> str:
+    if expected.followup:
+        return "send-back"
+    if expected.given:
+        return "fields"
+    return "effort" if intent.level or intent.budget else intent.mode

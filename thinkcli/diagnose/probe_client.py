@@ -1,35 +1,51 @@
-"""Put one small question at a time to a live host."""
+"""Put one small question at a time to a live provider, and say what each reply is evidence of."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
-from thinkcli.captures.recorder import Recording
-from thinkcli.catalog import Catalog
-from thinkcli.client import keys
-from thinkcli.client.retries import Patience
-from thinkcli.client.turn import HostTurn
+from msgspec.structs import replace
+
+from thinkcli.client.exchange import Exchange
+from thinkcli.client.retries import RetryPolicy
+from thinkcli.client.turn import ProviderTurn
+from thinkcli.core import jsontext
 from thinkcli.core.errors import UnreachableError
 from thinkcli.core.jsontext import Json
-from thinkcli.core.model.events import Reply
 from thinkcli.core.model.intent import Intent
-from thinkcli.core.model.messages import Message, Reasoning, Text, only
+from thinkcli.core.model.messages import INLINE, Message, Reasoning, only, text_message
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.request import Request, Sampling, Tool
 from thinkcli.core.model.rules import Target
-from thinkcli.core.request.read import Request
 from thinkcli.core.request.translate import Translation, translate
 
-QUESTION = Message("user", (Text("In one short sentence: which is larger, 17 times 23 or 400?"),))
+QUESTION = text_message("user", "In one short sentence: which is larger, 17 times 23 or 400?")
 SPARE_REQUESTS = 6
 """An empty reply is evidence of nothing, so that many are asked again."""
-BRIEF: Json = {"max_tokens": 96}
-"""For a request whose reply need not be complete."""
+
+_BRIEF_LIMIT = 96
 _UNSEEN_SLACK = 48
+_NOT_SETTINGS = ("model", "messages", "input", "contents", "tools", "stream_options")
+_NOT_ABOUT_THE_REQUEST = ("rate-limited", "quota-exhausted", "overloaded", "timed-out", "key-refused")
 
 
-class Exchange(NamedTuple):
-    sent: Translation
+class Question(NamedTuple):
+    intent: Intent = Intent()
+    messages: Sequence[Message] = (QUESTION,)
+    tools: tuple[Tool, ...] = ()
+    brief: bool = False
+    """The reply need not be complete."""
+    stream: bool = True
+    extra: Json | None = None
+    target: Target | None = None
+
+
+class Sample(NamedTuple):
+    """One request and its reply."""
+
+    number: int
+    name: str
+    exchange: Exchange
     reply: Reply
-    status: int | None
 
     @property
     def accepted(self) -> bool:
@@ -37,20 +53,34 @@ class Exchange(NamedTuple):
 
     @property
     def refused(self) -> bool:
-        """The request itself was at fault, not the host's health."""
-        return bool(self.reply.failure) and self.status in (200, 400, 404, 422)
+        """The request itself was at fault, and not the provider's health or the account."""
+        at_fault = bool(self.reply.failure) and self.exchange.status in (200, 400, 404, 422)
+        return at_fault and not self.reply.found(*_NOT_ABOUT_THE_REQUEST)
+
+    @property
+    def failed(self) -> bool:
+        """It says nothing about the request either way."""
+        return not (self.accepted or self.refused)
 
     @property
     def problem(self) -> str:
-        return f"HTTP {self.status}: {self.reply.error or 'the reply was cut off'}"
+        status = f"HTTP {self.exchange.status}: " if self.exchange.status else ""
+        return f"{status}{self.reply.error or 'the reply was cut off'}"
+
+    @property
+    def described(self) -> str:
+        shown = self.exchange.translation.shown(with_key=False)["body"]
+        settings = {key: value for key, value in shown.items() if key not in _NOT_SETTINGS}
+        return f"Request {self.number} ({self.name}) sent {jsontext.dumps(settings)}."
 
     @property
     def thoughts(self) -> str:
         """The evidence that the model reasoned; empty if there is none."""
-        reply, evidence = self.reply, []
+        reply = self.reply
+        evidence = []
         if reply.sources:
             evidence.append(f"reasoning text in {' and '.join(reply.sources)}")
-        elif only(Reasoning, reply.parts):
+        elif any(part.opaque for part in only(Reasoning, reply.parts)):
             evidence.append("encrypted reasoning")
         if reply.usage.reasoning_tokens:
             evidence.append(f"{reply.usage.reasoning_tokens} reasoning tokens")
@@ -63,77 +93,57 @@ class Exchange(NamedTuple):
         return unseen if unseen > _UNSEEN_SLACK else 0
 
     @property
-    def answered_outright(self) -> bool:
-        return self.accepted and bool(self.reply.answer) and not (self.thoughts or self.unseen_tokens)
-
-    @property
     def message(self) -> Message:
-        return Message("assistant", self.reply.parts, self.sent.origin, self.reply.finish)
-
-    def found(self, *codes: str) -> bool:
-        return any(notice.code in codes for notice in self.reply.findings)
+        return self.reply.as_message(self.exchange.translation.origin)
 
 
-class Asker:
+class ProbeClient:
     def __init__(
-        self,
-        target: Target,
-        catalog: Catalog,
-        patience: Patience,
-        max_tokens: int,
-        record: Path | None,
-        progress: Callable[[str], None],
+        self, target: Target, key: str | None, policy: RetryPolicy, max_tokens: int, progress: Callable[[str], None]
     ) -> None:
         self.target = target
-        self.catalog = catalog
-        self.exchanges: list[Exchange] = []
-        self._key = keys.find(target)
-        self._patience = patience
+        self.samples: list[Sample] = []
+        self._key = key
+        self._policy = replace(policy, heal=False)
         self._max_tokens = max_tokens
-        self._record = record
         self._progress = progress
         self._spare = SPARE_REQUESTS
 
-    def translate(
-        self,
-        intent: Intent,
-        messages: Sequence[Message],
-        fields: Json | None,
-        target: Target | None,
-        extra: Json | None,
-    ) -> Translation:
-        request = Request(tuple(messages), {"max_tokens": self._max_tokens} | (fields or {}), intent)
-        return translate(request, target or self.target, extra)
+    @property
+    def separates_reasoning(self) -> bool:
+        """Reasoning has been seen in a field of its own, where it shows from the first token."""
+        seen = [sample.reply.sources for sample in self.samples if sample.reply.sources]
+        return bool(seen) and INLINE not in seen[-1]
 
-    def ask(
-        self,
-        name: str,
-        intent: Intent = Intent(),  # noqa: B008 (it is frozen)
-        messages: Sequence[Message] = (QUESTION,),
-        *,
-        fields: Json | None = None,
-        target: Target | None = None,
-        extra: Json | None = None,
-    ) -> Exchange:
-        sent = self.translate(intent, messages, fields, target, extra)
-        suffix = ".json" if (fields or {}).get("stream") is False else ".sse"
-        exchange = self._send(name, suffix, sent, intent)
-        while exchange.found("empty-reply") and self._spare:
+    def answered_outright(self, sample: Sample) -> bool:
+        """Where reasoning comes inline, a reply that was cut may be all reasoning, with its closer still to come."""
+        complete = sample.reply.finish == "stop" or (sample.accepted and self.separates_reasoning)
+        return complete and bool(sample.reply.answer) and not (sample.thoughts or sample.unseen_tokens)
+
+    def translate(self, question: Question) -> Translation:
+        limit = min(self._max_tokens, _BRIEF_LIMIT) if question.brief else self._max_tokens
+        request = Request(
+            tuple(question.messages),
+            question.tools,
+            sampling=Sampling(limit),
+            intent=question.intent,
+            stream=question.stream,
+        )
+        return translate(request, question.target or self.target, question.extra)
+
+    def ask(self, name: str, question: Question) -> Sample:
+        sample = self._send(name, question)
+        while sample.reply.found("empty-reply") and self._spare:
             self._spare -= 1
-            exchange = self._send(f"{name} (again: the reply was empty)", suffix, sent, intent)
-        return exchange
+            sample = self._send(f"{name} (again: the reply was empty)", question)
+        return sample
 
-    def _send(self, name: str, suffix: str, sent: Translation, intent: Intent) -> Exchange:
-        number = len(self.exchanges) + 1
+    def _send(self, name: str, question: Question) -> Sample:
+        number = len(self.samples) + 1
         self._progress(f"{number:>2} {name}")
-        turn = HostTurn(sent, self._key, self._patience)
-        recording = self._record and Recording(self._record / f"{number:02}-{name.split()[0]}{suffix}", turn)
-        try:
-            reply = turn.play(lambda event: None)
-        finally:
-            if recording:
-                recording.close(intent, self.catalog)
+        exchange = Exchange(self.translate(question), self._key, self._policy, keep_body=True)
+        reply = ProviderTurn(exchange, bool(self._key)).play(lambda event: None)
         if number == 1 and reply.failure and reply.failure.cause in ("unreachable", "key"):
             raise UnreachableError(reply.failure.message)
-        self.exchanges.append(exchange := Exchange(sent, reply, turn.status))
-        return exchange
+        self.samples.append(Sample(number, name, exchange, reply))
+        return self.samples[-1]

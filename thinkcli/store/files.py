@@ -1,13 +1,13 @@
 """Read the files that people bring, and write ours safely."""
 
-import codecs
 import json
 import os
+import select
+import stat
 import sys
 import tomllib
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,10 @@ from thinkcli.core import jsontext
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
 from thinkcli.core.limits import MAX_FILE, MIB, LimitError
-from thinkcli.core.model.messages import Image, Text
 
 STDIN = Path("-")
-_IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
+
+_READ_SIZE = 1 << 16
 
 
 def label(path: Path) -> str:
@@ -36,33 +36,53 @@ def explained(action: str, path: Path) -> Iterator[None]:
         raise UsageError(f"Cannot {action} {label(path)}: it is not UTF-8 text ({error}).") from None
 
 
+# Reading
+
+
 def read_chunks(path: Path) -> Iterator[bytes]:
     """A file's bytes, as soon as they can be had."""
-    with explained("read", path), nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
-        yield from iter(lambda: file.read1(1 << 16), b"")  # type: ignore[union-attr]
-
-
-def stream_text(path: Path) -> Iterator[str]:
-    """A saved response. Bad bytes are left for the splitter to report."""
-    chunks = read_chunks(path)
-    first = next(chunks, b"")
     with explained("read", path):
-        yield from codecs.iterdecode(chain([first], chunks), json.detect_encoding(first), "surrogateescape")
+        if path != STDIN:
+            with path.open("rb", buffering=0) as file:
+                yield from _chunks_of(file.fileno())
+        elif sys.stdin is None:
+            raise UsageError("Cannot read standard input: it is closed.")
+        else:
+            yield from _chunks_of(sys.stdin.fileno())
 
 
-def read_bytes(path: Path) -> bytes:
+def _chunks_of(descriptor: int) -> Iterator[bytes]:
+    while True:
+        try:
+            chunk = os.read(descriptor, _READ_SIZE)
+        except BlockingIOError:  # a parent process has left it non-blocking
+            select.select([descriptor], [], [])
+            continue
+        if not chunk:
+            return
+        yield chunk
+
+
+def join_chunks(chunks: Iterable[bytes], name: str, limit: int = MAX_FILE) -> bytes:
     data = bytearray()
-    for chunk in read_chunks(path):
+    for chunk in chunks:
         data += chunk
-        if len(data) > MAX_FILE:
-            raise UsageError(f"{label(path)} is larger than {MAX_FILE // MIB} MiB.")
+        if len(data) > limit:
+            raise UsageError(f"{name} is larger than {limit // MIB} MiB.")
     return bytes(data)
 
 
-def read_text(path: Path) -> str:
-    data = read_bytes(path)
+def read_bytes(path: Path) -> bytes:
+    return join_chunks(read_chunks(path), label(path))
+
+
+def decode(data: bytes, path: Path) -> str:
     with explained("read", path):
         return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path), path)
 
 
 def parse_json(text: str, source: str) -> Any:
@@ -92,37 +112,88 @@ def check_format(found: object, newest: int, source: object) -> None:
         raise UsageError(f"{source} has format {found}, and this thinkcli reads up to {newest}. Upgrade thinkcli.")
 
 
-def attachment(path: Path) -> Text | Image:
-    if kind := _IMAGE_TYPES.get(path.suffix.lower()):
-        from base64 import b64encode
-
-        return Image(f"data:image/{kind};base64,{b64encode(read_bytes(path)).decode()}")
-    text = read_text(path)
-    if "\0" in text:
-        raise UsageError(f"{path} is neither text nor an image ({', '.join(_IMAGE_TYPES)}).")
-    return Text(f"<file name={jsontext.dumps(path.name)}>\n{text.removesuffix(chr(10))}\n</file>\n\n")
+# Writing
 
 
-def write_atomically(path: Path, text: str, mode: int = 0o666) -> None:
-    """Readers see the old file or the new one, whatever happens in between."""
-    real = path.resolve()  # settings are often a link into a dotfiles repository
-    draft = real.with_name(f".{real.name}.{os.getpid()}")
+def is_stream(path: Path) -> bool:
+    """A pipe or a device, which is written to and never replaced."""
+    if path.absolute().as_posix().startswith(("/dev/std", "/dev/fd/", "/proc/")):
+        return True
+    return path.exists() and not (path.is_file() or path.is_dir())
+
+
+def holds_data(path: Path) -> bool:
+    """Whether writing to `path` would replace something."""
     with explained("write", path):
-        real.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-                file.write(text.encode())
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(real)
-        finally:
-            draft.unlink(missing_ok=True)
+        if path.is_dir():
+            raise UsageError(f"Cannot write {path}: it is a folder.")
+        return not is_stream(path) and path.exists() and path.stat().st_size > 0
+
+
+def check_writable(path: Path) -> None:
+    """Find out before any work is done."""
+    with explained("write", path):
+        if not is_stream(path):
+            path.resolve().parent.mkdir(parents=True, exist_ok=True)
+            if not os.access(path.resolve().parent, os.W_OK):
+                raise UsageError(f"Cannot write {path}: its folder is read-only.")
+
+
+def write(path: Path, content: str | bytes, private: bool = False) -> None:
+    """Readers see the old file or the new one, whatever happens in between."""
+    data = content.encode(errors="replace") if isinstance(content, str) else content
+    with explained("write", path):
+        if is_stream(path):
+            _write_through(path, data)
+        else:
+            _replace(path.resolve(), data, private)  # settings are often a link into a dotfiles repository
+
+
+def _write_through(path: Path, data: bytes) -> None:
+    # Without O_NONBLOCK, opening a pipe that nobody reads would wait for ever.
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | getattr(os, "O_NONBLOCK", 0))
+    with os.fdopen(descriptor, "wb") as stream:
+        os.set_blocking(descriptor, True)
+        stream.write(data)
+
+
+def _replace(path: Path, data: bytes, private: bool) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600 if private else 0o666)) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists() and not private:
+            draft.chmod(stat.S_IMODE(path.stat().st_mode))
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Let one process at a time read, change and write a file."""
+    from filelock import FileLock
+
+    with explained("write", path):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(path.with_name(f".{path.name}.lock"), timeout=30):
+            yield
+
+
+def create_private(path: Path) -> None:
+    """Make sure that a database exists, and that only its owner can read it."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
 
 
 def home(kind: str) -> Path:
     """The folder for `config` or `data`."""
-    if own := os.environ.get("THINKCLI_HOME"):
-        return Path(own).expanduser()
+    if os.environ.get("THINKCLI_HOME"):
+        return Path(os.environ["THINKCLI_HOME"]).expanduser()
     import platformdirs
 
-    return (platformdirs.user_config_path if kind == "config" else platformdirs.user_data_path)("thinkcli", False)
+    folder_of = platformdirs.user_config_path if kind == "config" else platformdirs.user_data_path
+    return folder_of("thinkcli", appauthor=False)

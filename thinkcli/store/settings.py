@@ -1,7 +1,7 @@
 """The user's settings: a TOML file, with the environment laid over it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,14 +9,13 @@ from msgspec import Meta, to_builtins
 from msgspec.structs import replace
 
 from thinkcli.catalog import Catalog
-from thinkcli.client.retries import Patience
-from thinkcli.core import paths
-from thinkcli.core.errors import UsageError
+from thinkcli.client.retries import RetryPolicy
+from thinkcli.core.errors import UsageError, did_you_mean
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.choices import Display, Effort, TagMode, Thinking
 from thinkcli.core.model.intent import Intent
-from thinkcli.core.model.rules import Table
-from thinkcli.core.secrets import MASK, mask_headers, mask_url
+from thinkcli.core.model.rules import Section
+from thinkcli.core.secrets import Redactor
 from thinkcli.core.validate import convert
 from thinkcli.store import files
 
@@ -31,53 +30,67 @@ _GROUPS = (
     ("retries",),
 )
 """What the environment can set. The keys of a group only make sense together, so a group is replaced whole."""
-_MASKS: dict[str, Callable[[Any], Any]] = {"base_url": mask_url, "headers": mask_headers}
 _ANY_CASE = ("thinking", "effort", "reasoning", "tags")
 
 
-class McpServer(Table, frozen=True):
+class McpServer(Section, frozen=True):
     command: str
     env: dict[str, str] = {}
     allow: tuple[str, ...] = ()
     always: bool = True
 
 
-class Settings(Table, frozen=True):
-    format: int = FORMAT
+class _Choices(Section, frozen=True, omit_defaults=True):
+    """What the settings and each preset can both choose."""
+
     provider: str | None = None
     model: str | None = None
     thinking: Thinking | None = None
     effort: Effort | None = None
     budget: int | None = None
     system: str | None = None
-    reasoning: Display = "collapsed"
-    tags: TagMode = "auto"
-    timeout: Annotated[float, Meta(gt=0)] = Patience().timeout
-    retries: Annotated[int, Meta(ge=0)] = Patience().retries
-    save: bool = True
-    hosts: dict[str, Json] = {}
-    mcp: dict[str, McpServer] = {}
 
     @property
     def intent(self) -> Intent:
         return Intent(self.thinking, self.effort, self.budget)
 
-    @property
+
+class Preset(_Choices, frozen=True):
+    temperature: Annotated[float, Meta(ge=0)] | None = None
+    max_tokens: Annotated[int, Meta(ge=1)] | None = None
+
+
+class Settings(_Choices, frozen=True, omit_defaults=False):
+    format: int = FORMAT
+    reasoning: Display = "collapsed"
+    tags: TagMode = "auto"
+    timeout: Annotated[float, Meta(gt=0)] = RetryPolicy().timeout
+    retries: Annotated[int, Meta(ge=0)] = RetryPolicy().retries
+    save: bool = True
+    hosts: dict[str, Json] = {}
+    mcp: dict[str, McpServer] = {}
+    presets: dict[str, Preset] = {}
+
     def catalog(self) -> Catalog:
         return Catalog(self.hosts, str(path()) if self.hosts else "catalog")
+
+    def preset(self, name: str) -> Preset:
+        by_name = {known.lower(): preset for known, preset in self.presets.items()}
+        if name.lower() not in by_name:
+            hint = did_you_mean(name, self.presets) or f" Add [presets.{name}] to {path()}."
+            raise UsageError(f"There is no preset '{name}'.{hint}")
+        return by_name[name.lower()]
 
     def shown(self) -> Json:
         """The settings with their secrets masked."""
         shown: Json = {key: value for key, value in to_builtins(self).items() if value not in (None, {})}
-        for host in shown.get("hosts", {}).values():
-            for table in (host, *host.get("wires", {}).values()):
-                table.update({key: mask(table[key]) for key, mask in _MASKS.items() if key in table})
-        for server in shown.get("mcp", {}).values():
-            server["env"] = dict.fromkeys(server["env"], MASK)
+        for table in ("hosts", "mcp"):
+            if table in shown:
+                shown[table] = {name: Redactor().data(entry) for name, entry in shown[table].items()}
         return shown
 
-    def patience(self, timeout: float | None, retries: int | None, linger: float = 0.0) -> Patience:
-        return Patience(timeout or self.timeout, self.retries if retries is None else retries, linger)
+    def retry_policy(self, timeout: float | None, retries: int | None, heal: bool = True) -> RetryPolicy:
+        return RetryPolicy(timeout or self.timeout, self.retries if retries is None else retries, heal)
 
 
 def path() -> Path:
@@ -87,22 +100,39 @@ def path() -> Path:
 def load() -> Settings:
     settings = _parse(files.parse_toml(_text(), path()), str(path()))
     for group in _GROUPS:
-        names = {key: f"THINKCLI_{key.upper()}" for key in group}
-        if given := {key: os.environ[name] for key, name in names.items() if os.environ.get(name)}:
-            overlay = _parse(given, " and ".join(names[key] for key in given))
+        variables = {key: f"THINKCLI_{key.upper()}" for key in group}
+        given = {key: os.environ[name] for key, name in variables.items() if os.environ.get(name)}
+        if given:
+            overlay = _parse(given, " and ".join(variables[key] for key in given))
             settings = replace(settings, **{key: getattr(overlay, key) for key in group})
     return settings
 
 
-def edit(key: str, value: Any) -> None:
-    """Set one key, or remove it if `value` is None. The rest of the file, comments included, stays as it is."""
+def edit(changes: Mapping[tuple[str, ...], Any]) -> None:
+    """Set each key, or remove it if its value is None. The rest of the file, comments included, stays as it is."""
     import tomlkit
 
-    text = _text()
-    files.parse_toml(text, path())
-    document = tomlkit.parse(text or f"format = {FORMAT}\n")
-    *parents, last = key.split(".")
-    table: Any = document
+    with files.locked(path()):
+        text = _text()
+        files.parse_toml(text, path())
+        # Without a final newline, a new key would be added to the last line.
+        document = tomlkit.parse((text or f"format = {FORMAT}").removesuffix("\n") + "\n")
+        for key, value in changes.items():
+            _change(document, key, value)
+        text = tomlkit.dumps(document)
+
+        if any(value is not None for value in changes.values()):  # removing must work on a file with several mistakes
+            settings = _parse(files.parse_toml(text, path()), str(path()))
+            if {("provider",), ("model",)} & changes.keys() and (settings.provider or settings.model):
+                settings.catalog().provider_of(settings.provider, settings.model)
+        files.write(path(), text, private=True)
+
+
+def _change(document: Any, key: tuple[str, ...], value: Any) -> None:
+    import tomlkit
+
+    *parents, last = key
+    table = document
     for parent in parents:
         table = table.setdefault(parent, tomlkit.table(is_super_table=True) if table is document else {})
         if not isinstance(table, dict):
@@ -110,13 +140,7 @@ def edit(key: str, value: Any) -> None:
     if value is not None:
         table[last] = value
     elif table.pop(last, None) is None:
-        raise UsageError(f"{path()}: '{key}' is not set.")
-    text = tomlkit.dumps(document)
-    if value is not None:  # removing a key must work on a file that has several mistakes
-        settings = _parse(files.parse_toml(text, path()), str(path()))
-        if key in ("provider", "model") and (settings.provider or settings.model):
-            settings.catalog.host_of(settings.provider, settings.model)
-    files.write_atomically(path(), text, mode=0o600)
+        raise UsageError(f"{path()}: '{'.'.join(key)}' is not set.")
 
 
 def _text() -> str:
@@ -125,12 +149,22 @@ def _text() -> str:
 
 def _parse(data: Json, source: str) -> Settings:
     files.check_format(data.get("format"), FORMAT, source)
-    lowered = {key: data[key].lower() for key in _ANY_CASE if isinstance(data.get(key), str)}
-    settings = convert(paths.merge(data, lowered), Settings, source)
+    data = _in_lower_case(data)
+    if isinstance(data.get("presets"), dict):
+        data["presets"] = {name: _in_lower_case(preset) for name, preset in data["presets"].items()}
+    settings = convert(data, Settings, source)
     try:
-        Intent(settings.thinking, settings.effort, settings.budget)
+        for choices in (settings, *settings.presets.values()):
+            choices.intent  # noqa: B018 (it raises for a contradiction)
     except UsageError as error:
         raise UsageError(f"{source}: {error}") from None
+    catalog = settings.catalog()
     for name in settings.hosts:
-        settings.catalog.host(name).check()
+        catalog.provider(name).check()
     return settings
+
+
+def _in_lower_case(table: Any) -> Any:
+    if not isinstance(table, dict):
+        return table
+    return table | {key: table[key].lower() for key in _ANY_CASE if isinstance(table.get(key), str)}

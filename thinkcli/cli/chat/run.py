@@ -4,101 +4,164 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
+from typing import TypeVar
 
-from thinkcli.cli.chat.setup import Flags, new_messages
+from thinkcli.catalog import Catalog
+from thinkcli.cli import prompt
+from thinkcli.cli.chat import setup as setting_up
+from thinkcli.cli.chat.options import ChatOptions
 from thinkcli.client import keys
-from thinkcli.conversation.conversation import Conversation, Policy, target_of
+from thinkcli.conversation.conversation import Conversation, Policy
 from thinkcli.conversation.tools import Toolbox
 from thinkcli.core import jsontext
 from thinkcli.core.errors import UsageError
-from thinkcli.core.model.events import Reply
-from thinkcli.core.reply.assembly import SplitOptions
-from thinkcli.core.request.read import openai_style
+from thinkcli.core.model.messages import Message, Text
+from thinkcli.core.model.reply import Reply
 from thinkcli.core.request.translate import Translation
-from thinkcli.store import files
-from thinkcli.store import settings as config
+from thinkcli.core.wires.chat.write_request import for_scripts
+from thinkcli.store import attachments, files, key_file, settings
 from thinkcli.store.settings import McpServer, Settings
-from thinkcli.ui.plain import views
+from thinkcli.store.setup import Setup
+from thinkcli.ui.plain.asides import asides
+from thinkcli.ui.plain.json_views import JsonView
 from thinkcli.ui.plain.output import is_capable, say, say_json, warn
-from thinkcli.ui.plain.views import JsonView, View
+from thinkcli.ui.plain.text_views import CodeView, code_of, for_people
+from thinkcli.ui.plain.view import View
+
+T = TypeVar("T")
 
 
-def run(flags: Flags) -> int:
-    settings, request, session = config.load(), flags.read_request(), flags.open_session()
-    setup = flags.setup(request, session.setup, settings)
-    if not flags.acp:
-        target = target_of(setup, settings.catalog)
-        if not flags.dry_run:
-            keys.find(target)  # fail before anything is typed or started
-    attachments, typed = [files.attachment(path) for path in flags.file or []], flags.typed()
-    interactive = bool(sys.stdin and sys.stdin.isatty()) and not (typed or flags.request or flags.dry_run)
-    new = new_messages(request, attachments, typed)
-    if not (new or interactive):
+def run(options: ChatOptions) -> int:
+    setting_up.check_combination(options)
+    config = settings.load()
+    catalog = config.catalog()
+    body = setting_up.read_body(options)
+    session = setting_up.open_session(options)
+    setup = setting_up.choose_model(options, body, session.setup, config, catalog)
+    wire = None
+    if not options.acp:
+        setup = _with_a_model(setup, catalog, options.dry_run)
+        target = setup.target(catalog)
+        wire = target.wire
+        if not options.dry_run:
+            keys.find(target, key_file.load())  # fail before anything is typed or started
+    setup, request = setting_up.add_request(options, body, setup, wire)
+
+    attached = attachments.attach(options.file or [])
+    inputs = [path for path in (options.request, options.tools, options.schema) if path] + [it.path for it in attached]
+    typed = prompt.gather(options.prompt, read_stdin=not (options.no_stdin or options.as_is or files.STDIN in inputs))
+    interactive = bool(sys.stdin and sys.stdin.isatty()) and not (typed or options.request or options.dry_run)
+    parts = [it.part for it in attached] + ([Text(typed)] if typed else [])
+    new = [*request.messages, Message("user", tuple(parts))] if parts else list(request.messages)
+    if not (new or interactive or options.request):
         raise UsageError("There is nothing to send. Give a prompt, or pipe one in.")
 
-    painted = is_capable(sys.stdout)
-    policy = Policy(
-        patience=settings.patience(flags.timeout, flags.retries, linger=0.02 if painted else 0),
-        split=SplitOptions(tags=flags.tags or settings.tags, hold=not painted),
-        strict=flags.strict,
-        save=settings.save and not flags.no_save,
-        max_steps=flags.max_steps,
-        record=flags.record,
-    )
-    conversation = Conversation(setup, session, settings.catalog, policy, Toolbox(flags.allow or [], interactive))
+    toolbox = Toolbox(options.allow or [], typed_results=interactive)
+    conversation = Conversation(setup, session, catalog, _policy(options, config, inputs), toolbox)
+    conversation.begin_with(request, body if options.as_is else None)
     with ExitStack() as stack:
-        _equip(conversation, flags, settings, policy.patience.timeout, stack)
-        if flags.dry_run:
-            _show_dry_run(conversation.translation(new), flags.as_json)
+        _equip(conversation, options, config, stack)
+        if options.dry_run:
+            _show_dry_run(conversation.translation(new), options.as_json)
             return 0
-        present = partial(_present, conversation, flags, settings)
+        present = partial(_present, conversation, options, config)
         if not interactive:
-            return present(partial(conversation.send, new))
-        from thinkcli.ui.repl.loop import converse
+            return _exit_code(present(partial(conversation.send, new)), options)
+        from thinkcli.ui.repl.loop import Repl
 
-        converse(conversation, present, attachments)
+        Repl(conversation, config, options.reasoning or config.reasoning, present, attached).run()
         return 0
 
 
-def _equip(conversation: Conversation, flags: Flags, settings: Settings, timeout: float, stack: ExitStack) -> None:
-    if flags.schema:
+def _with_a_model(setup: Setup, catalog: Catalog, dry_run: bool) -> Setup:
+    if not (setup.provider or setup.model):
+        from thinkcli.cli.chat import first_run
+
+        provider, model = first_run.pick_model(catalog, may_ask=not dry_run)
+        setup = setup.with_model(provider, model).with_address(setup.address)
+    if setup.provider and not (setup.model or catalog.provider(setup.provider).facts.default_model or dry_run):
+        from thinkcli.cli import choosing
+
+        setup = setup.with_model(None, choosing.only_model(catalog, setup.provider, setup.address))
+    return setup
+
+
+def _policy(options: ChatOptions, config: Settings, inputs: list[Path]) -> Policy:
+    return Policy(
+        retry=config.retry_policy(options.timeout, options.retries, heal=not options.strict),
+        tags=options.tags or config.tags,
+        painted=is_capable(sys.stdout) and not (options.as_json or options.code),
+        strict=options.strict,
+        save=config.save and not options.no_save,
+        max_steps=options.max_steps,
+        record=options.record,
+        inputs=tuple(inputs),
+    )
+
+
+def _equip(conversation: Conversation, options: ChatOptions, config: Settings, stack: ExitStack) -> None:
+    timeout = conversation.policy.retry.timeout
+    if options.schema:
         from thinkcli.conversation.structured import Schema
 
-        conversation.schema = Schema(flags.schema)
-    named = [settings.mcp.get(name) or McpServer(command=name) for name in flags.mcp or []]
-    usual = [server for server in settings.mcp.values() if server.always and server not in named]
-    if flags.acp:
+        conversation.schema = Schema(options.schema)
+    named = [config.mcp.get(name) or McpServer(command=name) for name in options.mcp or []]
+    usual = [server for server in config.mcp.values() if server.always and server not in named]
+    if options.acp:
         from thinkcli.conversation.acp.agent import Agent
 
-        conversation.agent = Agent(flags.acp, timeout, conversation.toolbox.allowed, stack)
-    elif named or usual:
-        from thinkcli.conversation import mcp as mcp_servers
+        conversation.agent = Agent(options.acp, timeout, conversation.toolbox.allowed, stack)
+    elif (named or usual) and not options.as_is:
+        from thinkcli.conversation import mcp
 
-        mcp_servers.connect(named + usual, conversation.toolbox, timeout, stack)
+        mcp.connect(named + usual, conversation.toolbox, timeout, stack)
 
 
-def _present(conversation: Conversation, flags: Flags, settings: Settings, act: Callable[[View], Reply]) -> int:
-    display, runs_tools = flags.reasoning or settings.reasoning, bool(conversation.toolbox.definitions)
-    with JsonView() if flags.as_json else views.for_people(display, final_only=runs_tools) as view:
+def _view(conversation: Conversation, options: ChatOptions, config: Settings) -> View:
+    display = options.reasoning or config.reasoning
+    if options.as_json:
+        return JsonView()
+    if options.code:
+        return CodeView(display)
+    return for_people(display, final_only=bool(conversation.toolbox.connected))
+
+
+def _present(conversation: Conversation, options: ChatOptions, config: Settings, act: Callable[[View], T]) -> T:
+    with _view(conversation, options, config) as view:
         try:
-            reply = act(view)
+            return act(view)
         finally:
-            if isinstance(view, JsonView) and (result := view.result()):
-                last = next(message for message in reversed(conversation.messages) if message.role == "assistant")
-                say_json(result | {"message": openai_style(last), "session": conversation.session.id})
+            if isinstance(view, JsonView):
+                _print_json(view, conversation, options.code)
+
+
+def _exit_code(reply: Reply, options: ChatOptions) -> int:
     if reply.failure and reply.failure.cause in ("unreachable", "key"):
         return 3
-    return 0 if reply.passes(flags.strict) else 1
+    if options.code and code_of(reply.answer) is None:
+        return 1
+    return 0 if reply.passes(options.strict) else 1
+
+
+def _print_json(view: JsonView, conversation: Conversation, with_code: bool) -> None:
+    result = view.result()
+    replies = [message for message in conversation.messages if message.role == "assistant"]
+    if result and replies:
+        if with_code:
+            result["code"] = code_of(result["answer"])
+        say_json(result | {"message": for_scripts(replies[-1]), "session": conversation.session.id})
 
 
 def _show_dry_run(sent: Translation, as_json: bool) -> None:
-    shown = sent.shown(with_key=not sent.target.key_optional or keys.is_set(sent.target))
+    shown = sent.shown(with_key=not sent.target.key_optional or bool(keys.source(sent.target, key_file.load())))
     if as_json:
-        say_json(shown | {"notices": list(map(views.notice_json, sent.notices))})
+        say_json(shown | {"notices": [notice.summary() for notice in sent.notices]})
         return
     say(f"POST {shown['url']}", "bold")
     for name, value in shown["headers"].items():
         say(f"{name}: {value}", "dim")
     say("\n" + jsontext.dumps(shown["body"], indent=2))
-    for line in filter(None, map(views.aside, sent.notices)):
-        warn(*line)
+    for notice in sent.notices:
+        for line in asides(notice):
+            warn(*line)

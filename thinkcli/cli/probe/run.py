@@ -1,83 +1,61 @@
 """Run `thinkcli probe`."""
 
-import re
-from pathlib import Path
-
 from thinkcli.captures import fixtures
 from thinkcli.catalog import Catalog
 from thinkcli.catalog.abilities import Abilities
-from thinkcli.core.errors import UnreachableError, UsageError
-from thinkcli.core.jsontext import Json
-from thinkcli.core.secrets import mask_url
-from thinkcli.diagnose import offline as checker
+from thinkcli.cli.options import provider_or_id
+from thinkcli.cli.probe.conclusion import Conclusion
+from thinkcli.cli.probe.options import ProbeOptions
+from thinkcli.core.errors import UsageError
+from thinkcli.diagnose import offline
 from thinkcli.diagnose.checks import Check
-from thinkcli.diagnose.learn import learn, most_learning_requests
-from thinkcli.diagnose.live import LiveProbe, most_requests
-from thinkcli.diagnose.probe_client import Asker
-from thinkcli.store import files
-from thinkcli.store import settings as config
+from thinkcli.store import files, settings
 from thinkcli.ui.plain import reports
-from thinkcli.ui.plain.output import say, say_json, warn
+
+_ONLY_LIVE = {
+    "base_url": "--base-url",
+    "record": "--record",
+    "save": "--save",
+    "wire": "--wire",
+    "every_model": "--all",
+}
 
 
-def offline(
-    catalog: Catalog, provider: str | None, model: str | None, folder: Path | None, as_json: bool, junit: Path | None
-) -> int:
-    host = catalog.host(provider) if provider else None
-    if folder:
+def run(options: ProbeOptions) -> int:
+    config = settings.load()
+    catalog = config.catalog()
+    conclusion = Conclusion(options)
+    models: list[str | None] = [*(options.model or ())] or [None]
+    named = [catalog.split_id(*provider_or_id(options.provider, model)) for model in models]
+    if options.live:
+        from thinkcli.cli.probe import live
+
+        return live.run(options, named, config, conclusion)
+
+    for name, spelled in _ONLY_LIVE.items():
+        if getattr(options, name):
+            raise UsageError(f"{spelled} is about a real provider, so it needs --live.")
+    checks = [check for provider, model in named for check in _offline_checks(options, catalog, provider, model)]
+    if not options.as_json:
+        reports.show_matrix(
+            checks, offline.COLUMNS, lambda name, model: Abilities.of(catalog.provider(name).target(model)).lacks
+        )
+    return conclusion.draw(checks)
+
+
+def _offline_checks(options: ProbeOptions, catalog: Catalog, name: str | None, model: str | None) -> list[Check]:
+    provider = catalog.provider(name) if name else None
+    folder = options.fixtures
+    if folder is None:
+        checks = list(offline.check_bundled([provider] if provider else catalog.providers(), model))
+    else:
         with files.explained("read", folder):
             if not folder.is_dir():
                 raise UsageError(f"{folder} is not a folder.")
-            checks = list(checker.check_own(fixtures.in_folder(folder), catalog, host, model))
-    else:
-        checks = list(checker.check_bundled([host] if host else map(catalog.host, catalog.names), model))
-    if not checks:
-        subject = ":".join(filter(None, (provider, model))) or "anything"
-        raise UsageError(
-            f"No fixture {f'in {folder} ' if folder else ''}covers {subject}. --live asks the host itself."
-        )
-    if not as_json:
-        reports.show_matrix(
-            checks, checker.COLUMNS, lambda name, model: Abilities.of(catalog.host(name).target(model)).lacks
-        )
-    return _conclude(checks, {}, as_json, junit)
-
-
-def live(asker: Asker, learning: bool, save: str | None, as_json: bool, junit: Path | None) -> int:
-    target, entry = asker.target, None
-    if save and (not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", save := save.lower()) or save in Catalog().names):
-        raise UsageError(f"'{save}' cannot name a host: use letters, digits and -, and no built-in provider's name.")
-    most = most_learning_requests(asker) if learning else most_requests(target)
-    warn(f"Sending at most {most} small requests to {mask_url(target.rules.base_url)}, for {target.model}.")
-    try:
-        entry, checks = learn(asker) if learning else (None, LiveProbe(asker).run())
-    except UnreachableError as error:
-        _conclude([Check("default", target.model, "fail", str(error), target.provider)], {}, as_json, junit)
-        raise
-    shown = entry and entry | {"base_url": mask_url(entry["base_url"])}
-    if not as_json:
-        say()
-        reports.show_list(checks)
-        if shown:
-            say(f"\n{_as_toml(save or 'my-host', shown)}")
-    status = _conclude(checks, {"entry": shown} if learning else {}, as_json, junit)
-    if save and entry:
-        config.edit(f"hosts.{save}", entry)
-        warn(f"Saved in {config.path()}. Try: thinkcli chat --provider {save} --thinking off")
-    elif learning:
-        warn("--save NAME keeps this entry." if entry else "No reasoning was seen, so there is no entry to keep.")
-    return status or int(bool(save and not entry))
-
-
-def _as_toml(name: str, entry: Json) -> str:
-    import tomli_w
-
-    return tomli_w.dumps({"hosts": {name: entry}})
-
-
-def _conclude(checks: list[Check], more: Json, as_json: bool, junit: Path | None) -> int:
-    if as_json:
-        say_json({"checks": checks} | more)
-    if junit:
-        reports.write_junit(checks, "thinkcli probe", junit)
-    return int(any(check.result == "fail" for check in checks))
+            checks = list(offline.check_own(fixtures.in_folder(folder), catalog, provider, model))
+    if checks:
+        return checks
+    subject = ":".join(part for part in (name, model) if part) or "anything"
+    unknown = " That id is not in the catalog." if provider and model and not provider.knows(model) else ""
+    where = f" in {folder}" if folder else ""
+    raise UsageError(f"No fixture{where} covers {subject}.{unknown}", "--live asks the provider itself.")

@@ -1,10 +1,19 @@
-"""thinkcli replay: its options. `replaying` acts on them."""
+"""The options of `thinkcli replay`."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Typer
 
 from thinkcli.cli import options
+from thinkcli.cli.command import add_command
+from thinkcli.cli.options import option
+
+_EXAMPLES = """\
+  thinkcli replay demo --pace 0.03
+  thinkcli replay capture.har --explain
+  thinkcli replay tests/streams --fail-on tags-inline --junit replay.xml
+"""
 
 
 def _bundled(incomplete: str) -> list[str]:
@@ -13,23 +22,28 @@ def _bundled(incomplete: str) -> list[str]:
     return [name for name in fixtures.bundled_names() if incomplete and name.startswith(incomplete)]
 
 
-def replay(
+@dataclass(kw_only=True, repr=False, eq=False)
+class ReplayOptions:
     sources: Annotated[
         list[str],
         Argument(metavar="FILE...", help="Files, folders, - for stdin, or bundled fixtures.", autocompletion=_bundled),
-    ],
-    explain: Annotated[bool, Option("--explain", help="Say what the response is, and what is wrong with it.")] = False,
-    events: Annotated[bool, Option("--events", help="Print the normalised events as JSON lines.")] = False,
-    update: Annotated[bool, Option("--update", help="Write this split as the fixture's expectation.")] = False,
-    pace: Annotated[float, Option(min=0, max=60, metavar="SECONDS", help="Wait this long after each delta.")] = 0,
-    reasoning: options.Reasoning = None,
-    tags: options.Tags = None,
-    as_json: options.AsJson = False,
-    junit: options.Junit = None,
-    strict: options.Strict = False,
-) -> None:
-    """Run saved responses through the pipeline that chat uses."""
-    from thinkcli.cli.replay.run import Replayer
+    ]
+    provider: options.Provider = None
+    tags: options.Tags = None
+    explain: Annotated[bool, option("Output", "Say what each exchange is, and what is wrong with it.", "--explain")] = (
+        False
+    )
+    events: Annotated[bool, option("Output", "Print the events as JSON lines.", "--events")] = False
+    pace: Annotated[float, option("Output", "Wait this long after each delta.", min=0, max=60, metavar="SECONDS")] = 0
+    reasoning: options.Reasoning = None
+    as_json: options.AsJson = False
+    junit: options.Junit = None
+    strict: options.Strict = False
+    fail_on: Annotated[
+        list[str] | None, option("Output", "Fail on this notice code or level, such as tags-inline.", metavar="CODE")
+    ] = None
+    update: Annotated[bool, option("Output", "Write this split as the fixture's expectation.", "--update")] = False
 
-    replayer = Replayer(explain, events, update, pace, reasoning, tags, as_json, strict)
-    raise Exit(replayer.run(sources, junit))
+
+def register(app: Typer, summary: str) -> None:
+    add_command(app, "replay", summary, ReplayOptions, _EXAMPLES)

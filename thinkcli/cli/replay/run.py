@@ -1,117 +1,150 @@
 """Run `thinkcli replay`."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from typing import get_args
 
-from msgspec import Struct, to_builtins
+from msgspec import to_builtins
 from msgspec.structs import replace
 
-from thinkcli.captures import fixtures
-from thinkcli.captures.fixtures import Expectations, ExpectedSplit, Fixture
-from thinkcli.client.turn import SavedTurn
-from thinkcli.core.errors import UsageError
+from thinkcli.captures import fixtures, formats
+from thinkcli.captures.fixtures import Fixture
+from thinkcli.captures.playback import Playback
+from thinkcli.cli.replay.options import ReplayOptions
+from thinkcli.core.errors import UsageError, did_you_mean
 from thinkcli.core.jsontext import Json
-from thinkcli.core.model.choices import Display, TagMode
-from thinkcli.core.model.events import Reply
-from thinkcli.diagnose.checks import Check
+from thinkcli.core.model.notices import CODES, Notice, Severity
+from thinkcli.core.model.reply import Reply
+from thinkcli.diagnose.checks import Check, any_failed
 from thinkcli.diagnose.explain import explain
-from thinkcli.diagnose.offline import Case
-from thinkcli.store import files
-from thinkcli.store import settings as config
-from thinkcli.store.settings import Settings
-from thinkcli.ui.plain import reports, views
+from thinkcli.diagnose.lint import Linter
+from thinkcli.diagnose.replaying import SavedExchange
+from thinkcli.store import settings
+from thinkcli.ui.plain import junit, reports
+from thinkcli.ui.plain.json_views import EventsView
 from thinkcli.ui.plain.output import say, say_json, warn
+from thinkcli.ui.plain.text_views import for_people
+from thinkcli.ui.plain.view import View
 
 
-class Replayer(Struct):
-    explain: bool
-    events: bool
-    update: bool
-    pace: float
-    display: Display | None
-    tags: TagMode | None
-    as_json: bool
-    strict: bool
+def run(options: ReplayOptions) -> int:
+    if options.events and (options.explain or options.as_json):
+        raise UsageError("--events is a format of its own, and does not go with --explain or --json.")
+    junit.check_target(options.junit)
+    return _Replay(options).run([fixture for source in options.sources for fixture in fixtures.resolve(source)])
 
-    def run(self, sources: list[str], junit: Path | None) -> int:
-        if self.events and (self.explain or self.as_json):
-            raise UsageError("--events is a format of its own, and does not go with --explain or --json.")
-        settings = config.load()
-        found = [fixture for source in sources for fixture in fixtures.resolve(source)]
-        checks: list[Check] = []
-        results: list[Json] = []
-        unreadable = False
+
+class _Replay:
+    def __init__(self, options: ReplayOptions) -> None:
+        self._options = options
+        self._settings = settings.load()
+        self._catalog = self._settings.catalog()
+        provider = self._catalog.provider(options.provider).name if options.provider else None
+        self._linter = Linter(self._catalog, provider, None)
+        self._forbidden = _codes_and_levels(options.fail_on or [])
+        self._checks: list[Check] = []
+        self._results: list[Json] = []
+        self._replies = 0
+        self._unreadable = False
+
+    def run(self, found: list[Fixture]) -> int:
+        options = self._options
         for fixture in found:
-            if len(found) > 1 and not (self.as_json or self.explain):
-                warn(f"── {fixture.name}", "bold")
             try:
-                reply = self._play(fixture, settings)
-                own = list(self._checks(fixture, reply, settings))
+                self._replay_file(fixture, among_others=len(found) > 1)
             except UsageError as error:
-                if len(found) == 1 and not junit:
+                if len(found) == 1 and not (options.junit or self._replies):
                     raise
-                warn(f"error: {error}", "red")
-                checks.append(Check("read", "", "fail", str(error), fixture=fixture.name))
-                unreadable = True
-                continue
-            checks += own
-            results += self._report(fixture, reply, own, last=fixture is found[-1])
-        if self.as_json:
-            say_json((results[0] if len(found) == len(results) == 1 else {"replies": results}) | {"checks": checks})
-        elif len(found) > 1:
-            warn(reports.tally(checks))
-        if junit:
-            reports.write_junit(checks, "thinkcli replay", junit)
-        return 2 if unreadable else int(any(check.result == "fail" for check in checks))
+                self._cannot_read(fixture.name, error)
 
-    def _play(self, fixture: Fixture, settings: Settings) -> Reply:
+        several = len(found) > 1 or self._replies != 1 or self._unreadable
+        if options.as_json:
+            say_json(({"replies": self._results} if several else self._results[0]) | {"checks": self._checks})
+        elif several:
+            warn(reports.tally(self._checks))
+        junit.write(self._checks, "thinkcli replay", options.junit)
+        return 2 if self._unreadable else int(any_failed(self._checks))
+
+    def _replay_file(self, fixture: Fixture, among_others: bool) -> None:
         assert fixture.body
-        if self.update and fixture.body == files.STDIN:
-            raise UsageError("--update writes beside a file, and standard input is not one.")
-        if self.events:
-            view: views.View = views.EventsView()
-        elif self.as_json or self.explain:
-            view = views.View()
-        else:
-            view = views.for_people(self.display or settings.reasoning, timed=bool(self.pace))
-        expects = self._expectations(fixture, settings)
-        options = expects.options(hold=not view.retracts)
-        with view:
-            turn = SavedTurn(files.stream_text(fixture.body), fixture.name, options, expects.status, self.pace)
-            return turn.play(view.show)
+        for capture in formats.read(fixture.body):
+            saved = SavedExchange(fixture, capture, self._linter, self._settings.tags)
+            if capture.number and (self._options.update or fixture.expects):
+                raise UsageError(f"{fixture.name} is a capture, and only a raw response can have expectations.")
+            if (among_others or capture.number) and not (self._options.as_json or self._options.explain):
+                warn(f"── {saved.name}", "bold")
+            try:
+                self._judge(saved, self._play(saved))
+            except UsageError as error:
+                if not capture.number:
+                    raise
+                self._cannot_read(saved.name, error)
 
-    def _expectations(self, fixture: Fixture, settings: Settings) -> Expectations:
-        expects = fixture.expects or Expectations(fixtures.FORMAT, "unknown", tags=settings.tags)
-        return replace(expects, tags=self.tags or expects.tags)
+    def _cannot_read(self, name: str, error: UsageError) -> None:
+        warn(f"error: {error.with_hint}", "red")
+        self._checks.append(Check("read", "", "fail", str(error), fixture=name))
+        self._unreadable = True
 
-    def _checks(self, fixture: Fixture, reply: Reply, settings: Settings) -> Iterator[Check]:
-        if self.update and fixture.body:
-            expects = replace(self._expectations(fixture, settings), split=ExpectedSplit.of(reply))
-            fixtures.write_expectations(fixture.body, expects)
-            warn(f"Wrote {fixtures.sidecar(fixture.body)}.")
-            fixture = replace(fixture, expects=expects)
-        case = Case(fixture, reply)
-        expects, model = case.expects, next(iter(case.expects.models), "")
-        if expects.requests:
-            yield from case.request_checks(settings.catalog.host_of(expects.provider, None))
-        if expects.split:
-            yield case.split_check(model, expects.provider)
-        else:
-            sound = reply.passes(self.strict)
-            detail = " ".join([f"It finished with {reply.finish}.", *(notice.message for notice in reply.notices)])
-            detail += f" {reply.error}" if reply.error else ""
-            yield Check("finish", model, "pass" if sound else "fail", detail, expects.provider, fixture.name)
+    def _view(self) -> View:
+        options = self._options
+        if options.events:
+            return EventsView()
+        if options.as_json or options.explain:
+            return View()
+        return for_people(options.reasoning or self._settings.reasoning, timed=bool(options.pace))
 
-    def _report(self, fixture: Fixture, reply: Reply, checks: list[Check], last: bool) -> list[Json]:
-        origin = fixture.expects.origin if fixture.expects else None
-        if self.explain and not self.as_json:
-            reports.show_explanation(fixture.name, origin, reply, explain(reply))
-            if not last:
+    def _play(self, saved: SavedExchange) -> list[Reply]:
+        options = self._options
+        with self._view() as view:
+            split = saved.options()
+            split = replace(split, tags=options.tags or split.tags, hold=not view.retracts, part_events=options.events)
+            body = saved.body(keep=options.explain or bool(self._forbidden))
+            status = saved.capture.status or saved.expects.status
+            playback = Playback(body, saved.name, split, status, saved.capture.redactor(), options.pace)
+            playback.play(view.show)
+        return playback.replies
+
+    def _judge(self, saved: SavedExchange, replies: list[Reply]) -> None:
+        options = self._options
+        if len(replies) > 1 and (options.update or saved.expects.split):
+            raise UsageError(f"{saved.name} holds {len(replies)} replies, and a fixture has one.")
+        if options.update:
+            saved.update(replies[0], options.tags)
+            warn(f"Updated the expectations of {saved.name}.")
+        others = saved.other_notices() if options.explain or self._forbidden else []
+        for number, reply in enumerate(replies, 1):
+            name = f"{saved.name}#{number}" if len(replies) > 1 else saved.name
+            checks = list(self._checks_of(saved, reply, name, others))
+            self._report(saved, reply, name, others)
+            for check in checks:
+                if check.result == "fail" and check.name != "finish":  # a bad finish has been shown already
+                    warn(reports.failure_text(check), "red")
+            self._checks += checks
+            self._replies += 1
+            others = []
+
+    def _checks_of(self, saved: SavedExchange, reply: Reply, name: str, others: list[Notice]) -> Iterator[Check]:
+        yield from saved.checks(reply, name, self._catalog, self._options.strict)
+        if self._forbidden:
+            yield saved.forbidden([*others, *reply.findings], name, self._forbidden)
+
+    def _report(self, saved: SavedExchange, reply: Reply, name: str, others: list[Notice]) -> None:
+        options = self._options
+        origin = saved.fixture.expects.origin if saved.fixture.expects else None
+        explanation = explain(reply, others, saved.rules(self._catalog)) if options.explain else None
+        if options.as_json:
+            result = reply.to_dict() | {"fixture": name, "origin": origin, "provider": saved.provider}
+            if explanation:
+                result |= to_builtins(explanation) | {"sources": reply.sources}
+            self._results.append(result)
+        elif explanation:
+            if self._replies:
                 say()
-        for check in checks:
-            if check.result == "fail" and check.name != "finish":  # a bad finish has been shown already
-                warn(reports.failure_text(check), "red")
-        if not self.as_json:
-            return []
-        explanation = to_builtins(explain(reply)) | {"sources": reply.sources} if self.explain else {}
-        return [views.reply_json(reply) | {"fixture": fixture.name, "origin": origin} | explanation]
+            reports.show_explanation(f"{name} ({origin})" if origin else name, saved.provider, reply, explanation)
+
+
+def _codes_and_levels(given: list[str]) -> set[str]:
+    known = [*CODES, *get_args(Severity)]
+    words = {word.strip().lower() for value in given for word in value.split(",")}
+    for word in words - set(known):
+        raise UsageError(f"--fail-on takes a notice code or level, and '{word}' is neither.{did_you_mean(word, known)}")
+    return words

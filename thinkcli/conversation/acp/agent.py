@@ -14,42 +14,49 @@ from thinkcli.conversation.acp.turn import AgentTurn
 from thinkcli.conversation.tools import User
 from thinkcli.core import paths
 from thinkcli.core.errors import UnreachableError, UsageError
-from thinkcli.core.jsontext import Json
-from thinkcli.core.model.messages import Image, Message, Text
+from thinkcli.core.jsontext import Json, as_list, as_object
+from thinkcli.core.model.messages import Document, Image, Message, Text
 from thinkcli.core.model.notices import Notice
-from thinkcli.core.reply.assembly import SplitOptions
-from thinkcli.core.request.read import Request
+from thinkcli.core.model.request import Request
+from thinkcli.core.reply.options import SplitOptions
+from thinkcli.core.request.translate import literal_markers
 
 _PROTOCOL_VERSION = 1
 
 
 class Agent:
     def __init__(self, command: str, timeout: float, allowed: set[str], stack: ExitStack) -> None:
+        self.command = command
         self._process = Process(command, timeout, stack)
         self._allowed = allowed
         self._session = ""
-        self._option: Json = {}  # as the session began
+        self._option: Json = {}  # for thinking, as the session began
         self._value: Any = None
         self._seen: Sequence[Message] = ()
+
         client = {"name": "thinkcli", "version": __version__}
         hello = self._process.call("initialize", {"protocolVersion": _PROTOCOL_VERSION, "clientInfo": client})
-        if (version := hello.get("protocolVersion")) != _PROTOCOL_VERSION:
+        version = hello.get("protocolVersion")
+        if version != _PROTOCOL_VERSION:
             raise UnreachableError(f"The agent speaks protocol version {version}; thinkcli speaks {_PROTOCOL_VERSION}.")
         self.name = str(paths.get(hello, "agentInfo.name") or "agent")
-        self._takes_images = bool(paths.get(hello, "agentCapabilities.promptCapabilities.image"))
+        self._takes = as_object(paths.get(hello, "agentCapabilities.promptCapabilities"))
+        self._process.sign_in = _how_to_sign_in(hello)
 
     def turn(self, request: Request, options: SplitOptions, user: User) -> AgentTurn:
         prompt = list(self._blocks(self._unseen(request.messages)))
         spelling = effort.spell(request.intent, self._option, self.name)
-        if (value := spelling.fields.get("value", self._option.get("currentValue"))) != self._value:
+        value = spelling.fields.get("value", self._option.get("currentValue"))
+        if value != self._value:
             change = {"sessionId": self._session, "configId": self._option.get("id"), "value": value}
             self._process.call("session/set_config_option", change)
             self._value = value
-        removed = [Notice("field-removed", f"An agent takes no {name}; it was removed.") for name in request.fields]
+
         self._seen = request.messages
         params = {"sessionId": self._session, "prompt": prompt}
-        options = replace(options, thinking_off=spelling.stopped)
-        return AgentTurn(self._process, self.name, params, options, spelling.notices + removed, user, self._allowed)
+        options = replace(options, thinking_off=spelling.stopped, literal_markers=literal_markers(request))
+        notices = spelling.notices + _removed_settings(request)
+        return AgentTurn(self._process, self.name, params, options, notices, user, self._allowed)
 
     def _unseen(self, messages: Sequence[Message]) -> Sequence[Message]:
         """A session remembers what it was sent, and its reply. Any other history needs a new one."""
@@ -57,7 +64,8 @@ class Agent:
         if seen and len(messages) > seen + 1 and messages[:seen] == self._seen and messages[seen].role == "assistant":
             return messages[seen + 1 :]
         session = self._process.call("session/new", {"cwd": str(Path.cwd()), "mcpServers": []})
-        self._session, self._option = str(session.get("sessionId")), effort.find_option(session)
+        self._session = str(session.get("sessionId"))
+        self._option = effort.find_option(session)
         self._value = self._option.get("currentValue")
         return messages
 
@@ -67,7 +75,26 @@ class Agent:
             for part in message.parts:
                 if isinstance(part, Text):
                     yield {"type": "text", "text": f"[{message.role}]\n{part.text}\n\n" if earlier else part.text}
-                elif isinstance(part, Image):
-                    if not (self._takes_images and (inline := part.inline)):
-                        raise UsageError(f"{self.name} takes no images.")
-                    yield {"type": "image", "mimeType": inline[0], "data": inline[1]}
+                elif isinstance(part, Image | Document):
+                    yield self._file(part)
+
+    def _file(self, part: Image | Document) -> Json:
+        is_image = isinstance(part, Image)
+        if not (part.inline and self._takes.get("image" if is_image else "embeddedContext")):
+            raise UsageError(f"{self.name} takes no {'images' if is_image else 'PDFs'}.")
+        media_type, data = part.inline
+        if isinstance(part, Image):
+            return {"type": "image", "mimeType": media_type, "data": data}
+        return {"type": "resource", "resource": {"uri": f"file:{part.name}", "mimeType": media_type, "blob": data}}
+
+
+def _removed_settings(request: Request) -> list[Notice]:
+    others = {"tools": request.tools, "tool_choice": request.tool_choice, "response_format": request.output}
+    names = [*request.sampling.given(), *request.extra, *(name for name, value in others.items() if value)]
+    return [Notice("field-removed", f"An agent takes no {name}; it was removed.", path=name) for name in names]
+
+
+def _how_to_sign_in(hello: Json) -> str:
+    methods = [as_object(method) for method in as_list(hello.get("authMethods"))]
+    ways = [": ".join(str(method[key]) for key in ("name", "description") if method.get(key)) for method in methods]
+    return "".join(f"\nTo sign in: {way}" for way in ways)

@@ -5,7 +5,7 @@ from typing import Any
 from thinkcli.core import paths
 from thinkcli.core.jsontext import Json, as_object
 from thinkcli.core.model.intent import LEVELS, Intent
-from thinkcli.core.model.rules import EffortRules, Rules, Switch, Target, ThinkingRules
+from thinkcli.core.model.rules import EffortRules, Rules, SwitchPosition, Target, ThinkingRules
 from thinkcli.core.request.switch import Spelling
 
 
@@ -22,10 +22,10 @@ def spell(intent: Intent, option: Json, agent_name: str) -> Spelling:
     values: list[Any] = [holder[key] for holder, key in places]
     off = next((value for value in values if value in ("none", "off")), "")
     resting = bool(off) and option.get("currentValue") == off
-    on = Switch(set={"value": "on"} if "on" in values else {})
+    on = SwitchPosition(set={"value": "on"} if "on" in values else {})
     levels = tuple(level for level in LEVELS if level in values)
     rules = Rules(
         thinking=ThinkingRules(default="on" if option and not resting else "unknown", on=on),
         effort=EffortRules(field="value", levels=levels, on="medium" if resting else None, off=off),
     )
-    return Spelling(intent, Target(provider="acp", model=agent_name, wire="openai-chat", rules=rules), None, None)
+    return Spelling(intent, Target(provider="acp", model=agent_name, wire="openai-chat", rules=rules))

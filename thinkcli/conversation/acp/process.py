@@ -8,12 +8,15 @@ from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
-from thinkcli.client import keys
-from thinkcli.conversation import processes as children
+from thinkcli.client.commands import split_command
+from thinkcli.conversation import processes
 from thinkcli.core import jsontext
 from thinkcli.core.errors import UnreachableError, UsageError
 from thinkcli.core.jsontext import Json, as_object
 from thinkcli.core.limits import MAX_EVENT, LimitError
+from thinkcli.core.secrets import Redactor
+
+_AUTHENTICATION_NEEDED = -32000
 
 GRACE = 2.0
 """Seconds that an agent gets to cancel, or to exit."""
@@ -33,7 +36,9 @@ class _Pipe:
 
     def __init__(self, process: asyncio.subprocess.Process, inbox: Inbox) -> None:
         assert process.stdin and process.stdout
-        self._stdin, self._stdout, self._inbox = process.stdin, process.stdout, inbox
+        self._stdin = process.stdin
+        self._stdout = process.stdout
+        self._inbox = inbox
         self.fault = ""
 
     async def send(self, message: Json) -> None:
@@ -46,9 +51,11 @@ class _Pipe:
     async def receive(self) -> Json | None:
         line = b"a line that is too long"
         with suppress(ValueError, LimitError):
-            while (line := await self._stdout.readline()).isspace():
-                pass
-            if "jsonrpc" in (message := as_object(jsontext.loads(line.decode(errors="replace")))):
+            line = await self._stdout.readline()
+            while line.isspace():
+                line = await self._stdout.readline()
+            message = as_object(jsontext.loads(line.decode(errors="replace")))
+            if "jsonrpc" in message:
                 self._inbox.put(line)
                 return message
         junk = line[:100].decode(errors="replace").strip()
@@ -61,14 +68,18 @@ class _Pipe:
 
 class Process:
     def __init__(self, command: str, timeout: float, stack: ExitStack) -> None:
-        self._portal = children.start_loop(stack, "acp", "agent-client-protocol>=1.2,<2")
-        self._log = children.open_log(stack)
+        self._portal = processes.start_loop(stack, "acp", "agent-client-protocol>=1.2,<2")
+        self._log = processes.open_log(stack)
+        self._redactor = Redactor()
+        shown = self._redactor.command(command)
+        self.sign_in = ""
+        """How the user signs in, if the agent has said."""
         self.timeout = timeout
         self.inbox = Inbox()
         try:
-            self._portal.call(self._start, keys.split_command(command))
+            self._portal.call(self._start, split_command(command))
         except OSError as error:
-            raise UsageError(f"Cannot start the agent `{command}`: {error.strerror}.") from None
+            raise UsageError(f"Cannot start the agent `{shown}`: {error.strerror}.") from None
         stack.callback(self._portal.call, self._stop)
 
     def request(self, method: str, params: Json) -> "Future[Any]":
@@ -91,8 +102,9 @@ class Process:
         if isinstance(error, TimeoutError):
             return f"The agent timed out, as nothing came for {self.timeout:g} s (--timeout sets this)."
         if self._pipe.fault or isinstance(error, OSError):
-            return f"The agent {self._pipe.fault or 'exited'}.{children.last_words(self._log)}"
-        return f"The agent refused: {error}"
+            return self._redactor.text(f"The agent {self._pipe.fault or 'exited'}.{processes.stderr_tail(self._log)}")
+        needs_sign_in = getattr(error, "code", None) == _AUTHENTICATION_NEEDED
+        return self._redactor.text(f"The agent refused: {error}{self.sign_in if needs_sign_in else ''}")
 
     async def _start(self, words: list[str]) -> None:
         from acp.connection import Connection
@@ -112,7 +124,8 @@ class Process:
             return None
         if method != "session/request_permission":
             raise RequestError.method_not_found(method)
-        self.inbox.put(permission := Permission(as_object(params), Future()))
+        permission = Permission(as_object(params), Future())
+        self.inbox.put(permission)
         return await asyncio.wrap_future(permission.decision)
 
     async def _stop(self) -> None:

@@ -1,10 +1,11 @@
-"""What the user wants of the model's thinking, before any host's spelling."""
+"""What the user wants of the model's thinking, before any provider's spelling."""
 
 from collections.abc import Iterable
 from math import log
 from typing import get_args
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from thinkcli.core.errors import UsageError, did_you_mean
 from thinkcli.core.model.choices import Effort, Level, Thinking
@@ -33,14 +34,16 @@ class Intent(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
         return bool(self.thinking or self.effort or self.budget)
 
     def __str__(self) -> str:
-        said = (f"{name} {value}" for name in self.__struct_fields__ if (value := getattr(self, name)))
+        said = [f"{name} {value}" for name, value in asdict(self).items() if value]
         return ", ".join(said) or "thinking auto"
 
     @property
     def mode(self) -> Thinking:
         if "off" in (self.thinking, self.effort):
             return "off"
-        return "on" if self.effort or self.budget else self.thinking or "auto"
+        if self.effort or self.budget:
+            return "on"
+        return self.thinking or "auto"
 
     @property
     def level(self) -> Level | None:
@@ -49,7 +52,8 @@ class Intent(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
 
 def nearest_level(wanted: Level, offered: Iterable[Level]) -> Level:
     """A tie goes up."""
-    return min(offered, key=lambda level: (abs(LEVELS.index(level) - LEVELS.index(wanted)), -LEVELS.index(level)))
+    highest_first = sorted(offered, key=LEVELS.index, reverse=True)
+    return min(highest_first, key=lambda level: abs(LEVELS.index(level) - LEVELS.index(wanted)))
 
 
 def level_for_budget(budget: int, offered: Iterable[Level]) -> Level:

@@ -1,4 +1,8 @@
-"""A conversation, free of any wire format. Stored sessions hold these values as they are."""
+"""A conversation, free of any wire format.
+
+Every value is immutable. Whatever only one wire understands names that wire, and a writer never sends another wire's
+data. The store holds these values as they are, so a change here needs a step in `upgrade`.
+"""
 
 from collections.abc import Iterable
 from typing import Any, Literal, TypeVar
@@ -8,35 +12,93 @@ from msgspec import Struct
 from thinkcli.core import jsontext
 from thinkcli.core.jsontext import Json
 from thinkcli.core.limits import LimitError
+from thinkcli.core.model.usage import Timing, Usage
 
 FinishReason = Literal["stop", "tool_calls", "length", "filtered", "truncated", "cancelled", "error"]
 Role = Literal["system", "user", "assistant", "tool"]
+
 INLINE = "inline"
 """The `source` of reasoning that came between markers in the answer's own field."""
 
 
-class _Part(Struct, frozen=True, omit_defaults=True):
-    pass
+class Opaque(Struct, frozen=True):
+    """Data that one wire needs back untouched, such as a signature or an item's id."""
+
+    wire: str
+    data: Json
 
 
-class Text(_Part, frozen=True, tag="text"):
+class Carrier(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """Anything that may carry opaque data."""
+
+    opaque: Opaque | None = None
+
+    def data_for(self, wire: str) -> Json:
+        if self.opaque and self.opaque.wire == wire:
+            return self.opaque.data
+        return {}
+
+
+class Cacheable(Carrier, frozen=True, kw_only=True):
+    cache: Json | None = None
+    """A cache marker: the provider may cache the prompt up to here."""
+
+
+class Text(Cacheable, frozen=True, tag="text"):
     text: str
-    native: Json | None = None
+    commentary: bool = False
+    """A remark on the way to a final answer, and no part of it."""
 
 
-class Reasoning(_Part, frozen=True, tag="reasoning"):
+class Reasoning(Cacheable, frozen=True, tag="reasoning"):
     text: str
     source: str = ""
     """The field that it came in."""
-    native: Json | None = None
-    """What the wire needs back untouched: a signed block, an encrypted item."""
 
 
-class ToolCall(_Part, frozen=True, tag="tool_call"):
+class _File(Cacheable, frozen=True):
+    url: str
+    """A web address or a base64 `data:` URL."""
+
+    @property
+    def inline(self) -> tuple[str, str] | None:
+        """The media type and base64 data of a `data:` URL."""
+        head, found, data = self.url.partition(";base64,")
+        if found and head.startswith("data:"):
+            return head.removeprefix("data:"), data
+        return None
+
+
+class Image(_File, frozen=True, tag="image"):
+    detail: str | None = None
+
+
+class Document(_File, frozen=True, tag="document"):
+    """A PDF."""
+
+    name: str | None = None
+
+
+class WireOnly(Cacheable, frozen=True, tag="wire_only"):
+    """A whole part that has no neutral form, such as audio or a hosted tool's work."""
+
+    wire: str
+    name: str
+    data: Json
+    kind: Literal["hosted-tool", "media", "other"] = "other"
+    text: str = ""
+    """What can stand in for it on another wire."""
+    essential: bool = False
+    """The request makes no sense without it."""
+
+
+Content = Text | Image | Document | WireOnly
+
+
+class ToolCall(Cacheable, frozen=True, tag="tool_call"):
     id: str
     name: str
     raw_arguments: str
-    native: Json | None = None
     delegated: bool = False
     """An agent runs this call itself."""
 
@@ -48,33 +110,35 @@ class ToolCall(_Part, frozen=True, tag="tool_call"):
         except (ValueError, LimitError):
             return None
 
+    def to_dict(self) -> Json:
+        return {"type": "tool_call", **self.summary()}
 
-class ToolResult(_Part, frozen=True, tag="tool_result"):
+    def summary(self) -> Json:
+        """The call as `--json` gives it."""
+        summary = {"id": self.id, "name": self.name, "arguments": self.arguments}
+        if summary["arguments"] is None:
+            summary["raw_arguments"] = self.raw_arguments
+        return summary
+
+
+class ToolResult(Cacheable, frozen=True, tag="tool_result"):
     call_id: str
     name: str
-    text: str
+    parts: tuple[Content, ...]
     failed: bool = False
 
-
-class Image(_Part, frozen=True, tag="image"):
-    url: str
-    """A web address or a base64 `data:` URL."""
-    detail: str | None = None
-
     @property
-    def inline(self) -> tuple[str, str] | None:
-        """The media type and base64 data of a `data:` URL."""
-        head, found, data = self.url.partition(";base64,")
-        return (head.removeprefix("data:"), data) if found and head.startswith("data:") else None
+    def text(self) -> str:
+        return paragraphs(self.parts)
+
+    def to_dict(self) -> Json:
+        return {"type": "tool_result", **self.summary()}
+
+    def summary(self) -> Json:
+        return {"id": self.call_id, "name": self.name, "text": self.text, "failed": self.failed}
 
 
-class Verbatim(_Part, frozen=True, tag="verbatim"):
-    """A content part of an OpenAI-style request that only Chat Completions can carry."""
-
-    content: Json
-
-
-Part = Text | Reasoning | ToolCall | ToolResult | Image | Verbatim
+Part = Content | Reasoning | ToolCall | ToolResult
 P = TypeVar("P", bound=Part)
 
 
@@ -88,17 +152,35 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     """A digest of the system prompt and tools that it was made under."""
 
 
-class Message(Struct, frozen=True, omit_defaults=True):
+class Message(Carrier, frozen=True):
     role: Role
     parts: tuple[Part, ...]
     origin: Origin | None = None
+    """None for a message that the user gave."""
     finish: FinishReason | None = None
-    extra: Json = {}
-    """Other keys of an OpenAI-style message, such as `name`."""
+    usage: Usage | None = None
+    timing: Timing | None = None
+    summarises: int = 0
+    """In a compacted conversation: this message stands in for that many messages at the start."""
+    path: str = ""
+    """Where it stood in the request that it was read from, such as `messages[1]`."""
 
     @property
     def text(self) -> str:
-        return text_of(self.parts)
+        return text_of(self.parts) if self.role == "assistant" else paragraphs(self.parts)
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        """The calls that wait for a result from the client."""
+        return [part for part in self.parts if isinstance(part, ToolCall) and not part.delegated]
+
+
+def text_message(role: Role, text: str) -> Message:
+    return Message(role, (Text(text),))
+
+
+def result_message(call: ToolCall, text: str, failed: bool = False) -> Message:
+    return Message("tool", (ToolResult(call.id, call.name, (Text(text),), failed),))
 
 
 def only(kind: type[P], parts: Iterable[Part]) -> list[P]:
@@ -106,8 +188,21 @@ def only(kind: type[P], parts: Iterable[Part]) -> list[P]:
 
 
 def text_of(parts: Iterable[Part]) -> str:
-    return "".join(part.text for part in only(Text, parts))
+    """A model's answer. Its pieces follow each other directly, since a citation may cut a sentence."""
+    return "".join([part.text for part in parts if isinstance(part, Text) and not part.commentary])
+
+
+def paragraphs(parts: Iterable[Part]) -> str:
+    """Separately written texts as one, with a blank line wherever two would run together."""
+    pieces: list[str] = []
+    for part in parts:
+        if isinstance(part, Text) and part.text:
+            if pieces and not pieces[-1].endswith("\n") and not part.text.startswith("\n"):
+                pieces.append("\n\n")
+            pieces.append(part.text)
+    return "".join(pieces)
 
 
 def reasoning_of(parts: Iterable[Part]) -> str:
-    return "\n\n".join(filter(None, (part.text.strip() for part in only(Reasoning, parts))))
+    blocks = [part.text.strip() for part in only(Reasoning, parts)]
+    return "\n\n".join(block for block in blocks if block)

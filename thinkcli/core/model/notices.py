@@ -1,91 +1,135 @@
-"""Every notice code, how much it matters, and what to do about it."""
+"""Every notice code, how much it matters, and what to do about it.
+
+A notice's message never names a command-line option, since the library gives it too. A cure may.
+"""
 
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-Level = Literal["unmet", "info", "note", "hazard", "repair", "fault"]
+from thinkcli.core.jsontext import Json
+
+Severity = Literal["unmet", "fitted", "respelled", "info", "note", "hazard", "repair", "fault", "refusal"]
 """
-unmet   the request could not be honoured as it was
-info    worth knowing; nothing is wrong
-note    a harmless trait of the response
-hazard  a trait of the response that is split as usual here, and breaks ordinary clients
-repair  the response was wrong and has been mended
-fault   the response is incomplete
+About a request:
+  unmet      it could not be honoured as it was
+  fitted     its shape was changed, so that the provider accepts it
+  respelled  it says something in a way that this provider does not read
+  info       worth knowing; nothing is wrong
+About a response:
+  note       a harmless trait
+  hazard     a trait that is split as usual here, and breaks ordinary clients
+  repair     it was wrong, and has been mended where that is possible
+  fault      it is incomplete
+  refusal    the kind of error that it is
 """
 
 
 class Code(NamedTuple):
-    level: Level
+    level: Severity
     effect: str
     cure: str
 
 
-_SEE_MODELS = "`thinkcli models PROVIDER` shows what each model takes."
-_USE_A_PARSER = (
-    "Have the host separate reasoning: send `reasoning_split: true` (MiniMax) or `reasoning_format` as `parsed` (Groq) "
-    "or `deepseek` (llama.cpp); start vLLM or SGLang with `--reasoning-parser`."
-)
-_MATCH_THE_PARSER = "Use the reasoning parser and chat template made for this model, or report it to the host."
+SEPARATE_REASONING = "Have the provider put reasoning in a field of its own, or point the client at `thinkcli serve`."
+"""The cure that a provider's `cures.separate` makes specific."""
 
-CODES: dict[str, Code] = {
+_SEE_MODELS = "`thinkcli models PROVIDER` shows what each model takes."
+_MATCH_THE_PARSER = "Use the reasoning parser and chat template made for this model, or report it to the provider."
+_CALL_PARSER = "Start the server with the model's tool-call parser, or point the client at `thinkcli serve`."
+_REFUSED = "The provider refused the request."
+_LINT = "`thinkcli lint FILE -p PROVIDER --fix` prints a request that it takes."
+
+_REQUEST_CODES = {
     "off-unsupported": Code("unmet", "The model thinks anyway, as little as it can.", _SEE_MODELS),
     "on-unsupported": Code("unmet", "The model keeps its own default.", _SEE_MODELS),
     "effort-changed": Code("unmet", "The nearest level or budget is sent.", _SEE_MODELS),
     "effort-unsupported": Code("unmet", "Thinking is on, at the model's own depth.", _SEE_MODELS),
     "budget-changed": Code("unmet", "The nearest budget or level is sent.", _SEE_MODELS),
     "budget-unsupported": Code("unmet", "Thinking is on, with no cap of its own.", "Use `--max-tokens`."),
-    "field-removed": Code("unmet", "The host would refuse or ignore the field.", "`--extra` sends it regardless."),
-    "field-changed": Code("unmet", "The nearest accepted value is sent.", "`--extra` sends yours regardless."),
-    "unknown-model": Code("info", "The host's usual spelling is sent.", "Check the id, or add a rule for it."),
-    "unconfirmed-rule": Code("info", "The host may ignore the switch.", "Check it with `thinkcli probe --live`."),
-    "history-changed": Code("info", "Earlier turns were fitted to what this model accepts.", "Nothing."),
-    "schema-fallback": Code("info", "The schema goes in the prompt; the answer is validated all the same.", "Nothing."),
+    "field-removed": Code(
+        "unmet", "The provider would refuse or ignore the field.", "Leave it out; `--extra` sends it regardless."
+    ),
+    "field-changed": Code("unmet", "The nearest accepted value is sent.", "Use that value; `--extra` sends yours."),
+    "request-invalid": Code("unmet", "The request cannot be sent.", "Mend what the message names."),
+    "tool-removed": Code("unmet", "The model cannot use that tool.", "Use a provider that runs it."),
+    "setting-healed": Code("unmet", "The request is sent once more.", "Add the rule that it gives to your settings."),
+    "history-changed": Code("fitted", "Earlier turns were fitted to what this model accepts.", "Send them that way."),
+    "reasoning-missing": Code(
+        "fitted", "The request may be refused, or the model forgets its plan.", "Send each reply back whole."
+    ),
+    "reasoning-dropped": Code("fitted", "The model does not see that reasoning.", "Leave it out."),
+    "name-changed": Code("fitted", "Another name or id is sent, and mapped back in the reply.", "Use that form."),
+    "schema-reduced": Code("fitted", "The provider enforces less than the schema says.", "Validate the result."),
+    "schema-fallback": Code("fitted", "The schema goes in the prompt.", "Validate the answer, as `--schema` does."),
+    "switch-respelled": Code("respelled", "The provider ignores or refuses the switch.", "Use the spelling given."),
+    "reasoning-respelled": Code("respelled", "The model does not get it as reasoning.", "Use the field given."),
+    "field-respelled": Code("respelled", "The provider ignores or refuses the field.", "Use the name given."),
+    "wire-respelled": Code("respelled", "The provider has no such endpoint.", "Put `thinkcli serve` in between."),
+    "unknown-model": Code("info", "The provider's usual spelling is sent.", "Check the id, or add a rule for it."),
+    "model-replaced": Code("info", "The provider's default model answers.", "Name a model, as in PROVIDER:MODEL."),
+    "unconfirmed-rule": Code("info", "The provider may ignore the switch.", "Check it with `thinkcli probe --live`."),
     "schema-retry": Code("info", "The model is asked once more, with the validation error.", "Nothing."),
     "retrying": Code("info", "The request is sent again after a wait.", "`--retries 0` fails at once."),
     "tool-refused": Code("info", "The model is told that the call was refused.", "Allow it with `--allow NAME`."),
     "not-saved": Code("info", "The turn or recording is missing from disk.", "Mend the path named in the message."),
+}
+
+_RESPONSE_CODES = {
     "fields-mirrored": Code("note", "A client that reads both fields shows each thought twice.", "Read one of them."),
     "summary-event": Code(
         "note", "A client that reads `message` in a stream doubles the reply.", "Take only usage and finish from it."
     ),
-    "tags-inline": Code("hazard", "The thoughts and their markers show in the answer.", _USE_A_PARSER),
+    "tags-inline": Code("hazard", "The thoughts and their markers show in the answer.", SEPARATE_REASONING),
     "tags-split": Code(
         "hazard", "A client that searches one delta at a time misses the marker.", "Buffer across deltas."
     ),
     "details-untyped": Code(
         "hazard", "A client that filters items by `type` drops the reasoning.", "Read `text` whatever the `type`."
     ),
-    "tag-unclosed": Code("hazard", "A client that strips pairs leaves the whole block in the answer.", _USE_A_PARSER),
-    "tags-mirrored": Code("repair", "The reasoning shows twice, once inside the answer.", _USE_A_PARSER),
+    "tag-unclosed": Code("hazard", "A client that strips pairs leaves the block in the answer.", SEPARATE_REASONING),
+    "framing-nonstandard": Code(
+        "hazard", "A standard SSE client loses or garbles events.", "Check each proxy, and how the copy was saved."
+    ),
+    "tags-mirrored": Code("repair", "The reasoning shows twice, once inside the answer.", SEPARATE_REASONING),
+    "answer-mirrored": Code("repair", "The reasoning shows twice, once as the answer.", _MATCH_THE_PARSER),
     "closer-mismatched": Code("repair", "A client that waits for the matching closer never ends.", _MATCH_THE_PARSER),
     "closer-stray": Code("repair", "The answer starts with a marker.", _MATCH_THE_PARSER),
-    "opener-missing": Code("repair", "The thoughts show as the answer, followed by a marker.", _USE_A_PARSER),
+    "opener-missing": Code("repair", "The thoughts show as the answer, followed by a marker.", SEPARATE_REASONING),
+    "token-leaked": Code("repair", "A model's control token shows in the answer.", _MATCH_THE_PARSER),
     "field-cumulative": Code(
-        "repair", "A client that appends deltas repeats the text many times.", "Ask the host for incremental output."
+        "repair", "A client that appends deltas repeats the text many times.", "Ask for incremental output."
     ),
     "answer-promoted": Code("repair", "The answer is empty, and its text is in the reasoning.", _MATCH_THE_PARSER),
     "reasoning-after-off": Code(
         "repair", "You pay and wait for thinking that you turned off.", "Find the switch with `thinkcli probe --live`."
     ),
-    "tool-markup-in-reasoning": Code(
-        "repair", "The call is never run.", "Start the server with the model's `--tool-call-parser`, or report it."
-    ),
+    "tool-call-recovered": Code("repair", "An agent stalls, and shows the markup as the answer.", _CALL_PARSER),
+    "tool-markup-in-answer": Code("repair", "The call is never run.", _CALL_PARSER),
+    "tool-markup-in-reasoning": Code("repair", "The call is never run.", _CALL_PARSER),
     "tool-id-missing": Code("repair", "The result cannot be matched to its call.", "Make up an id, as is done here."),
+    "tool-name-damaged": Code("repair", "The client finds no such tool.", _CALL_PARSER),
     "tool-arguments-repeated": Code("repair", "Parsing the arguments raises.", "Report it to the gateway."),
-    "invalid-utf8": Code("repair", "A strict decoder raises; here the bytes become U+FFFD.", "Check each proxy."),
-    "bad-event": Code("repair", "A client raises, or loses that event's text.", "Check each proxy and the saved copy."),
-    "unknown-field": Code("repair", "No client shows this text.", "Have the host use a standard field."),
-    "other-choices": Code("repair", "Only the first choice is read here.", "Leave out `n`."),
+    "tool-arguments-mended": Code("repair", "The arguments do not parse as an object.", _CALL_PARSER),
     "tool-arguments-broken": Code(
         "repair", "Parsing the arguments raises.", "Return the error as the tool's result, or raise the token limit."
     ),
+    "finish-missing": Code("repair", "Some clients fail, or ask again without end.", "Report it to the provider."),
+    "invalid-utf8": Code("repair", "A strict decoder raises; here the bytes become U+FFFD.", "Check each proxy."),
+    "bad-event": Code("repair", "A client raises, or loses that event's text.", "Check each proxy and the saved copy."),
+    "unknown-field": Code("repair", "No client shows this text.", "Have the provider use a standard field."),
+    "other-choices": Code("repair", "Only the first choice is read here.", "Leave out `n`."),
     "empty-reply": Code("fault", "There is nothing to show.", "Send it again; check the model's chat template."),
     "length-in-reasoning": Code(
         "fault", "The answer is empty.", "Raise `--max-tokens`, lower `--effort`, or use `--thinking off`."
     ),
+    "reasoning-loop": Code(
+        "fault", "The model never reaches an answer.", "Ask again, raise `--temperature`, or use `--thinking off`."
+    ),
+    "calls-missing": Code("fault", "An agent waits for a call that never comes.", _CALL_PARSER),
     "length": Code("fault", "The answer stops short.", "Raise `--max-tokens`."),
     "filtered": Code("fault", "The answer is empty or stops short.", "Reword the request."),
+    "paused": Code("fault", "The answer is not finished.", "Send the conversation again, to let the model go on."),
     "no-finish": Code("fault", "A cut reply passes for a whole one.", "Check proxy time limits, and send it again."),
     "error-in-200": Code(
         "fault", "A client that trusts the status sees an empty or short success.", "Test each event for an error."
@@ -93,18 +137,60 @@ CODES: dict[str, Code] = {
     "error": Code("fault", "The request failed.", "Act on the message; `chat --dry-run` shows what is sent."),
 }
 
+_REFUSAL_CODES = {
+    "off-refused": Code("refusal", _REFUSED, "Use the model's lowest effort, or a model that can stop."),
+    "effort-refused": Code("refusal", _REFUSED, f"Use an effort or budget that the model takes. {_SEE_MODELS}"),
+    "switch-refused": Code("refusal", _REFUSED, f"Leave the switch out, or respell it. {_SEE_MODELS}"),
+    "reasoning-demanded": Code("refusal", _REFUSED, "Send each earlier reply back with its reasoning, unchanged."),
+    "reasoning-forbidden": Code("refusal", _REFUSED, "Leave earlier reasoning out, or use the provider's own field."),
+    "signature-refused": Code(
+        "refusal", _REFUSED, "Send signed reasoning back unchanged, and only to the model that made it."
+    ),
+    "forced-tool-refused": Code("refusal", _REFUSED, "Set `tool_choice` to auto, or use `--thinking off`."),
+    "history-refused": Code("refusal", _REFUSED, f"Mend the order, roles or ids of the messages. {_LINT}"),
+    "schema-refused": Code("refusal", _REFUSED, f"Simplify the schema, or put it in the prompt. {_LINT}"),
+    "media-refused": Code("refusal", _REFUSED, "Leave the attachment out, or use a model that reads it."),
+    "field-refused": Code("refusal", _REFUSED, f"Leave out or change the field that it names. {_LINT}"),
+    "model-refused": Code("refusal", _REFUSED, "`thinkcli models PROVIDER --live` lists what it serves."),
+    "context-too-long": Code("refusal", _REFUSED, "Send less. In a conversation, use `/compact` or `/undo`."),
+    "key-refused": Code("refusal", _REFUSED, "Check the key and its region; `thinkcli config key PROVIDER` sets it."),
+    "quota-exhausted": Code("refusal", _REFUSED, "Add credit, or wait for the plan's quota to reset."),
+    "rate-limited": Code("refusal", _REFUSED, "Wait, send fewer requests at once, or raise `--retries`."),
+    "overloaded": Code("refusal", "The provider is busy or down.", "Try again later, or raise `--retries`."),
+    "call-invalid": Code("refusal", "The provider rejected its own model's call.", "Ask again, or simplify the tool."),
+    "timed-out": Code("refusal", "Nothing came for too long.", "Raise `--timeout`."),
+}
+
+CODES = _REQUEST_CODES | _RESPONSE_CODES | _REFUSAL_CODES
+
 
 class Notice(Struct, frozen=True, omit_defaults=True):
     code: str
     message: str
     event: int | None = None
     line: int | None = None
+    path: str | None = None
+    """For a notice about a request: what it concerns, such as `messages[1].reasoning_content`."""
 
     @property
-    def level(self) -> Level:
+    def level(self) -> Severity:
         return CODES[self.code].level
 
     @property
+    def cure(self) -> str:
+        return CODES[self.code].cure
+
+    @property
     def routine(self) -> bool:
-        """Only an explanation reports it: the split is sound, or the reply's `error` says the same."""
-        return self.level in ("note", "hazard") or self.code == "error"
+        """Only diagnostics report it: nothing was lost, or the reply's `error` says the same."""
+        return self.level in ("respelled", "note", "hazard") or self.code == "error"
+
+    def summary(self) -> Json:
+        """The notice as `--json` gives it."""
+        summary = {"code": self.code, "message": self.message, "level": self.level}
+        if self.path:
+            summary["path"] = self.path
+        return summary
+
+    def to_dict(self) -> Json:
+        return {"type": "notice", **self.summary()}

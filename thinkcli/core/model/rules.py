@@ -1,37 +1,59 @@
-"""What the catalog says about one model on one host and wire. docs/hosts.md describes each key."""
+"""What the catalog says about one model at one provider, on one wire. docs/catalog.md describes each key."""
 
 import re
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.choices import Level, Wire
 from thinkcli.core.model.intent import LEVELS
+from thinkcli.core.model.usage import Usage
 
 Standing = Literal["documented", "recorded", "peer", "unconfirmed"]
 SendBack = Literal[
-    "reasoning_content", "reasoning", "reasoning_details", "encrypted_content", "as-received", "inline", "tags", "parts"
+    "reasoning_content",
+    "reasoning",
+    "reasoning_details",
+    "encrypted_content",
+    "thinking_blocks",
+    "as-received",
+    "inline",
+    "tags",
+    "parts",
 ]
+SchemaStep = Literal["object-root", "plain-root", "inline-refs", "closed", "no-bounds", "any-of"]
+
+REPLACED_WHOLE = ("set", "with_tools", "allow")
+"""Tables that a later layer of rules replaces, where it merges all others key by key."""
 
 
-class Table(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+def _check_pattern(name: str, pattern: str) -> None:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"{name} is no regular expression ({error})") from None
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """A TOML table in which an unknown key is a mistake."""
 
 
-class Switch(Table, frozen=True):
+class SwitchPosition(Section, frozen=True):
     set: Json = {}
     unsupported: Literal["ignored", "refused", ""] = ""
 
 
-class ThinkingRules(Table, frozen=True):
-    default: Literal["on", "off", "unknown"] = "unknown"
-    on: Switch = Switch()
-    off: Switch = Switch()
-    visible: Switch = Switch()
+class ThinkingRules(Section, frozen=True):
+    default: Literal["on", "off", "unknown", "never"] = "unknown"
+    on: SwitchPosition = SwitchPosition()
+    off: SwitchPosition = SwitchPosition()
+    visible: SwitchPosition = SwitchPosition()
+    also_reads: tuple[str, ...] = ()
+    keeps: tuple[str, ...] = ()
 
 
-class EffortRules(Table, frozen=True):
+class EffortRules(Section, frozen=True):
     field: str = ""
     levels: tuple[Level, ...] = ()
     refused: tuple[Level, ...] = ()
@@ -44,7 +66,7 @@ class EffortRules(Table, frozen=True):
         return [level for level in LEVELS if level in self.levels and level not in self.refused]
 
 
-class BudgetRules(Table, frozen=True):
+class BudgetRules(Section, frozen=True):
     field: str = ""
     min: int = 1
     max: int | None = None
@@ -54,25 +76,45 @@ class BudgetRules(Table, frozen=True):
     below_max_tokens: bool = False
 
 
-class Restrictions(Table, frozen=True):
+class Restrictions(Section, frozen=True):
     drop: tuple[str, ...] = ()
     clamp: dict[str, tuple[float, float]] = {}
     allow: dict[str, tuple[Any, ...]] = {}
     refuse: dict[str, str] = {}
+    one_of: tuple[str, ...] = ()
 
 
 class FieldRules(Restrictions, frozen=True):
     set: Json = {}
     with_tools: Json = {}
+    only: tuple[str, ...] = ()
+    rename: dict[str, str] = {}
     limit: str = "max_tokens"
+    limit_only: bool = False
+    default_limit: int | None = None
     ask_for_usage: bool = True
+    cache_markers: bool = False
     while_thinking: Restrictions = Restrictions()
     without_thinking: Restrictions = Restrictions()
     with_effort: Restrictions = Restrictions()
     with_budget: Restrictions = Restrictions()
 
 
-class HistoryRules(Table, frozen=True):
+class ToolRules(Section, frozen=True):
+    names: str = ""
+    schema: tuple[SchemaStep, ...] = ()
+    hosted: tuple[str, ...] = ("*",)
+
+    def __post_init__(self) -> None:
+        _check_pattern("names", self.names)
+
+
+class OutputRules(Section, frozen=True):
+    schema: tuple[SchemaStep, ...] = ()
+    strict_by_default: bool = False
+
+
+class HistoryRules(Section, frozen=True):
     send: tuple[SendBack, ...] = ()
     unsigned: bool = False
     pad: bool = False
@@ -80,34 +122,62 @@ class HistoryRules(Table, frozen=True):
     drop_when_off: bool = False
     bound_to_prefix: bool = False
     call_ids: str = ""
+    numbered_call_ids: bool = False
     needs_user: bool = False
+    one_system: bool = False
+    no_empty: bool = False
+    no_prefill: bool = False
+    reply_after_results: bool = False
+    results_alone: bool = False
 
     def __post_init__(self) -> None:
-        try:
-            re.compile(self.call_ids)
-        except re.error as error:
-            raise ValueError(f"call_ids is no regular expression ({error})") from None
+        _check_pattern("call_ids", self.call_ids)
 
 
-class ErrorRules(Table, frozen=True):
+class ErrorRules(Section, frozen=True):
     retry: tuple[str, ...] = ()
     final: tuple[str, ...] = ()
     key: tuple[str, ...] = ()
 
 
-class Rules(Table, frozen=True):
+class Cures(Section, frozen=True):
+    separate: str = ""
+
+
+class Price(Section, frozen=True):
+    """For a million tokens."""
+
+    input: Annotated[float, Meta(ge=0)]
+    output: Annotated[float, Meta(ge=0)]
+    cached: Annotated[float, Meta(ge=0)] | None = None
+
+    def of(self, usage: Usage) -> float | None:
+        if usage.input_tokens is None or usage.output_tokens is None:
+            return None
+        cached_tokens = usage.cached_tokens or 0
+        cached_price = self.input if self.cached is None else self.cached
+        fresh = (usage.input_tokens - cached_tokens) * self.input
+        return (fresh + cached_tokens * cached_price + usage.output_tokens * self.output) / 1e6
+
+
+class Rules(Section, frozen=True):
     source: str = ""
     standing: Standing = "unconfirmed"
     retired: str = ""
     base_url: str = ""
     path: str = ""
     headers: dict[str, str] = {}
+    key_header: str = ""
     thinking: ThinkingRules = ThinkingRules()
     effort: EffortRules = EffortRules()
     budget: BudgetRules = BudgetRules()
     fields: FieldRules = FieldRules()
+    tools: ToolRules = ToolRules()
+    output: OutputRules = OutputRules()
     history: HistoryRules = HistoryRules()
     errors: ErrorRules = ErrorRules()
+    cures: Cures = Cures()
+    price: Price | None = None
     structured: Literal["schema", "json", "prompt"] = "prompt"
     opener_in_prompt: bool = False
 
@@ -116,9 +186,15 @@ class Rules(Table, frozen=True):
             raise ValueError("effort.levels and effort.off need effort.field")
 
     @property
+    def reasons(self) -> bool:
+        return self.thinking.default != "never"
+
+    @property
     def can_stop(self) -> bool:
-        off = self.thinking.off
-        return not off.unsupported and bool(off.set or self.effort.off or self.thinking.default == "off")
+        if not self.reasons:
+            return True
+        has_switch = bool(self.thinking.off.set or self.effort.off or self.thinking.default == "off")
+        return has_switch and not self.thinking.off.unsupported
 
 
 class Target(Struct, frozen=True, kw_only=True):
@@ -132,6 +208,8 @@ class Target(Struct, frozen=True, kw_only=True):
     key_variables: tuple[str, ...] = ()
     key_command: str = ""
     key_optional: bool = False
+    stored_key_name: str = ""
+    """The entry of the key file that holds its key, if that file may be used."""
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.model}"

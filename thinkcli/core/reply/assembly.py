@@ -1,27 +1,21 @@
-"""Take what a wire decodes and make one reply of it, by the same rules for every wire."""
+"""Take what a wire decodes and make one reply of it, by the same rules for every wire.
+
+The first failure stands over any finish reason. `close` runs once, and its last event is the `Finish`.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from msgspec import Struct
-
-from thinkcli.core.jsontext import as_count
-from thinkcli.core.model.choices import TagMode
-from thinkcli.core.model.events import Failure, Finish, Reply, Usage
-from thinkcli.core.model.messages import INLINE, FinishReason
+from thinkcli.core.jsontext import as_count, as_text
+from thinkcli.core.model.events import Finish
+from thinkcli.core.model.messages import FinishReason, Reasoning
+from thinkcli.core.model.reply import Citation, Failure, Reply, is_output
+from thinkcli.core.model.usage import Usage
 from thinkcli.core.reply.channels import Channels
+from thinkcli.core.reply.options import SplitOptions
 from thinkcli.core.reply.parts import CallDraft, Parts, Place
-from thinkcli.core.reply.tags import split_at_closer
 
-
-class SplitOptions(Struct, frozen=True, kw_only=True):
-    tags: TagMode = "auto"
-    opener_in_prompt: bool = True
-    """The reply may start inside reasoning, so answer text is provisional until that is settled."""
-    hold: bool = True
-    """Keep provisional text back, so that it never has to be retracted."""
-    thinking_off: bool = False
-    stop_sequences: bool = False
+_NO_FINISH_YET = ("null", "None", "none", "")
 
 
 class Assembler:
@@ -29,73 +23,184 @@ class Assembler:
 
     def __init__(self, options: SplitOptions, line: Callable[[], int]) -> None:
         self._options = options
-        self._usage: dict[str, int] = {}
-        self._finish: FinishReason | None = None
+        self._usage: dict[str, Any] = {}
+        self._citations: dict[tuple[str, str], Citation] = {}
+        self._raw_finish: str | None = None
         self._ending: Place | None = None
-        self.parts = Parts(options.hold, line)
-        self.text = self.channels(self.parts, options.tags, options.opener_in_prompt)
+        self.parts = Parts(options, line)
+        self.text = self.channels(self.parts, options)
         self.calls = self.text.calls
         self.notice = self.parts.notice
+        self.id: str | None = None
+        self.model: str | None = None
+        self.finish_reason: FinishReason | None = None
+        self.filter_reason = ""
+        self.empty_field = ""
+        """A reasoning field that came with no text in it."""
+        self.whole = False
+        """The body is one whole reply, not a stream."""
         self.ended = False
+        """The wire has said that nothing more will come."""
         self.failure: Failure | None = None
         self.wordless = False
-        """The failure is only a finish reason, with none of the host's words."""
+        """The failure is only a finish reason, with none of the provider's words."""
+
+    def identify(self, reply_id: Any, model: Any) -> None:
+        self.id = self.id or as_text(reply_id) or None
+        self.model = self.model or as_text(model) or None
 
     def usage(self, **counts: Any) -> None:
-        self._usage.update((name, count) for name, said in counts.items() if (count := as_count(said)) is not None)
+        for name, said in counts.items():
+            count = as_count(said)
+            if count or (count == 0 and name not in self._usage):  # gateways zero the counts in later events
+                self._usage[name] = count
+
+    def cost(self, amount: Any) -> None:
+        if type(amount) in (int, float) and 0 <= amount < 1e9:
+            self._usage["cost"] = float(amount)
+
+    def cite(self, url: Any, title: Any) -> None:
+        citation = Citation(as_text(url) or None, as_text(title) or None)
+        key = (citation.url or "", "" if citation.url else citation.title or "")
+        known = self._citations.get(key)
+        if any(key) and (known is None or not known.title):
+            self._citations[key] = citation
+            if known is None:
+                self.parts.count_size(citation)
 
     def finish(self, word: Any, meanings: Mapping[str, FinishReason]) -> None:
-        if str(word) not in meanings:
-            self.fail(Failure(f"The reply ended with finish reason '{word}'.", (str(word),)), wordless=True)
-        elif self._finish in (None, "stop"):
-            self._finish, self._ending = meanings[word], self.parts.here
+        word = str(word)
+        if word in _NO_FINISH_YET:
+            return
+        if word not in meanings:
+            failure = Failure(f"The reply ended with finish reason '{word[:80]}'.", (word, f"finish:{word}"))
+            self.fail(failure, wordless=True)
+        elif self.finish_reason in (None, "stop"):
+            self.finish_reason = meanings[word]
+            self._raw_finish = word
+            self._ending = self.parts.here
 
     def fail(self, failure: Failure, wordless: bool = False) -> None:
         """The first failure stands, unless it was wordless."""
         if not self.failure or (self.wordless and not wordless):
-            self.failure, self.wordless, self._ending = failure, wordless, self.parts.here
-        self.ended = self.ended or not wordless
+            self.failure = failure
+            self.wordless = wordless
+            self._ending = self.parts.here
+        if not wordless:
+            self.ended = True
 
-    def close(self, wire: str | None, cancelled: bool, cut: str) -> None:
+    def close(self, wire: str | None, *, cancelled: bool, cut: str, said_done: bool, status: int | None) -> None:
+        """`cut` says why the body ended early, and `said_done` that a stream ended with [DONE]."""
+        finish = self._finish_so_far(cancelled, said_done)
+        self.text.close(finished=finish in ("stop", "tool_calls"))
         self.calls.close()
-        self.text.review()
-        finish: FinishReason = "error" if self.failure else "cancelled" if cancelled else self._finish or "truncated"
-        if finish == "stop" and any(not call.delegated for call in self.calls.by_key.values()):
-            finish = "tool_calls"
-        if self._options.thinking_off and (self.text.sources or self._usage.get("reasoning_tokens")):
+        finish = self._settle_finish(finish)
+        if self._options.thinking_off and self._reasoned:
             said = "Thinking was turned off, but the model reasoned anyway."
             self.notice("reasoning-after-off", said, self.text.first_thought)
-        answered = any(draft.text.tell() for draft in self.parts.of_kind("text"))
-        if finish == "stop" and not answered and not self._options.stop_sequences:
-            answered = self._promote()
-        if fault := self._fault(finish, answered or bool(self.calls.by_key), cut):
-            self.notice(*fault, self._ending)
-        parts, sources = self.parts, tuple(sorted(self.text.sources))
-        reply = Reply(parts.freeze(), finish, self.failure, Usage(**self._usage), tuple(parts.notices), wire, sources)
-        parts.events.append(Finish(reply))
+        if finish == "stop" and not self._answered and not self._options.stop_sequences:
+            self._promote()
+        self.parts.end_open()
 
-    def _promote(self) -> bool:
-        blocks = [draft for draft in self.parts.of_kind("reasoning") if draft.text.getvalue().strip()]
-        if not blocks or isinstance(self.parts.drafts[-1], CallDraft):  # an agent's call is still running
-            return False
-        thoughts, answer = split_at_closer(blocks[-1].text.getvalue(), inline=blocks[-1].source == INLINE)
-        blocks[-1].replace_text(thoughts)
-        what = "what follows a marker inside the reasoning" if thoughts else "the last reasoning"
+        parts = self.parts.freeze()
+        self._report_ending(finish, any(map(is_output, parts)), cut, status)
+        if self.empty_field and self.calls.by_key and not self.text.sources:
+            parts = (Reasoning("", self.empty_field), *parts)  # some providers want even that back
+        reply = Reply(
+            parts=parts,
+            finish=finish,
+            failure=self.failure,
+            usage=Usage(**self._usage),
+            findings=tuple(self.parts.notices),
+            wire=wire,
+            sources=tuple(sorted(self.text.sources)),
+            id=self.id,
+            model=self.model,
+            citations=tuple(self._citations.values()),
+            raw_finish=self._raw_finish,
+        )
+        self.parts.events.append(Finish(reply))
+
+    @property
+    def _reasoned(self) -> bool:
+        return bool(self.text.sources or self._usage.get("reasoning_tokens"))
+
+    @property
+    def _answered(self) -> bool:
+        return any(draft.pieces for draft in self.parts.of_kind("text"))
+
+    def _finish_so_far(self, cancelled: bool, said_done: bool) -> FinishReason:
+        if self.failure:
+            return "error"
+        if cancelled:
+            return "cancelled"
+        if self.finish_reason:
+            return self.finish_reason
+        if self.whole or (said_done and self._usage.get("output_tokens")):
+            self.notice("finish-missing", "The reply is complete, but has no finish reason; it is taken as stop.")
+            return "stop"
+        return "truncated"
+
+    def _settle_finish(self, finish: FinishReason) -> FinishReason:
+        """Hold the finish reason to what the reply really has."""
+        if finish == "stop" and any(not call.delegated for call in self.calls.by_key.values()):
+            return "tool_calls"
+        if finish == "tool_calls" and not self.calls.by_key:
+            self.notice("calls-missing", "The provider lost a tool call.", self._ending)
+            self.failure = Failure("The reply ended to call a tool, but holds no call.")
+            return "error"
+        limit = self._options.max_tokens
+        if finish == "stop" and not self._answered and limit and self._usage.get("output_tokens", 0) >= limit:
+            return "length"
+        return finish
+
+    def _promote(self) -> None:
+        from thinkcli.core.reply import thoughts
+
+        blocks = [draft for draft in self.parts.of_kind("reasoning") if draft.text.strip()]
+        last = self.parts.drafts[-1] if blocks else None
+        if last is None or isinstance(last, CallDraft):  # an agent's call is still running
+            return
+        if last.kind == "other" and not self.calls.by_key:
+            return  # media or a hosted tool's work is the result
+        if thoughts.holds_markup(blocks[-1].text) or thoughts.loop_in(blocks[-1].text):
+            return
+        kept, answer = thoughts.split_at_closer(blocks[-1].text)
+        blocks[-1].text = kept
+        what = "what follows a marker inside the reasoning" if kept else "the last reasoning"
         self.notice("answer-promoted", f"No answer came, so {what} is shown as the answer.", self._ending)
         self.parts.answer(answer, provisional=False)
-        return True
 
-    def _fault(self, finish: FinishReason, has_result: bool, cut: str) -> tuple[str, str] | None:
+    def _report_ending(self, finish: FinishReason, has_output: bool, cut: str, status: int | None) -> None:
+        def report(code: str, message: str) -> None:
+            self.notice(code, message, self._ending)
+
+        loop = "" if has_output else self._loop()
+        if loop:
+            report("reasoning-loop", f"The reasoning is stuck in a loop, repeating {loop[:60]!r}.")
         if self.failure:
-            return "error", self.failure.message
-        if finish == "truncated":
-            return "no-finish", f"The reply ended with no finish reason{f': {cut}' if cut else ''}."
-        if finish == "filtered":
-            return "filtered", "The host filtered the reply."
-        if finish == "length" and not has_result and (self.text.sources or self._usage.get("reasoning_tokens")):
-            return "length-in-reasoning", "The token limit was spent on thinking, before any answer."
-        if finish == "length":
-            return "length", "The reply stopped at the token limit."
-        if finish != "cancelled" and not has_result:
-            return "empty-reply", "The reply holds no answer and no tool call."
-        return None
+            from thinkcli.core.reply import refusals
+
+            report(*refusals.describe(self.failure, status))
+        elif self._raw_finish == "pause_turn":
+            report("paused", "The provider paused a long turn of hosted tools.")
+        elif finish == "truncated":
+            report("no-finish", f"The reply ended with no finish reason{': ' if cut else ''}{cut}.")
+        elif finish == "filtered":
+            report("filtered", f"The provider filtered the reply. {self.filter_reason}".rstrip())
+        elif loop or finish == "cancelled":
+            pass
+        elif finish == "length" and not has_output and self._reasoned:
+            report("length-in-reasoning", "The token limit was spent on thinking, before any answer.")
+        elif finish == "length":
+            report("length", "The reply stopped at the token limit.")
+        elif not has_output:
+            report("empty-reply", "The reply holds no answer and no tool call.")
+
+    def _loop(self) -> str:
+        blocks = self.parts.of_kind("reasoning")
+        if not blocks:
+            return ""
+        from thinkcli.core.reply import thoughts
+
+        return thoughts.loop_in(blocks[-1].text).strip()

@@ -1,78 +1,110 @@
-"""The tool calls of one reply."""
+"""The tool calls of one reply. Each is announced exactly once, after it has been mended and given its caller's name."""
 
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from msgspec.structs import replace
-
-from thinkcli.core.model.events import Calling
-from thinkcli.core.model.messages import ToolCall, ToolResult
+from thinkcli.core.model.events import ArgumentsDelta, Calling
+from thinkcli.core.model.messages import ToolResult
+from thinkcli.core.reply.options import OfferedTool
 from thinkcli.core.reply.parts import CallDraft, Parts
 
 
 class Calls:
-    def __init__(self, parts: Parts, end_text: Callable[[], None]) -> None:
+    def __init__(self, parts: Parts, offered: dict[str, OfferedTool], before_call: Callable[[bool], None]) -> None:
         self._parts = parts
-        self._end_text = end_text
+        self._offered = offered
+        self._before_call = before_call
         self.by_key: dict[Hashable, CallDraft] = {}
         self.unannounced: list[CallDraft] = []
 
     def get(self, key: Hashable, *, delegated: bool = False) -> CallDraft:
         """The call that the wire knows as `key`, begun if it is new."""
         if key not in self.by_key:
-            self._end_text()
-            self._parts.append(call := CallDraft(delegated, self._parts.here))
+            self._before_call(delegated)
+            call = CallDraft(delegated, self._parts.here)
+            self._parts.begin(call)
             self.by_key[key] = call
         return self.by_key[key]
 
     def name(self, call: CallDraft, call_id: Any, name: Any) -> None:
         if call_id and not call.id:
             call.id = str(call_id)
+            self._parts.size += len(call.id)
         if name and not call.name:
             call.name = str(name)
             self._parts.size += len(call.name)
             self.unannounced.append(call)
-            self._parts.events.append(Calling(call.name))
+            self._parts.events.append(Calling(self._callers_name(call.name)))
 
-    def arguments(self, call: CallDraft, text: Any) -> None:
-        call.text.write(self._parts.increment(text, call.deltas, "tool arguments"))
+    def arguments(self, call: CallDraft, delta: Any) -> None:
+        self._extend(call, self._parts.increment(delta, call.deltas, "tool arguments"))
+
+    def add_whole(self, call_id: Any, name: Any, arguments: str | None) -> CallDraft:
+        """A call that comes in one piece, where an id is optional."""
+        call = self.get(object())
+        self.name(call, call_id or f"call_{len(self._parts.drafts)}", name)
+        self.arguments(call, arguments)
+        return call
 
     def result(self, result: ToolResult) -> None:
-        self._parts.size += len(result.text)
-        self._parts.append(result)
+        self._parts.add_whole(result)
         self._parts.events.append(result)
 
     def announce(self) -> None:
         """Something else has begun: send the calls that are whole. The others may still grow, and wait for the end."""
-        calls, self.unannounced = self.unannounced, []
+        calls = self.unannounced
+        self.unannounced = []
         for call in calls:
-            whole = call.freeze()
-            if call.delegated or (call.id and whole.raw_arguments and whole.arguments is not None):
-                call.announced = True
-                self._parts.events.append(whole)
+            if call.delegated or (call.id and call.pieces and isinstance(call.freeze().arguments, dict)):
+                self._send(call)
 
     def close(self) -> None:
         self.unannounced = []
         for number, call in enumerate(self.by_key.values(), 1):
-            call.text.write(call.deltas.release())
+            self._extend(call, call.deltas.release())
             if not call.id:
                 call.id = f"call_{number}"
                 self._parts.notice("tool-id-missing", "A tool call has no id, so it was given one.", call.place)
-            whole = call.freeze()
-            if whole.arguments is None:
-                whole = self._mend(call, whole)
-            if not call.announced:
-                self._parts.events.append(whole)
+            if not call.delegated and not isinstance(call.freeze().arguments, dict):
+                self._mend_arguments(call)
+            if not call.ended:
+                self._send(call)
 
-    def _mend(self, call: CallDraft, whole: ToolCall) -> ToolCall:
-        """Gateways put a placeholder `{}` around streamed arguments, or send them once more at the end."""
-        text = whole.raw_arguments.strip()
-        half = text[: len(text) // 2]
-        for once in (text.removeprefix("{}"), text.removesuffix("{}"), half if half * 2 == text else text):
-            if isinstance((mended := replace(whole, raw_arguments=once)).arguments, dict):
-                call.replace_text(once)
-                problem = f"The arguments of {call.name} came twice, or beside an empty object; they are kept once."
-                self._parts.notice("tool-arguments-repeated", problem, call.place)
-                return mended
-        self._parts.notice("tool-arguments-broken", f"The arguments of {call.name} are not valid JSON.", call.place)
-        return whole
+    def _extend(self, call: CallDraft, text: str) -> None:
+        if text:
+            call.pieces.append(text)
+            if self._parts.part_events:
+                self._parts.events.append(ArgumentsDelta(call.index, text))
+
+    def _send(self, call: CallDraft) -> None:
+        if not call.delegated:
+            self._mend_name(call)
+            call.name = self._callers_name(call.name)
+        self._parts.events.append(call.freeze())
+        self._parts.end(call)
+
+    def _callers_name(self, name: str) -> str:
+        return self._offered[name].name if name in self._offered else name
+
+    def _mend_name(self, call: CallDraft) -> None:
+        if call.name in self._offered or call.name.isidentifier():
+            return
+        from thinkcli.core.reply import mending
+
+        name = mending.mend_name(call.name, self._offered)
+        if not name:
+            self._parts.notice("tool-name-damaged", "A tool call has no name.", call.place)
+        elif name != call.name:
+            self._parts.notice("tool-name-damaged", f"The call to {name} was named {call.name[:80]!r}.", call.place)
+            call.name = name
+
+    def _mend_arguments(self, call: CallDraft) -> None:
+        from thinkcli.core.reply import mending
+
+        mended = mending.mend_arguments(call.text)
+        if mended is None:
+            problem = f"The arguments of {call.name} are not a valid JSON object."
+            self._parts.notice("tool-arguments-broken", problem, call.place)
+        else:
+            call.text = mended.text
+            self._parts.notice(mended.code, f"The arguments of {call.name} {mended.problem}.", call.place)

@@ -1,9 +1,10 @@
-"""Know whether a point in Markdown text is inside code."""
+"""Know whether a point in Markdown text is inside code. A code span never goes past the end of its line."""
 
 import re
-from io import StringIO
+from collections.abc import Iterator
 
 _FENCE = re.compile(r"([ \t>]*(?:(?:[-*+]|\d{1,9}[.)]) +)?)(`{3,}(?=[^`]*$)|~{3,})(.*)")
+_LOOKAHEAD = 1000  # characters in which an open code span has to close
 
 
 def opening_fence(line: str) -> re.Match[str] | None:
@@ -16,39 +17,84 @@ def closes(fence: str, line: str) -> bool:
     return bare.startswith(fence) and not bare.strip(fence[0])
 
 
+def code_blocks(text: str) -> Iterator[str]:
+    """The contents of each fenced block, without the indent of its fence. The last may be unclosed."""
+    opening = None
+    lines: list[str] = []
+    for line in text.split("\n"):
+        if opening is None:
+            opening = opening_fence(line)
+            lines = []
+        elif closes(opening[2], line):
+            yield "\n".join(lines)
+            opening = None
+        else:
+            lines.append(without_margin(line, opening[1]))
+    if opening:
+        yield "\n".join(lines)
+
+
+def without_margin(line: str, lead_in: str) -> str:
+    """A line of code, without the indent or quote marks that stood before its fence."""
+    margin = line[: len(lead_in)].lstrip(" \t>" if ">" in lead_in else " \t")
+    return margin + line[len(lead_in) :]
+
+
 class CodeTracker:
     """Text is only stored until a question is asked, so a reply without markers costs nothing to track."""
 
     def __init__(self) -> None:
-        self._unread = StringIO()
-        self.feed = self._unread.write
+        self._unread: list[str] = []
+        self.feed = self._unread.append
         self._fence = ""
-        self._span = 0
+        self._span = 0  # the length of the run of backticks that is open
         self.previous = "\n"
         """The last character, as of the last question."""
         self.line = 0
 
-    def inside(self) -> bool:
-        text = self._unread.getvalue()
-        self._unread.seek(0)
-        self._unread.truncate()
+    def inside(self, text: str, position: int, final: bool) -> bool | None:
+        """Whether the point after all that was fed is in code. `text` goes on from there, at `position`.
+
+        None means that more text has to come first, since a backtick that is never matched opens no code.
+        """
+        self._catch_up()
+        if self._fence or not self._span:
+            return bool(self._fence)
+        ahead, newline, _ = text[position : position + _LOOKAHEAD].partition("\n")
+        complete = final or bool(newline) or len(ahead) == _LOOKAHEAD
+        if not complete:
+            ahead = ahead.rstrip("`")  # that run may still grow
+        if "`" * self._span in re.findall("`+", ahead):
+            return True
+        if not complete:
+            return None
+        self._span = 0
+        return False
+
+    def _catch_up(self) -> None:
+        text = "".join(self._unread)
+        self._unread.clear()
         for number, line in enumerate(text.split("\n")):
             if number:
-                self.previous, self._span = "\n", 0
+                self.previous = "\n"
+                self._span = 0
                 self.line += 1
             if line:
                 self._read(line)
                 self.previous = line[-1]
-        return bool(self._fence or self._span)
 
     def _read(self, line: str) -> None:
-        whole = self.previous == "\n"
+        from_line_start = self.previous == "\n"
         if self._fence:
-            if whole and closes(self._fence, line):
+            if from_line_start and closes(self._fence, line):
                 self._fence = ""
-        elif whole and (opening := opening_fence(line)):
+            return
+        opening = opening_fence(line) if from_line_start else None
+        if opening:
             self._fence = opening[2]
-        else:
-            for run in re.findall("`+", line):
-                if self._span in (0, len(run)):
-                    self._span = len(run) - self._span
+            return
+        for run in re.findall("`+", line):
+            if not self._span:
+                self._span = len(run)
+            elif self._span == len(run):
+                self._span = 0

@@ -1,19 +1,29 @@
-"""Recognise an error in any host's envelope."""
+"""Recognise an error in any provider's envelope."""
 
 import re
 from typing import Any
 
 from thinkcli.core import jsontext
-from thinkcli.core.jsontext import Json, as_object
-from thinkcli.core.model.events import Failure
+from thinkcli.core.jsontext import Json, as_list, as_object
+from thinkcli.core.model.reply import Failure
+
+_LONGEST_MESSAGE = 20_000
 
 
 def find(event: Json, marked: bool) -> Failure | None:
     """The error in an event. `marked` says that the stream names this event as one."""
-    if "base_resp" in event and (status := as_object(event["base_resp"])).get("status_code") not in (None, 0, "0"):
-        return read({"code": status["status_code"], "message": status.get("status_msg")})
-    if (error := event.get("error")) and (not isinstance(error, dict) or any(error.values())):
-        return read(error if isinstance(error, dict) else event | {"message": error})
+    if "base_resp" in event:
+        status = as_object(event["base_resp"])
+        if status.get("status_code") not in (None, 0, "0"):
+            return read({"code": status["status_code"], "message": status.get("status_msg")})
+
+    error = event.get("error")
+    if isinstance(error, dict):
+        if any(error.values()):
+            return read(error)
+    elif error:
+        return read(event | {"message": error})
+
     if marked or event.get("type") == "error" or event.get("object") == "error":
         return read(event)
     if "choices" not in event:
@@ -21,6 +31,24 @@ def find(event: Json, marked: bool) -> Failure | None:
         if "detail" in event or (has_words and ("code" in event or "error" in str(event.get("type")))):
             return read(event)
     return None
+
+
+def read(error: Json) -> Failure:
+    words = error.get("message") or error.get("msg") or error.get("detail") or error
+    message = _as_text(words)
+
+    # MiMo explains itself in `param`, OpenRouter in `metadata.raw`, a JSON-RPC peer in `data`.
+    param = error.get("param") if " " in str(error.get("param")) else None
+    for more in (param, as_object(error.get("metadata")).get("raw"), error.get("data")):
+        if more and words is not error:
+            message += f": {_as_text(more)}"
+
+    details = [as_object(item) for item in as_list(error.get("details"))]
+    codes = [error.get("code"), error.get("type"), error.get("status"), *(item.get("reason") for item in details)]
+    codes += re.findall(r"\((\d{4})\)$", message)  # MiniMax ends a message with its code
+    delays = re.findall(r"(\d{1,9}(?:\.\d+)?)s", " ".join(str(item.get("retryDelay")) for item in details))
+    retry_after = float(delays[0]) if delays else None
+    return Failure(message[:_LONGEST_MESSAGE], tuple(str(code)[:200] for code in codes if code), retry_after)
 
 
 def describe_text(text: str) -> str:
@@ -32,21 +60,6 @@ def describe_text(text: str) -> str:
         return "binary or compressed data"
     kind = "broken or cut JSON" if text.startswith(("{", "[")) else "text"
     return f"{kind} that starts {' '.join(text.split())[:200]!r}"
-
-
-def read(error: Json) -> Failure:
-    words = error.get("message") or error.get("msg") or error.get("detail") or error
-    message = _as_text(words)
-    # MiMo explains itself in `param`, OpenRouter in `metadata.raw`, a JSON-RPC peer in `data`.
-    param = error.get("param") if " " in str(error.get("param")) else None
-    for more in (param, as_object(error.get("metadata")).get("raw"), error.get("data")):
-        if more and words is not error:
-            message += f": {_as_text(more)}"
-    details = [as_object(item) for item in error["details"]] if isinstance(error.get("details"), list) else []
-    codes = [error.get("code"), error.get("type"), error.get("status"), *(item.get("reason") for item in details)]
-    codes += re.findall(r"\((\d{4})\)$", message)  # MiniMax ends a message with its code
-    delays = re.findall(r"(\d+(?:\.\d+)?)s", " ".join(str(item.get("retryDelay")) for item in details))
-    return Failure(message, tuple(str(code) for code in codes if code), float(delays[0]) if delays else None)
 
 
 def _as_text(value: Any) -> str:

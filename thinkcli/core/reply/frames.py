@@ -1,7 +1,8 @@
 """Cut a body into JSON documents: server-sent events, JSON lines, or one whole document.
 
 Framing is judged line by line, so a body reads the same live and as people save it. An event is handed on as soon as
-its line parses; lines that do not parse alone wait for the end of their event.
+its line parses; lines that do not parse alone wait for the end of their event. Only CR and LF end a line, since a JSON
+string may hold U+2028.
 """
 
 import codecs
@@ -9,16 +10,14 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from httpx_sse._decoders import SSELineDecoder
-
 from thinkcli.core import jsontext
 from thinkcli.core.limits import MAX_EVENT, MIB, LimitError
 
 _STATUS_LINE = r"(?:< )?HTTP/[\d.]+ (\d{3})"
 _HEADER_LINE = r"(?:< )?[\w-]+:\s"
 _RAW_BYTES = "[\udc80-\udcff]"
-_DOCUMENT_AT_MARGIN = re.compile(r"^\{", re.MULTILINE)
-_GAP = re.compile(r"(?:[\s,\]]|data:|\[DONE|event: ?[\w.]+?(?=\s*data:))*")  # of an array, or of events on one line
+_DOCUMENT_AT_MARGIN = r"(?m)^\{"
+_GAP = r"(?:[\s,\]]|data:|\[DONE|event: ?[\w.]+?(?=\s*data:))*+"  # of an array, or of events on one line
 _MAX_RECOVERIES = 50  # each failed parse costs time in proportion to the text before it
 _MAX_STRAY_TEXT = 2000
 
@@ -28,11 +27,12 @@ class Framer:
         self._on_document = on_document
         self._on_notice = on_notice
         self._decode = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode
-        self._lines = SSELineDecoder()
-        self._lines_read = 0
+        self._partial_line: list[str] = []
+        self._after_cr = False
         self._waiting: list[str] = []
         self._waiting_since = 0
         self._in_headers = False
+        self.lines_read = 0
         self.unparsed = 0
         """Characters read that belong to no document yet."""
         self.line = 0
@@ -41,13 +41,17 @@ class Framer:
         self.streamed = False
         self.done = False
         self.status: int | None = None
+        self.status_lines = 0
         self.stray_text = ""
         """The start of whatever was neither framing nor JSON."""
 
     def feed(self, chunk: bytes | str) -> None:
         text = chunk if isinstance(chunk, str) else self._decode(chunk)
+        if not text:
+            return
         self.unparsed += len(text)
-        if lines := self._lines.decode(text):
+        lines = self._cut_lines(text)
+        if lines:
             self._read(lines)
             if not self._waiting:
                 self.unparsed = 0
@@ -56,14 +60,32 @@ class Framer:
 
     def close(self) -> None:
         self.feed(self._decode(b"", True))
-        self._read(self._lines.flush())
+        if self._partial_line:
+            self._read(self._cut_lines("\n"))
         self._end_event()
+
+    def _cut_lines(self, text: str) -> list[str]:
+        if self._after_cr:
+            text = text.removeprefix("\n")
+            self._after_cr = False
+        if "\r" in text:
+            self._after_cr = text.endswith("\r")
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        lines = text.split("\n")
+        rest = lines.pop()
+        if lines and self._partial_line:
+            lines[0] = "".join([*self._partial_line, lines[0]])
+            self._partial_line = []
+        if rest:
+            self._partial_line.append(rest)
+        return lines
 
     def _read(self, lines: list[str]) -> None:
         for line in lines:
-            self._lines_read += 1
+            self.lines_read += 1
             if line.startswith("data:"):
-                self._data(line[5:])
+                self.streamed = True
+                self._payload(line[5:])
             elif line:
                 self._other(line)
             else:
@@ -72,36 +94,48 @@ class Framer:
                     self._end_event()
                 self.event_name = ""
 
-    def _data(self, payload: str) -> None:
-        self.streamed = True
-        self._payload(payload)
-
     def _other(self, line: str) -> None:
         bare = line.lstrip("\ufeff \t\xa0")
-        if bare.startswith("data:"):
-            self._data(bare[5:])
-        elif bare.startswith("event:"):
+        if bare.startswith("event:"):
             self._end_event()
             self.event_name = bare[6:].strip()
+        elif bare.startswith("data:"):
+            self.streamed = True
+            self._payload(bare[5:])
+        elif bare.startswith("error:") and (self.streamed or bare[6:].lstrip().startswith("{")):  # older llama.cpp
+            self._end_event()
+            self.event_name = "error"
+            self._payload(bare[6:])
         elif bare.startswith("```"):  # pasted with the fence that it stood in
             self._end_event()
+        elif bare.startswith(("HTTP/", "< HTTP/")):
+            self._status_line(bare)
         elif not self.streamed and (self._waiting or bare.startswith(("{", "["))):
             self._payload(line.lstrip("\ufeff"))
         elif bare.startswith("{"):  # a gateway that fails in mid-stream may drop the framing
             self._payload(bare)
         elif not bare:
             self._end_event()
-        elif status := re.match(_STATUS_LINE, bare):
-            self.status, self._in_headers = int(status[1]), True
-        elif not bare.startswith((":", "id:", "retry:")) and not (self._in_headers and re.match(_HEADER_LINE, bare)):
-            if self._waiting:  # Gemini's error in mid-stream is unframed, and spans lines
-                self._payload(line)
-            else:
-                self._keep_stray(bare)
+        elif bare.startswith((":", "id:", "retry:")) or (self._in_headers and re.match(_HEADER_LINE, bare)):
+            pass
+        elif self._waiting:  # Gemini's error in mid-stream is unframed, and spans lines
+            self._payload(line)
+        else:
+            self._keep_stray(bare)
+
+    def _status_line(self, line: str) -> None:
+        self._end_event()
+        found = re.match(_STATUS_LINE, line)
+        if found:
+            self.status = int(found[1])
+            self.status_lines += 1
+            self._in_headers = True
+        else:
+            self._keep_stray(line)
 
     def _payload(self, text: str) -> None:
         if not self._waiting:
-            self.line = self._waiting_since = self._lines_read
+            self.line = self._waiting_since = self.lines_read
             if self._parse(text):
                 return
         word = text.strip()
@@ -128,19 +162,21 @@ class Framer:
             return
         text = "\n".join(self._waiting).strip()
         self._waiting = []
-        self.line, start, failures = self._waiting_since, 0, 0
+        self.line = self._waiting_since
+        start = failures = 0
         while start < len(text):
             try:
                 end = jsontext.end_of_document(text, start)
             except ValueError:
                 failures += 1
-                resume = _DOCUMENT_AT_MARGIN.search(text, start + 1) if failures < _MAX_RECOVERIES else None
-                end = resume.start() if resume else len(text)
+                resume = re.compile(_DOCUMENT_AT_MARGIN).search(text, start + 1)
+                end = resume.start() if resume and failures < _MAX_RECOVERIES else len(text)
                 self._broken(text[start:end])
             else:
                 self._parse(text[start:end])
-            gap = _GAP.match(text, end)
+            gap = re.compile(_GAP).match(text, end)
             assert gap
+            self.done = self.done or "[DONE" in gap[0]
             self.line += text.count("\n", start, gap.end())
             start = gap.end()
 

@@ -1,6 +1,7 @@
-"""The markers that models put around reasoning and answers, as data, and how to find them in text."""
+"""The markers that models put around reasoning, answers and tool calls, as data, and how to find them in text."""
 
 import re
+from functools import cache
 from typing import Literal, NamedTuple
 
 XML_NAMES = (
@@ -17,7 +18,7 @@ EXACT_PAIRS = {
     "◁think▷": "◁/think▷",
     "<|open|>think<|sep|>": "<|close|>think<|sep|>",
     "<|channel|>analysis<|message|>": "<|end|>",
-    "<|channel>thought\n": "<channel|>",
+    "<|channel>thought": "<channel|>",
     "<|START_THINKING|>": "<|END_THINKING|>",
     "to=self<|message|>": "<|eom|>",
     "<|inner_prefix|>": "<|inner_suffix|>",
@@ -25,23 +26,44 @@ EXACT_PAIRS = {
     "<|content_thinking|>": "",
 }
 
+BARE_OPENER = "analysis"
+BARE_CLOSER = "assistantfinal"
+"""What is left of gpt-oss's markers when a server strips special tokens. They count only together."""
+
 WRAPPERS = {
     "<answer>": ("</answer>",),
     "<|open|>response<|sep|>": ("<|close|>response<|sep|>",),
     "<|start|>assistant": (),
-    "<|channel|>final<|message|>": ("<|return|>", "<|end|>"),
+    "<|channel|>final<|message|>": ("<|end|>",),
     "<|START_TEXT|>": ("<|END_TEXT|>",),
-    "to=user<|message|>": ("<|eom|>", "<|eot|>"),
+    "to=user<|message|>": ("<|eom|>",),
     "<|begin_of_solution|>": ("<|end_of_solution|>",),
 }
 """What may stand before an answer, and what then ends it."""
 
-TOOL_MARKUP = ("<tool_call>", "<|tool_calls_section_begin|>", "<minimax:tool_call>", "<｜tool▁calls▁begin｜>")
+BOXES = ("<|begin_of_box|>", "<|end_of_box|>")
+"""GLM's vision models put these around the result, anywhere in the answer."""
+
+END_TOKENS = (
+    *("<|im_end|>", "<|endoftext|>", "<|end_of_text|>", "<|eot_id|>", "<|eom_id|>", "<|eot|>", "<|eos|>", "</s>"),
+    *("<eos>", "<end_of_turn>", "<turn|>", "<｜end▁of▁sentence｜>", "<|return|>", "<|call|>", "<|user|>"),
+    *("<|observation|>", "<|END_OF_TURN_TOKEN|>", "<seed:eos>", "[EOS]", "[e~["),
+)
+STRIKE = "<s>"
+"""After this, `</s>` is HTML and not an end token."""
+
+TOOL_MARKUP = (
+    *("<tool_call>", "<minimax:tool_call>", "<seed:tool_call>", "<longcat_tool_call>", "<|tool_call>"),
+    *("<function_calls>", "<function=", '<invoke name="', "]<]minimax[>[", "[TOOL_CALLS]"),
+    *("<｜DSML｜", "<｜｜DSML｜｜", "<|DSML|", "<｜tool▁calls▁begin｜>", "<|tool_calls_section_begin|>"),
+    *("<|open|>tools<|sep|>", "<|channel|>commentary to="),
+)
+"""What the dialects in `markup` begin with."""
 
 
 class Marker(NamedTuple):
-    kind: Literal["opener", "closer", "wrapper", "wrapper-end"]
-    pair: str
+    kind: Literal["opener", "closer", "wrapper", "wrapper-end", "box", "end-token", "markup", "strike"]
+    pair: str = ""
     """The opener, in lower case if it is XML-like, that names this marker's pair."""
 
 
@@ -50,37 +72,61 @@ _EXACT = {
     **{start: Marker("wrapper", start) for start in WRAPPERS},
     **{opener: Marker("opener", opener) for opener in EXACT_PAIRS},
     **{closer: Marker("closer", opener) for opener, closer in EXACT_PAIRS.items() if closer},
+    **dict.fromkeys(BOXES, Marker("box")),
+    **dict.fromkeys(END_TOKENS, Marker("end-token")),
+    **dict.fromkeys(TOOL_MARKUP, Marker("markup")),
+    BARE_CLOSER: Marker("closer", BARE_OPENER),
+    STRIKE: Marker("strike"),
 }
 _XML = [f"<{slash}{name}>" for name in XML_NAMES for slash in ("", "/")]
 _SUFFIXED = r"think:[\w-]{1,32}"
 _LONGEST = 48
 
-ANY = re.compile(
-    "|".join([f"</?(?i:{'|'.join(map(re.escape, XML_NAMES))}|{_SUFFIXED})>", *map(re.escape, _EXACT)]), re.ASCII
-)
-LEAD = re.compile(r"[<\[◁]")
+LEAD = re.compile(r"[<\[\]◁]")
 """Text with none of these holds no marker that counts once an answer has begun."""
 
-_SUFFIXED_START = re.compile(f"</?{_SUFFIXED}|</?think:", re.ASCII | re.IGNORECASE)
 _EXACT_STARTS = {marker[:size] for marker in _EXACT for size in range(1, len(marker))}
 _XML_STARTS = {marker[:size] for marker in _XML for size in range(1, len(marker))}
 
 
+@cache
+def pattern() -> re.Pattern[str]:
+    """Matches any marker. It is compiled on first use, since most replies need none."""
+    xml = f"</?(?i:{'|'.join(map(re.escape, XML_NAMES))}|{_SUFFIXED})>"
+    return re.compile("|".join([xml, *map(re.escape, _EXACT)]), re.ASCII)
+
+
 def classify(text: str) -> Marker:
-    """What a match of `ANY` is."""
+    """What a match of `pattern` is."""
     if text in _EXACT:
         return _EXACT[text]
-    return Marker("closer" if text[1] == "/" else "opener", text.lower().replace("/", "", 1))
+    if text.startswith("</"):
+        return Marker("closer", text.lower().replace("/", "", 1))
+    return Marker("opener", text.lower())
+
+
+def pairs_in(text: str) -> set[str]:
+    """The pairs of reasoning markers that `text` spells out."""
+    if not LEAD.search(text):
+        return set()
+    found = [classify(marker) for marker in set(pattern().findall(text))]
+    return {marker.pair for marker in found if marker.kind in ("opener", "closer", "wrapper")}
 
 
 def is_unfinished(text: str) -> bool:
     """Whether more text could make `text` a marker."""
-    return text in _EXACT_STARTS or text.lower() in _XML_STARTS or bool(_SUFFIXED_START.fullmatch(text))
+    if text in _EXACT_STARTS or text.lower() in _XML_STARTS:
+        return True
+    return ":" in text and bool(re.fullmatch(f"</?(?:{_SUFFIXED}|think:)", text, re.ASCII | re.IGNORECASE))
 
 
-def unfinished_at(text: str, start: int) -> int:
+def unfinished_at(text: str, start: int, bare: bool) -> int:
     """Where a marker that `text` ends inside of begins; the end of `text` if there is none."""
     for lead in LEAD.finditer(text, max(start, len(text) - _LONGEST)):
         if is_unfinished(text[lead.start() :]):
             return lead.start()
+    if bare:
+        for position in range(max(start, len(text) - len(BARE_CLOSER)), len(text)):
+            if BARE_CLOSER.startswith(text[position:]):
+                return position
     return len(text)

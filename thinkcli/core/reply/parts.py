@@ -1,16 +1,29 @@
-"""The ordered parts of one reply while it grows, and the events and notices that announce each step."""
+"""The ordered parts of one reply while it grows, and the events that announce each step.
+
+Text is only ever appended to the open draft. Answer text that may yet prove to be reasoning is held, if the options
+ask for that, and then no event mentions it until `release` or `retract_answer`.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Hashable
-from io import StringIO
 from typing import Any, Literal
 
-from thinkcli.core.jsontext import Json
+from thinkcli.core import jsontext
 from thinkcli.core.limits import MAX_PARTS, LimitError
-from thinkcli.core.model.events import AnswerDelta, Event, ReasoningDelta, Retraction
-from thinkcli.core.model.messages import INLINE, Part, Reasoning, Text, ToolCall, ToolResult
+from thinkcli.core.model.events import (
+    AnswerDelta,
+    Commentary,
+    Event,
+    PartEnd,
+    PartKind,
+    PartStart,
+    ReasoningDelta,
+    Retraction,
+)
+from thinkcli.core.model.messages import INLINE, Opaque, Part, Reasoning, Text, ToolCall
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.reply.deltas import Deltas
+from thinkcli.core.reply.options import SplitOptions
 
 Place = tuple[int | None, int | None]
 """The number of an event, and the line that it starts on."""
@@ -19,43 +32,69 @@ _MAX_NOTICES_A_CODE = 5
 
 
 class Draft:
-    def __init__(self, kind: Literal["text", "reasoning", "call"], source: str = "", block: Hashable = None) -> None:
+    """A part that is still being written."""
+
+    __slots__ = ("block", "ended", "index", "kind", "opaque", "pieces", "source")
+
+    def __init__(self, kind: PartKind | Literal["commentary"], source: str = "", block: Hashable = None) -> None:
         self.kind = kind
         self.source = source
         self.block = block
-        self.text = StringIO()
-        self.native: Json | None = None
+        """What the wire knows this block of reasoning by."""
+        self.pieces: list[str] = []
+        self.opaque: Opaque | None = None
+        self.index = 0
+        self.ended = False
+
+    @property
+    def text(self) -> str:
+        if len(self.pieces) > 1:
+            self.pieces = ["".join(self.pieces)]
+        return self.pieces[0] if self.pieces else ""
+
+    @text.setter
+    def text(self, text: str) -> None:
+        self.pieces = [text] if text else []
 
     def freeze(self) -> Part:
-        text = self.text.getvalue()
-        return Text(text, self.native) if self.kind == "text" else Reasoning(text, self.source, self.native)
-
-    def replace_text(self, text: str) -> None:
-        self.text = StringIO()
-        self.text.write(text)
+        if self.kind == "reasoning":
+            return Reasoning(self.text, self.source, opaque=self.opaque)
+        return Text(self.text, self.kind == "commentary", opaque=self.opaque)
 
 
 class CallDraft(Draft):
     def __init__(self, delegated: bool, place: Place) -> None:
-        super().__init__("call")
+        super().__init__("tool_call")
         self.id = ""
         self.name = ""
         self.deltas = Deltas()
         self.delegated = delegated
         self.place = place
-        self.announced = False
 
     def freeze(self) -> ToolCall:
-        return ToolCall(self.id, self.name, self.text.getvalue(), self.native, self.delegated)
+        return ToolCall(self.id, self.name, self.text, self.delegated, opaque=self.opaque)
+
+
+class WholeDraft(Draft):
+    """A part that came in one piece."""
+
+    def __init__(self, part: Part) -> None:
+        super().__init__("other")
+        self.part = part
+
+    def freeze(self) -> Part:
+        return self.part
 
 
 class Parts:
-    def __init__(self, hold: bool, line: Callable[[], int]) -> None:
-        self._hold = hold
-        self._held = False
+    def __init__(self, options: SplitOptions, line: Callable[[], int]) -> None:
+        self._hold = options.hold
         self._line = line
         self._noticed: Counter[object] = Counter()
-        self.drafts: list[Draft | ToolResult] = []
+        self._commentary: list[Draft] = []
+        self.part_events = options.part_events
+        self.held: list[Draft] = []
+        self.drafts: list[Draft] = []
         self.open: Draft | None = None
         self.blocks: dict[Hashable, Draft] = {}
         self.events: list[Event] = []
@@ -64,81 +103,168 @@ class Parts:
         """How many of the wire's events have been read."""
         self.size = 0
         """How many characters of content they held."""
+        self.thoughts = 0
+        """Goes up whenever reasoning arrives."""
 
-    def append(self, draft: Draft | ToolResult) -> None:
+    # Parts
+
+    def begin(self, draft: Draft, announce: bool = True) -> Draft:
         if len(self.drafts) == MAX_PARTS:
             self.drafts.append(Draft("text"))  # past the limit, so that closing the reply does not raise again
             raise LimitError(f"the reply has more than {MAX_PARTS:,} parts")
-        self.release()
+        self.end_open()
+        draft.index = len(self.drafts)
         self.drafts.append(draft)
-        self.open = draft if isinstance(draft, Draft) else None
+        self.open = draft
+        if announce:
+            self._announce(draft)
+        return draft
 
-    def answer(self, text: str, provisional: bool) -> None:
+    def end_open(self) -> None:
+        """Calls end when their arguments are whole, and held text or commentary when it is sent."""
         draft = self.open
-        if draft is None or draft.kind != "text":
-            self.append(draft := Draft("text"))
-        if provisional and self._hold:
-            self._held = True
-        else:
-            if self._held:
-                self.release()
-            self.events.append(AnswerDelta(text, provisional))
-        draft.text.write(text)
+        self.open = None
+        if draft and (draft.kind == "reasoning" or (draft.kind == "text" and not self.held)):
+            self.end(draft)
+
+    def end(self, draft: Draft) -> None:
+        if self.part_events and not draft.ended:
+            self.events.append(PartEnd(draft.index, draft.freeze()))
+        draft.ended = True
+
+    def add_whole(self, part: Part) -> None:
+        self.count_size(part)
+        self.end(self.begin(WholeDraft(part)))
+
+    def count_size(self, value: Any) -> None:
+        """Count data that is kept but is not text, so that it too is bounded."""
+        self.size += len(jsontext.encode(value))
+
+    def of_kind(self, kind: str) -> list[Draft]:
+        return [draft for draft in self.drafts if draft.kind == kind]
+
+    def freeze(self) -> tuple[Part, ...]:
+        kept = [draft for draft in self.drafts if draft.kind != "reasoning" or draft.opaque or draft.text.strip()]
+        return tuple(draft.freeze() for draft in kept)
+
+    def _announce(self, draft: Draft) -> None:
+        if self.part_events:
+            self.events.append(PartStart(draft.index, "text" if draft.kind == "commentary" else draft.kind))
+
+    # Reasoning
 
     def thought(self, text: str, source: str, block: Hashable) -> None:
         draft = self.open
         if draft is None or draft.kind != "reasoning" or draft.block != block:
-            if draft is not None and draft.kind == "reasoning" and draft.text.tell():
+            self.release()
+            self.end_open()
+            if self.drafts and self.drafts[-1].kind == "reasoning" and self.drafts[-1].pieces:
                 self.events.append(ReasoningDelta("\n\n"))
             draft = self.begin_reasoning(source, block)
-        draft.text.write(text)
+        self.thoughts += 1
+        draft.pieces.append(text)
         self.events.append(ReasoningDelta(text))
 
     def begin_reasoning(self, source: str, block: Hashable) -> Draft:
-        self.append(draft := Draft("reasoning", source, block))
+        self.release()
+        draft = self.begin(Draft("reasoning", source, block))
         self.blocks.setdefault(block, draft)
         return draft
 
+    # The answer
+
+    def answer(self, text: str, provisional: bool) -> None:
+        holding = provisional and self._hold
+        if self.held and not holding:
+            self.release()
+        draft = self.open
+        if draft is None or draft.kind != "text":
+            self.send_commentary(as_answer=False)
+            draft = self.begin(Draft("text"), announce=not holding)
+            if holding:
+                self.held.append(draft)
+        draft.pieces.append(text)
+        if not holding:
+            self.events.append(AnswerDelta(text, provisional))
+
     def release(self) -> None:
         """Send the answer text that was held in case it turned out to be reasoning."""
-        if self._held and self.open:
-            self.events.append(AnswerDelta(self.open.text.getvalue()))
-        self._held = False
+        for draft in self.held:
+            self._announce(draft)
+            self.events.append(AnswerDelta(draft.text))
+            if draft is not self.open:
+                self.end(draft)
+        self.held.clear()
 
-    def retract_answer(self) -> None:
-        draft = self.open
-        assert draft is not None
-        if not self._held:
+    def retract_answer(self, opener: str) -> None:
+        """All answer text so far was reasoning, which began with `opener`."""
+        if not self.held:
             self.events.append(Retraction())
-        self._held = False
-        draft.kind, draft.source, draft.block = "reasoning", INLINE, object()
-        self.events.append(ReasoningDelta(draft.text.getvalue()))
+        self.held.clear()
+        self.open = None
+        self.thoughts += 1
+        first, *later = self.of_kind("text")
+        first.text = "".join(draft.text for draft in (first, *later)).removeprefix(opener)
+        for draft in (first, *later):
+            draft.kind = "reasoning"
+            draft.source = INLINE
+        for draft in later:
+            draft.text = ""
+        first.ended = False
+        self._announce(first)
+        self.events.append(ReasoningDelta(first.text))
+        self.end(first)
 
-    def of_kind(self, kind: str) -> list[Draft]:
-        return [draft for draft in self.drafts if isinstance(draft, Draft) and draft.kind == kind]
+    def commentary(self, text: str, block: Hashable) -> None:
+        """Commentary waits, since it is the answer if no final answer follows."""
+        draft = self.open
+        if draft is None or draft.kind != "commentary" or draft.block != block:
+            self.release()
+            draft = self.begin(Draft("commentary", block=block), announce=False)
+            self._commentary.append(draft)
+        self.size += len(text)
+        draft.pieces.append(text)
 
-    def freeze(self) -> tuple[Part, ...]:
-        parts = (draft if isinstance(draft, ToolResult) else draft.freeze() for draft in self.drafts)
-        return tuple(part for part in parts if not isinstance(part, Reasoning) or part.native or part.text.strip())
+    def send_commentary(self, as_answer: bool) -> None:
+        if not self._commentary:
+            return
+        self.end_open()
+        for number, draft in enumerate(self._commentary):
+            self._announce(draft)
+            if as_answer:
+                draft.kind = "text"
+                if number:
+                    draft.text = "\n\n" + draft.text
+                self.events.append(AnswerDelta(draft.text))
+            else:
+                self.events.append(Commentary(draft.text))
+            self.end(draft)
+        self._commentary.clear()
+
+    # Notices
 
     @property
     def here(self) -> Place:
         return self.event or None, self._line() or None
 
     def notice(self, code: str, message: str, place: Place | None = None) -> None:
-        if not self._noticed[code, message] and self._noticed[code] < _MAX_NOTICES_A_CODE:
-            self._noticed.update([(code, message), code])
-            self.notices.append(notice := Notice(code, message, *(place or self.here)))
-            self.events.append(notice)
+        if self._noticed[code, message] or self._noticed[code] >= _MAX_NOTICES_A_CODE:
+            return
+        self._noticed.update([(code, message), code])
+        notice = Notice(code, message, *(place or self.here))
+        self.notices.append(notice)
+        self.events.append(notice)
 
     def increment(self, delta: Any, deltas: Deltas, field: str) -> str:
-        """The new text in one delta of a field, whatever a host put there."""
+        """The new text in one delta of a field, whatever a provider put there."""
         if type(delta) is not str:
             if delta is not None:
                 self.notice("bad-event", f"Expected text in {field}, and found {str(delta)[:60]}")
             return ""
+        if not delta:
+            return ""
         undecided = deltas.cumulative is None
-        text = deltas.add(delta) if delta else ""
+        text = deltas.add(delta)
         if undecided and deltas.cumulative:
             self.notice("field-cumulative", f"Each delta of {field} repeats all the text before it; it is kept once.")
         self.size += len(text)

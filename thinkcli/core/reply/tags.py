@@ -1,186 +1,322 @@
-"""Separate inline reasoning from the answer, as text arrives.
+"""Separate inline reasoning and tool-call markup from the answer, as text arrives.
 
-Every decision is taken at a whole marker and from the text before it, so the result does not depend on where deltas
-are cut. Text is held only while it may be part of a marker, or of a later block that may never close.
+Every decision is taken at a whole marker, from the text before it and a bounded stretch after it, so the result does
+not depend on where deltas are cut. Every character that is not an obeyed marker reaches the sink exactly once.
+
+Text is held back only while it may be part of a marker, of a later block that may never close, of an end token's
+trailing space, or of markup that may become a call.
 """
 
-from io import StringIO
 from typing import Protocol
 
-from thinkcli.core.model.choices import TagMode
+from thinkcli.core.jsontext import Json
 from thinkcli.core.reply import markers
 from thinkcli.core.reply.code import CodeTracker
 from thinkcli.core.reply.markers import Marker
+from thinkcli.core.reply.options import SplitOptions
+
+_MAX_MARKUP_ATTEMPTS = 16  # each reads the rest of the reply again
 
 
 class TagSink(Protocol):
     def put_answer(self, text: str) -> None: ...
     def put_thought(self, text: str) -> None: ...
     def open_block(self) -> None: ...
-    def retract_answer(self) -> None: ...
+    def retract_answer(self, opener: str) -> None: ...
     def notice(self, code: str, message: str) -> None: ...
 
 
 class TagSplitter:
-    def __init__(self, sink: TagSink, mode: TagMode) -> None:
+    def __init__(self, sink: TagSink, options: SplitOptions) -> None:
         self._sink = sink
-        self._mode = mode
-        self._unfinished = ""
-        self._blank = StringIO()  # space before the answer's first character
+        self._mode = options.tags
+        self._literal = options.literal_markers
+        self._offered = options.tools
+
+        # Held text
+        self._unscanned = ""
+        self._blank: list[str] = []  # space before the answer's next character
+        self._end_tokens: list[str] = []  # end tokens, and the space after them
+        self._unproven: list[str] | None = None  # a later block, until it closes
+        self._markup: list[str] | None = None  # everything from the start of tool-call markup
+
+        # What has been seen
+        self._start = ""  # the reply's first few characters
         self._answered = False
-        self._had_block = False
+        self._fresh = True  # no answer text since the start of the reply, or since a tool call
+        self._leading = True  # nor a block
         self._had_field = False
-        self._pair = ""  # of the open block
-        self._unproven: StringIO | None = None  # a later block, until it closes
-        self._opener = ""
-        self._wrapper_ends: tuple[str, ...] = ()
+        self._used: set[str] = set()
+        self._just_closed = ""  # the pair of a block that nothing has followed yet
         self._quoted: dict[str, int] = {}  # the line of each opener that was left as text
+        self._wrapper_ends: tuple[str, ...] = ()
+        self._markup_attempts = _MAX_MARKUP_ATTEMPTS if options.tools else 0
+        self._markup_refused = False
+
+        # The open block
+        self._pair = ""
+        self._opener = ""
+        self._continues = False  # it opened straight after a block of the same pair
         self._answer_code = self._code = CodeTracker()
-        self.undecided = mode != "off"
+
+        self.undecided = self._mode != "off"
         """A lone closer could still turn the answer so far into reasoning."""
 
     def field_reasoning_came(self) -> None:
-        self._had_field, self.undecided = True, False
+        self._had_field = True
+        self.undecided = False
 
     def feed(self, text: str) -> None:
-        if self._mode == "off" or not (self._unfinished or markers.LEAD.search(text) or self._at_start):
-            self._text(text)
+        if self._markup is not None:
+            self._markup.append(text)
             return
-        carried, text, position = len(self._unfinished), self._unfinished + text, 0
-        for found in markers.ANY.finditer(text):
-            self._text(text[position : found.start()])
-            position = found.end()
-            if not self._obey(found[0], markers.classify(found[0])):
-                self._text(found[0])
-                continue
-            self._blank = StringIO()
-            if found.start() < carried:
-                self._sink.notice("tags-split", f"The marker {found[0].strip()} is cut across deltas.")
-        cut = markers.unfinished_at(text, position)
-        if self._at_start and markers.is_unfinished(rest := text[position:].lstrip()):
-            cut = len(text) - len(rest)
-        self._text(text[position:cut])
-        self._unfinished = text[cut:]
-
-    def end(self) -> None:
-        """The text has ended, for good or at a tool call."""
-        unfinished, self._unfinished = self._unfinished, ""
-        self._text(unfinished)
-        if self._unproven:
-            text = self._opener + self._unproven.getvalue()
-            self._leave_block()
+        if len(self._start) < len(markers.BARE_OPENER):
+            self._start = (self._start + text).lstrip()[: len(markers.BARE_OPENER)]
+        if self._unscanned or self._fresh or self._bare or markers.LEAD.search(text):
+            self._scan(text, final=False)
+        else:
             self._text(text)
-        elif self._pair:
-            self._sink.notice("tag-unclosed", f"{self._opener.strip()} is never closed.")
+
+    def end(self, finished: bool = False) -> list[tuple[str, Json]]:
+        """The text has ended, for good or at a tool call. Returns the calls that end it, if it `finished` cleanly."""
+        if self._unscanned:
+            self._scan("", final=True)
+        calls = self._settle_markup(finished)
+        if self._unproven is not None:
+            text = self._opener + "".join(self._unproven)
             self._leave_block()
+            self._route(text)
+        elif self._pair:
+            self._sink.notice("tag-unclosed", f"{self._opener} is never closed.")
+            self._leave_block()
+        if self._end_tokens:
+            self._sink.notice("token-leaked", f"Dropped {self._end_tokens[0]} from the end of the text.")
+            self._end_tokens = []
         self._answer_code = self._code = CodeTracker()
+        self._fresh = self._leading = True
+        return calls
+
+    # Scanning
+
+    @property
+    def _bare(self) -> bool:
+        return self._start == markers.BARE_OPENER and self.undecided
 
     @property
     def _at_start(self) -> bool:
-        return not (self._answered or self._pair)
+        return self._fresh and not self._pair
+
+    def _scan(self, new: str, final: bool) -> None:
+        carried = len(self._unscanned)
+        text = self._unscanned + new
+        self._unscanned = ""
+        position = 0
+        may_hold_marker = self._bare or markers.LEAD.search(text)
+        for found in markers.pattern().finditer(text) if may_hold_marker else ():
+            marker = markers.classify(found[0])
+            self._text(text[position : found.start()])
+            position = found.end()
+            if not self._counts(found[0], marker):
+                self._text(found[0])
+                continue
+            closes_block = marker.kind == "closer" and marker.pair == self._pair
+            in_code = not closes_block and self._code.inside(text, position, final)
+            if in_code is None:
+                self._unscanned = text[found.start() :]
+                return
+            if marker.kind == "markup" and not in_code and self._holds_markup(found[0]):
+                self._markup = [text[found.start() :]]
+                return
+            if not self._obey(found[0], marker, in_code):
+                self._text(found[0])
+            elif found.start() < carried < position and marker.kind != "end-token":
+                self._sink.notice("tags-split", f"The marker {found[0]} is cut across deltas.")
+        cut = len(text) if final else self._unfinished_at(text, position)
+        self._text(text[position:cut])
+        self._unscanned = text[cut:]
+
+    def _unfinished_at(self, text: str, position: int) -> int:
+        rest = text[position:].lstrip()
+        if self._at_start and rest.startswith("t") and markers.is_unfinished(rest):
+            return len(text) - len(rest)
+        return markers.unfinished_at(text, position, self._bare)
+
+    def _counts(self, text: str, marker: Marker) -> bool:
+        if self._mode == "off":
+            return marker.kind == "markup"
+        if marker.pair in self._literal and self._mode != "anywhere":
+            return False
+        if text == markers.BARE_CLOSER:
+            return self._bare
+        # A marker that begins with ordinary words is only watched for at the start.
+        return self._at_start or bool(markers.LEAD.match(text))
+
+    # Text
 
     def _text(self, text: str) -> None:
         if not text:
             return
+        if self._end_tokens:
+            if text.isspace():
+                self._end_tokens.append(text)
+                return
+            self._release_end_tokens()
+        self._route(text)
+
+    def _release_end_tokens(self) -> None:
+        """More followed, so they were not at the end."""
+        text = "".join(self._end_tokens)
+        self._end_tokens = []
+        self._route(text)
+
+    def _route(self, text: str) -> None:
         self._code.feed(text)
-        if self._unproven:
-            self._unproven.write(text)
+        if self._unproven is not None:
+            self._unproven.append(text)
         elif self._pair:
             self._sink.put_thought(text)
-        elif self._answered:
+        elif not self._fresh:
             self._sink.put_answer(text)
         elif text.isspace():
-            self._blank.write(text)
+            self._blank.append(text)
         else:
+            text = "".join(self._blank) + text
+            self._sink.put_answer(text if self._answered else without_blank_start(text))
+            self._blank = []
             self._answered = True
-            self._sink.put_answer(_without_blank_start(self._blank.getvalue() + text))
+            self._fresh = self._leading = False
+        self._just_closed = ""
 
-    def _obey(self, text: str, marker: Marker) -> bool:
+    # Markers
+
+    def _obey(self, text: str, marker: Marker, in_code: bool) -> bool:
         """Act on a marker. False if it is only text here."""
-        if not (self._at_start or markers.LEAD.match(text)):
-            return False  # it begins with ordinary words, which are only watched for at the start
-        in_code = self._code.inside()
-        if self._pair:
-            closes = marker.kind == "closer" and (marker.pair == self._pair or not in_code)
-            return closes and self._close_block(text, marker)
-        if text in self._wrapper_ends and not in_code:
-            self._wrapper_ends = ()
+        if marker.kind == "end-token":
+            if text == "</s>" and markers.STRIKE in self._quoted:
+                return False
+            self._end_tokens.append(text)
             return True
+        if self._end_tokens:
+            self._release_end_tokens()
+        if marker.kind == "strike":
+            self._quoted[text] = self._code.line
+            return False
+        if self._pair:
+            return marker.kind == "closer" and not in_code and self._close_block(text, marker)
         if marker.kind == "opener":
             return self._open_block(text, marker, in_code)
+        if in_code:
+            return False
+        if text in self._wrapper_ends:
+            self._wrapper_ends = ()
+            return True
         if marker.kind == "closer":
-            return self._lone_closer(text, marker, in_code)
+            return self._lone_closer(text, marker)
+        if marker.kind == "box":
+            self._sink.notice("token-leaked", "Dropped the box markers around the result.")
+            return True
         # <answer> is a common element name: it is a wrapper only straight after an inline block.
-        if marker.kind == "wrapper" and not self._answered and (self._had_block or text != "<answer>"):
+        if marker.kind == "wrapper" and not self._answered and (self._used or text != "<answer>"):
             self._wrapper_ends = markers.WRAPPERS[text]
+            self._blank = []
             return True
         return False
 
     def _open_block(self, text: str, marker: Marker, in_code: bool) -> bool:
-        leading = not (self._answered or self._had_block)
+        used = marker.pair in self._used
         if self._mode == "anywhere":
             opens = True
         elif self._had_field:
-            opens = leading and marker.pair == "<think>"
+            opens = marker.pair == "<think>" and (self._leading or self._just_closed == marker.pair)
+        elif self._fresh:
+            opens = self._leading or used
         else:
-            opens = not self._answered or (self._code.previous == "\n" and not in_code)
+            opens = used and self._code.previous == "\n" and not in_code
         if not opens:
             if not in_code:
                 self._quoted[marker.pair] = self._code.line
             return False
-        self._pair, self._opener, self._code = marker.pair, text, CodeTracker()
-        if leading:
+        self._pair = marker.pair
+        self._opener = text
+        self._code = CodeTracker()
+        if self._leading:
             self._begin_reasoning()
         else:
-            self._unproven = StringIO()
+            self._unproven = []
+        self._continues = self._just_closed == marker.pair
         return True
 
     def _close_block(self, text: str, marker: Marker) -> bool:
-        if self._unproven:
-            self._begin_reasoning()
-            self._sink.put_thought(self._unproven.getvalue())
+        if self._unproven is not None:
+            if not self._continues:  # Bedrock wraps each delta of one thought in a pair of its own
+                self._begin_reasoning()
+            self._sink.put_thought("".join(self._unproven))
         if marker.pair != self._pair:
-            self._sink.notice("closer-mismatched", f"{self._opener.strip()} is closed by {text}.")
+            self._sink.notice("closer-mismatched", f"{self._opener} is closed by {text}.")
+        self._just_closed = self._pair
+        self._blank = []
         self._leave_block()
         return True
 
-    def _lone_closer(self, text: str, marker: Marker, in_code: bool) -> bool:
+    def _lone_closer(self, text: str, marker: Marker) -> bool:
         if not self._answered:
             self._sink.notice("closer-stray", f"Dropped {text} from the start of the answer.")
+            self._blank = []
             return True
         quoted_on = self._quoted.get(marker.pair)
         quoted = quoted_on == self._code.line or (quoted_on is not None and marker.pair in markers.PLAIN_WORDS)
-        if not self.undecided or in_code or quoted or self._code.previous == " ":
+        bare = text == markers.BARE_CLOSER
+        if not self.undecided or quoted or (self._code.previous == " " and not bare):
             return False
         self._sink.notice("opener-missing", f"{text} came with no opener, so the text before it is reasoning.")
-        self._had_block, self.undecided, self._answered = True, False, False
+        self._used.add(marker.pair)
+        self.undecided = self._answered = self._leading = False
+        self._fresh = True
+        self._blank = []
         self._answer_code = self._code = CodeTracker()
-        self._sink.retract_answer()
+        self._sink.retract_answer(markers.BARE_OPENER if bare else "")
         return True
 
     def _begin_reasoning(self) -> None:
-        self._had_block, self.undecided = True, False
+        self._used.add(self._pair)
+        self.undecided = self._leading = False
         self._sink.open_block()
 
     def _leave_block(self) -> None:
-        self._pair, self._unproven, self._code = "", None, self._answer_code
+        self._pair = ""
+        self._unproven = None
+        self._code = self._answer_code
+
+    # Tool-call markup
+
+    def _holds_markup(self, text: str) -> bool:
+        """Whether to hold all from here, in case it becomes a call."""
+        if self._markup_attempts and not self._markup_refused:
+            self._markup_attempts -= 1
+            return True
+        self._markup_refused = False
+        if not self._pair:
+            self._sink.notice("tool-markup-in-answer", "The answer holds a tool call that is written as text.")
+        return False
+
+    def _settle_markup(self, finished: bool) -> list[tuple[str, Json]]:
+        while self._markup is not None:
+            from thinkcli.core.reply.markup import read_calls
+
+            text = "".join(self._markup)
+            self._markup = None
+            calls = read_calls(text, self._offered) if finished else None
+            if calls and all(name in self._offered for name, _ in calls):
+                return calls
+            if calls or not finished:
+                self._markup_attempts = 0
+            self._markup_refused = True  # it is text, though later markup may still be a call
+            self._scan(text, final=True)
+        return []
 
 
-def _without_blank_start(text: str) -> str:
+def without_blank_start(text: str) -> str:
     """Drop leading blank lines and a tokenizer's single space, but keep the first line's indent."""
     rest = text.lstrip()
     indent = text[: len(text) - len(rest)].rpartition("\n")[2]
     return rest if indent == " " else indent + rest
-
-
-def split_at_closer(reasoning: str, inline: bool) -> tuple[str, str]:
-    """The thoughts and the answer in a block that has to serve as both."""
-    code, position = CodeTracker(), 0
-    for found in markers.ANY.finditer(reasoning):
-        code.feed(reasoning[position : found.start()])
-        position = found.start()
-        if markers.classify(found[0]).kind == "closer" and not code.inside() and reasoning[found.end() :].strip():
-            return reasoning[:position], _without_blank_start(reasoning[found.end() :])
-    # Some models end an inline block by starting a tool call.
-    call = min((at for markup in markers.TOOL_MARKUP if inline and (at := reasoning.find(markup)) >= 0), default=0)
-    return reasoning[:call], _without_blank_start(reasoning[call:])

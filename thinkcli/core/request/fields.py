@@ -1,37 +1,200 @@
-"""Fit the fields of an OpenAI-style request to what a host accepts."""
+"""Fit a request's settings to what a provider accepts.
 
-from thinkcli.core import jsontext, paths
+The catalog names a setting by its path in a Chat Completions request, whatever the wire. So the settings are laid out
+in that form, restricted there, and read back.
+"""
+
+from msgspec.structs import replace
+
+from thinkcli.core import jsontext, paths, wires
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
-from thinkcli.core.model.notices import Notice
+from thinkcli.core.model.messages import Message, Opaque
+from thinkcli.core.model.request import HostedTool, Request, Sampling, Tool
 from thinkcli.core.model.rules import Restrictions
+from thinkcli.core.request.fitting import Fitting
+from thinkcli.core.request.portability import VISIBILITY
+from thinkcli.core.request.switch import Spelling
+
+_CHAT = "openai-chat"
 
 
-def restrict(fields: Json, rules: Restrictions, model: str, when: str = "") -> list[Notice]:
-    """Change `fields` in place. `when` ends the reason given, as in " while thinking"."""
-    notices = []
-    no_tools = fields.get("tool_choice") == "none"
-    for path, advice in rules.refuse.items():
-        if paths.get(fields, path):
-            raise UsageError(f"{model} refuses {path}{when} here. {advice}")
-    for path in rules.drop:
-        if places := list(paths.find(fields, path)):
-            for holder, key in places:
-                del holder[key]
-            notices.append(Notice("field-removed", f"{model} takes no {path}{when}; it was removed."))
-    for path, allowed in rules.allow.items():
-        for holder, key in list(paths.find(fields, path)):
+def fit(request: Request, spelling: Spelling, fitting: Fitting) -> Request:
+    rules = fitting.rules.fields
+    _check_limit_name(request, fitting)
+    if spelling.limit is not None:
+        request = replace(request, sampling=replace(request.sampling, max_tokens=spelling.limit))
+
+    view = _Settings(request, fitting)
+    view.restrict(rules, "")
+    if spelling.thinks:
+        view.restrict(rules.while_thinking, " while thinking")
+    if spelling.stopped:
+        view.restrict(rules.without_thinking, " with thinking off")
+    if spelling.level:
+        view.restrict(rules.with_effort, " with an effort")
+    if spelling.budget:
+        view.restrict(rules.with_budget, " with a budget")
+    if spelling.stopped or not fitting.rules.reasons:
+        for path in VISIBILITY:
+            paths.pop(view.fields, path)
+    view.rename(rules.rename)
+    return _within_wire(view.request(), fitting)
+
+
+def _check_limit_name(request: Request, fitting: Fitting) -> None:
+    rules = fitting.rules.fields
+    given = request.path_of("max_tokens")
+    on_chat = request.wire == fitting.wire == _CHAT
+    if on_chat and rules.limit_only and request.sampling.max_tokens and given != rules.limit:
+        fitting.notice("field-respelled", f"{fitting.model} does not read {given}; it takes {rules.limit}.", given)
+
+
+def _within_wire(request: Request, fitting: Fitting) -> Request:
+    """Remove what the wire has no field for, or a provider that refuses unknown fields does not know."""
+
+    def report(path: str, problem: str) -> None:
+        fitting.notice("field-removed", f"{problem} {path}; it was removed.", request.path_of(path))
+
+    known = wires.request_writer(fitting.wire).SAMPLING
+    for name in request.sampling.given():
+        if name not in known:
+            report(name, f"The {fitting.wire} wire has no")
+    if fitting.wire == "gemini" and request.parallel_calls is False:
+        report("parallel_tool_calls", "The gemini wire has no")
+
+    extra = dict(request.extra)
+    if request.stream is False:
+        extra.pop("stream_options", None)  # it is refused without a stream
+    only = fitting.rules.fields.only
+    for name in list(extra) if only else ():
+        if name not in only:
+            del extra[name]
+            report(name, f"{fitting.model} takes no")
+    return replace(request, extra=extra)
+
+
+class _Settings:
+    """A request's settings, spelled as Chat Completions spells them."""
+
+    def __init__(self, request: Request, fitting: Fitting) -> None:
+        self._request = request
+        self._fitting = fitting
+        self._model = fitting.model
+        fields = paths.merge({}, request.extra, request.sampling.given())
+        fields["messages"] = [dict(message.data_for(_CHAT)) for message in request.messages]
+        fields["tools"] = [_tool_view(tool) for tool in request.tools]
+        fields["stream"] = request.stream
+        fields["parallel_tool_calls"] = request.parallel_calls
+        choice = request.tool_choice
+        if choice:
+            fields["tool_choice"] = {"function": {"name": choice.name}} if choice.name else choice.mode
+        if request.output:
+            fields["response_format"] = {"type": "json_object" if request.output.schema is None else "json_schema"}
+        self.fields = {name: value for name, value in fields.items() if value is not None and value != []}
+
+    def restrict(self, rules: Restrictions, when: str) -> None:
+        """`when` ends the reason given, as in " while thinking"."""
+        for path, advice in rules.refuse.items():
+            if paths.get(self.fields, path):
+                raise UsageError(f"{self._model} refuses {path}{when} here. {advice}", path=path)
+        for path in rules.drop:
+            self._drop(path, f"{self._model} takes no {path}{when}; it was removed.")
+        for path, allowed in rules.allow.items():
+            self._allow(path, allowed, when)
+        for path, (low, high) in rules.clamp.items():
+            self._clamp(path, low, high, when)
+        given = [path for path in rules.one_of if paths.get(self.fields, path) is not None]
+        for path in given[1:]:
+            self._drop(path, f"{self._model} refuses {path} beside {given[0]}{when}; it was removed.")
+
+    def rename(self, names: dict[str, str]) -> None:
+        for old, new in names.items():
+            if old in self.fields:
+                self.fields[new] = self.fields.pop(old)
+                self._notice("field-respelled", f"{self._model} does not read {old}; it takes {new}.", old)
+
+    def request(self) -> Request:
+        """The request, as the restrictions have left it."""
+        request = self._request
+        fields = dict(self.fields)
+        sampling = Sampling(**{name: fields.pop(name, None) for name in Sampling.__struct_fields__})
+        tools = tuple(map(_tool_from_view, request.tools, fields.pop("tools", [])))
+        keys_of_messages = fields.pop("messages", None) or [{}] * len(request.messages)
+
+        choice = request.tool_choice
+        if choice and fields.pop("tool_choice", None) is None:
+            if choice.mode == "none" and tools:
+                self._notice("field-removed", "The tools were left out, which is what tool_choice none means.", "tools")
+                tools = ()
+            choice = None
+        output = request.output
+        if output and fields.pop("response_format", None) is None:
+            output = None
+        return replace(
+            request,
+            messages=tuple(map(_with_keys, request.messages, keys_of_messages)),
+            tools=tools,
+            tool_choice=choice,
+            parallel_calls=fields.pop("parallel_tool_calls", None),
+            output=output,
+            sampling=sampling,
+            stream=fields.pop("stream", None),
+            extra=fields,
+        )
+
+    def _drop(self, path: str, message: str) -> None:
+        for holder, key in list(paths.find(self.fields, path)):
+            value = holder.pop(key)
+            if not _is_default(path, value):
+                self._notice("field-removed", message, path)
+
+    def _allow(self, path: str, allowed: tuple[object, ...], when: str) -> None:
+        field = path.partition(".")[0]
+        for holder, key in list(paths.find(self.fields, path)):
             if holder[key] not in allowed:
-                said, field = jsontext.dumps(holder[key]), path.partition(".")[0]
-                fields.pop(field, None)
-                notices.append(Notice("field-removed", f"{model} refuses {path} {said}{when}; {field} was removed."))
-    for path, (low, high) in rules.clamp.items():
-        for holder, key in paths.find(fields, path):
-            if isinstance(value := holder[key], int | float) and not low <= value <= high:
+                said = jsontext.dumps(holder[key])
+                self.fields.pop(field, None)
+                self._notice("field-removed", f"{self._model} refuses {path} {said}{when}; {field} was removed.", path)
+
+    def _clamp(self, path: str, low: float, high: float, when: str) -> None:
+        for holder, key in paths.find(self.fields, path):
+            value = holder[key]
+            if isinstance(value, int | float) and not low <= value <= high:
                 bound = low if value < low else high
                 holder[key] = int(bound) if bound.is_integer() else bound
-                takes = f"{model} takes {path} from {low:g} to {high:g}{when}"
-                notices.append(Notice("field-changed", f"{takes}; {value:g} became {bound:g}."))
-    if no_tools and "tool_choice" not in fields and fields.pop("tools", None):
-        notices.append(Notice("field-removed", "The tools were left out, which is what tool_choice none means."))
-    return notices
+                takes = f"{self._model} takes {path} from {low:g} to {high:g}{when}"
+                self._notice("field-changed", f"{takes}; {value} became {bound:g}.", path)
+
+    def _notice(self, code: str, message: str, path: str) -> None:
+        self._fitting.notice(code, message, self._request.path_of(path).replace(".*", "[*]"))
+
+
+def _is_default(path: str, value: object) -> bool:
+    """Removing one of these changes nothing."""
+    name = path.rpartition(".")[2]
+    return (name, value) in (("tool_choice", "auto"), ("strict", False), ("n", 1), ("top_p", 1)) or (
+        name.endswith("_penalty") and value == 0
+    )
+
+
+def _tool_view(tool: Tool | HostedTool) -> Json:
+    if isinstance(tool, HostedTool):
+        return {"type": tool.name}
+    function = jsontext.without_none({"description": tool.description, "strict": tool.strict})
+    if tool.parameters is not None:
+        function["parameters"] = dict(tool.parameters)
+    return {"type": "function", "function": function}
+
+
+def _tool_from_view(tool: Tool | HostedTool, view: Json) -> Tool | HostedTool:
+    if isinstance(tool, HostedTool):
+        return tool
+    function = view.get("function", {})
+    return replace(tool, **{name: function.get(name) for name in ("description", "parameters", "strict")})
+
+
+def _with_keys(message: Message, keys: Json) -> Message:
+    if keys == message.data_for(_CHAT):
+        return message
+    return replace(message, opaque=Opaque(_CHAT, keys))

@@ -1,117 +1,154 @@
-"""Fit earlier turns to the model that is about to read them, so that the host accepts the request."""
+"""Fit the shape of earlier turns to the model that is about to read them, so that the provider accepts the request."""
 
-import re
 from collections.abc import Iterable, Iterator
-from zlib import crc32
 
 from msgspec.structs import replace
 
-from thinkcli.core import jsontext
-from thinkcli.core.jsontext import Json
-from thinkcli.core.model.messages import Message, Origin, Part, Reasoning, Text, ToolCall, ToolResult, only
-from thinkcli.core.model.notices import Notice
-from thinkcli.core.model.rules import HistoryRules, Target
-
-NOT_RUN = "The call was interrupted, and has no result."
-
-
-def origin_of(target: Target, messages: Iterable[Message], fields: Json) -> Origin:
-    """What to record beside a reply to these messages."""
-    prefix = ""
-    if target.rules.history.bound_to_prefix:
-        prefix = _digest(jsontext.dumps([[m.text for m in messages if m.role == "system"], fields.get("tools")]))
-    return Origin(target.provider, target.model, target.wire, prefix)
+from thinkcli.core.model.messages import Message, Origin, Part, Reasoning, Text, ToolCall, ToolResult, text_message
+from thinkcli.core.model.reply import is_output
+from thinkcli.core.model.request import Request
+from thinkcli.core.request import pairing, send_back
+from thinkcli.core.request.fitting import Fitting
+from thinkcli.core.request.portability import STORED_STATE
+from thinkcli.core.wires.common.writing import split_system
 
 
-def fit(messages: Iterable[Message], reader: Origin, rules: HistoryRules) -> tuple[list[Message], list[Notice]]:
-    changes: list[str] = []
-    readable = (_readable_by(reader, message, changes) for message in _without_dead_ends(messages, changes))
-    fitted = list(_pair_calls(readable, rules.call_ids, changes))
-    return fitted, [Notice("history-changed", change) for change in dict.fromkeys(changes)]
+def fit(request: Request, reader: Origin, thinks: bool, fitting: Fitting) -> Request:
+    rules = fitting.rules.history
+    messages = [_without_agents_work(message) for message in _without_dead_ends(request.messages, fitting)]
+    if rules.no_empty:
+        messages = list(_without_empty_replies(messages, fitting))
+    messages = send_back.fit(messages, request, reader, thinks, fitting)
+    messages = pairing.pair(messages, fitting, any(name in request.extra for name in STORED_STATE))
+
+    if fitting.wire in ("openai-chat", "openai-responses"):
+        messages = [_with_failure_in_words(message) for message in messages]
+    if fitting.wire == "openai-chat":
+        messages = list(_with_text_results(messages, fitting))
+    own_system_field = fitting.wire == "gemini" or (fitting.wire == "anthropic" and request.wire != fitting.wire)
+    if rules.one_system or own_system_field:
+        messages = _with_one_system_prompt(messages, fitting)
+    if rules.reply_after_results:
+        messages = list(_with_reply_after_results(messages, fitting))
+    if rules.no_prefill and _ends_with_prefill(messages):
+        said = f"{fitting.model} refuses a request that ends with the assistant's words, so it is asked to go on."
+        fitting.notice("history-changed", said, messages[-1].path)
+        messages.append(text_message("user", "Continue from exactly where you stopped."))
+    return replace(request, messages=tuple(messages))
 
 
-def _without_dead_ends(messages: Iterable[Message], changes: list[str]) -> list[Message]:
-    """Leave out replies that ended before any answer. A message that only ever drew an error goes with its reply."""
+def _without_dead_ends(messages: Iterable[Message], fitting: Fitting) -> list[Message]:
+    """Leave out replies that ended before any answer, and decide what becomes of the message that drew each.
+
+    One that was stopped or refused goes with its reply. One whose reply broke off is joined to the next, since many
+    chat templates insist that roles alternate.
+    """
     kept: list[Message] = []
-    unanswered = just_dropped = False
+    unanswered = False
+    change: tuple[str, str] | None = None  # only a change since the last reply is news
     for message in messages:
-        if message.finish and not (message.text or _calls(message)):
-            if message.finish == "error" and kept and kept[-1].role == "user" and not unanswered:
-                kept.pop()
-                just_dropped = True
+        if message.finish and not any(map(is_output, message.parts)):
+            asked = bool(kept) and kept[-1].role == "user"
+            if asked and not unanswered and message.finish in ("error", "cancelled"):
+                why = "only drew an error" if message.finish == "error" else "was stopped before its answer"
+                change = (f"The message before this one {why}, so it was left out.", kept.pop().path)
             else:
-                unanswered = bool(kept) and kept[-1].role == "user"
+                unanswered = asked
             continue
-        if unanswered and message.role == "user":  # many chat templates insist that roles alternate
-            message = replace(message, parts=(*kept.pop().parts, Text("\n\n"), *message.parts))
-        unanswered, just_dropped = False, just_dropped and message.role != "assistant"
+        if unanswered and message.role == "user":
+            earlier = kept.pop()
+            message = replace(message, parts=(*earlier.parts, *message.parts))
+            change = ("The message before this one got no answer, so it goes again with this one.", earlier.path)
+        unanswered = False
+        if message.role == "assistant":
+            change = None
         kept.append(message)
-    if just_dropped:
-        changes.append("The message before this one only drew an error, so it was left out.")
+    if change:
+        fitting.notice("history-changed", *change)
     return kept
 
 
-def _readable_by(reader: Origin, message: Message, changes: list[str]) -> Message:
-    if message.role != "assistant":
+def _without_agents_work(message: Message) -> Message:
+    if not (message.origin and message.origin.wire == "acp"):
         return message
-    parts: list[Part] = []
-    for part in message.parts:
-        if isinstance(part, ToolResult) or (isinstance(part, ToolCall) and part.delegated):
-            continue  # an agent's own work
-        if isinstance(part, ToolCall) and not isinstance(part.arguments, dict):
-            changes.append(f"The broken arguments of an earlier call to {part.name} went back as {{}}.")
-            part = replace(part, raw_arguments="{}")
-        if message.origin not in (None, reader) and isinstance(part, Text | Reasoning | ToolCall):
-            if part.native:
-                changes.append("Signatures made by another model, or under another prompt or tools, were left out.")
-            part = Reasoning(part.text) if isinstance(part, Reasoning) else replace(part, native=None)
-        parts.append(part)
-    return replace(message, parts=tuple(parts))
+    return replace(message, parts=tuple(part for part in message.parts if not isinstance(part, ToolCall | ToolResult)))
 
 
-def _pair_calls(messages: Iterable[Message], id_pattern: str, changes: list[str]) -> Iterator[Message]:
-    """Give each call an id that the host accepts, and a result before the conversation moves on."""
-    open_calls: dict[str, list[ToolCall]] = {}  # by the id that their results will quote
-    used: set[str] = set()
-    strays: list[Message] = []
-
-    def renamed(call: ToolCall) -> ToolCall:
-        new_id = call.id
-        if new_id in used or not re.fullmatch(id_pattern or ".+", new_id):
-            new_id = f"c{_digest(f'{call.id} {len(used)}')}"
-        used.add(new_id)
-        open_calls.setdefault(call.id, []).append(call := replace(call, id=new_id))
-        return call
-
-    def answer(message: Message, result: ToolResult) -> Iterator[Message]:
-        if open_calls.get(result.call_id):
-            call = open_calls[result.call_id].pop(0)
-            yield replace(message, parts=(replace(result, call_id=call.id, name=call.name),))
-        else:
-            changes.append(f"The result for {result.call_id} follows no such call, so it went as a user message.")
-            strays.append(Message("user", (Text(f"Result of tool call {result.call_id}: {result.text}"),)))
-
-    def loose_ends() -> Iterator[Message]:
-        for call in (call for calls in open_calls.values() for call in calls):
-            changes.append(f"The call to {call.name} had no result, so the model is told that it was interrupted.")
-            yield Message("tool", (ToolResult(call.id, call.name, NOT_RUN, failed=True),))
-        yield from strays
-        open_calls.clear()
-        strays.clear()
-
+def _without_empty_replies(messages: Iterable[Message], fitting: Fitting) -> Iterator[Message]:
     for message in messages:
-        if message.role == "tool":
-            for result in only(ToolResult, message.parts):
-                yield from answer(message, result)
+        if message.role == "assistant" and not any(map(is_output, message.parts)):
+            said = f"{fitting.model} refuses an assistant message with no content; it was left out."
+            fitting.notice("history-changed", said, message.path)
         else:
-            yield from loose_ends()
-            yield replace(message, parts=tuple(renamed(p) if isinstance(p, ToolCall) else p for p in message.parts))
-    yield from loose_ends()
+            yield message
 
 
-def _calls(message: Message) -> list[ToolCall]:
-    return [call for call in only(ToolCall, message.parts) if not call.delegated]
+def _with_failure_in_words(message: Message) -> Message:
+    """OpenAI's wires have no flag for a failed tool, so the text itself has to say so."""
+    result = message.parts[0] if message.role == "tool" else None
+    if not (isinstance(result, ToolResult) and result.failed) or "error" in result.text[:40].lower():
+        return message
+    files = [part for part in result.parts if not isinstance(part, Text)]
+    return replace(message, parts=(replace(result, parts=(Text(f"Error: {result.text}"), *files)),))
 
 
-def _digest(text: str) -> str:
-    return f"{crc32(text.encode()):08x}"
+def _with_text_results(messages: Iterable[Message], fitting: Fitting) -> Iterator[Message]:
+    """On Chat Completions a result is only text, so its images and files follow in a user's message."""
+    moved: list[Part] = []
+    for message in messages:
+        if moved and message.role != "tool":
+            yield Message("user", tuple(moved))
+            moved = []
+        result = message.parts[0] if message.role == "tool" else None
+        if isinstance(result, ToolResult) and not all(isinstance(part, Text) for part in result.parts):
+            said = "A tool's result can only be text on this wire, so its files follow in a user message."
+            fitting.notice("history-changed", said, message.path)
+            moved.append(Text(f"From tool call {result.call_id}:"))
+            moved += [part for part in result.parts if not isinstance(part, Text)]
+            text = Text(result.text or "The result is in the next user message.")
+            message = replace(message, parts=(replace(result, parts=(text,)),))
+        yield message
+    if moved:
+        yield Message("user", tuple(moved))
+
+
+def _with_one_system_prompt(messages: list[Message], fitting: Fitting) -> list[Message]:
+    """A later system message keeps its place as the user's, so that the prompt before it can stay cached."""
+    system, rest = split_system(tuple(messages))
+    if len(system) > 1:
+        if fitting.rules.history.one_system:
+            said = f"{fitting.model} takes one system message, so those at the start were joined."
+            fitting.notice("history-changed", said, system[1].path)
+        system = [replace(system[0], parts=tuple(part for message in system for part in message.parts))]
+
+    fitted = system
+    moved = False
+    for message in rest:
+        was_system = message.role == "system"
+        if was_system:
+            said = f"{fitting.model} takes a system message only at the start; a later one went as the user's."
+            fitting.notice("history-changed", said, message.path)
+            message = replace(message, role="user")
+        if (was_system or moved) and message.role == "user" and fitted and fitted[-1].role == "user":
+            fitted[-1] = replace(fitted[-1], parts=fitted[-1].parts + message.parts)
+        else:
+            fitted.append(message)
+        moved = was_system
+    return fitted
+
+
+def _with_reply_after_results(messages: Iterable[Message], fitting: Fitting) -> Iterator[Message]:
+    previous_role = ""
+    for message in messages:
+        if previous_role == "tool" and message.role in ("user", "system"):
+            said = f"{fitting.model} needs a reply between a tool's result and the next message, so 'OK.' was put in."
+            fitting.notice("history-changed", said, message.path)
+            yield text_message("assistant", "OK.")
+        previous_role = message.role
+        yield message
+
+
+def _ends_with_prefill(messages: list[Message]) -> bool:
+    """A turn that hosted tools paused does end with the assistant's message."""
+    last = messages[-1] if messages else None
+    return bool(last and last.role == "assistant" and all(isinstance(part, Text | Reasoning) for part in last.parts))

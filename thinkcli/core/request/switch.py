@@ -1,4 +1,4 @@
-"""Spell an intent in a host's own fields. Whatever cannot be had becomes the nearest thing, with a notice."""
+"""Spell an intent in a provider's own fields. Whatever cannot be had becomes the nearest thing, with a notice."""
 
 from thinkcli.core import paths
 from thinkcli.core.jsontext import Json
@@ -6,53 +6,72 @@ from thinkcli.core.model.choices import Level
 from thinkcli.core.model.intent import TOKENS, Intent, level_for_budget, nearest_level
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.rules import Target
+from thinkcli.core.wires import REQUIRED_LIMIT
 
 _ROOM_TO_ANSWER = 8192
+_SMALLEST_USEFUL_BUDGET = 128
 
 
 class Spelling:
-    def __init__(self, intent: Intent, target: Target, limit: int | None, usual_limit: int | None) -> None:
-        self._rules = target.rules
+    def __init__(self, intent: Intent, target: Target, limit: int | None = None) -> None:
+        """`limit` is the user's own token limit."""
+        rules = self._rules = target.rules
         self._model = target.model
         self._limit_is_users = limit is not None
-        self.limit = limit or usual_limit
+        self.limit = limit if limit is not None else rules.fields.default_limit or REQUIRED_LIMIT.get(target.wire)
         self.fields: Json = {}
+        """The switch itself. It beats the request's own fields."""
+        self.visible: Json = {}
+        """Fields that ask for the thoughts' text. The request's own beat them."""
         self.notices: list[Notice] = []
         self.level: Level | None = None
         self.budget: int | None = None
-        self.stopped = intent.mode == "off" and self._rules.can_stop
-        self.thinks = not self.stopped and (intent.mode != "auto" or self._rules.thinking.default == "on")
+        self.stopped = intent.mode == "off" and rules.can_stop
+        self.thinks = rules.reasons and not self.stopped and (intent.mode != "auto" or rules.thinking.default == "on")
 
-        if self.stopped:
-            self._add(self._rules.thinking.off.set)
-            if self._rules.effort.off:
-                self._add(paths.nest(self._rules.effort.field, self._rules.effort.off))
+        if not rules.reasons:
+            if intent.mode == "on":
+                self._notice("on-unsupported", "does not reason, so no switch is sent")
+        elif self.stopped:
+            self._stop()
         elif intent.mode == "off":
             self._think_least()
         elif intent.mode == "on":
             self._think(intent.level, intent.budget)
         if self.thinks:
-            self._add(self._rules.thinking.visible.set)
+            self.visible = rules.thinking.visible.set
+
+    @property
+    def all_fields(self) -> Json:
+        return paths.merge(self.visible, self.fields)
+
+    def _stop(self) -> None:
+        self._add(self._rules.thinking.off.set)
+        if self._rules.effort.off:
+            self._add(paths.nest(self._rules.effort.field, self._rules.effort.off))
 
     def _think_least(self) -> None:
-        levels, instead = self._rules.effort.offered, "no switch is sent"
+        levels = self._rules.effort.offered
+        instead = "no switch is sent"
         if levels:
             self._think(levels[0], None)
             instead = f"using its lowest effort, {levels[0]}"
         elif self._rules.budget.field:
-            self._think(None, least := max(self._rules.budget.min, 128))
+            least = max(self._rules.budget.min, _SMALLEST_USEFUL_BUDGET)
+            self._think(None, least)
             instead = f"using a budget of {least} tokens"
         self._notice("off-unsupported", f"cannot stop thinking; {instead}")
 
     def _think(self, level: Level | None, budget: int | None) -> None:
         on = self._rules.thinking.on
+        effort = self._rules.effort
         if not on.unsupported:
             self._add(on.set)
         level, budget = self._convert(level, budget)
         if level:
             self._set_level(level)
-        elif not budget and self._rules.effort.on and self._rules.effort.offered:
-            self._set_level(nearest_level(self._rules.effort.on, self._rules.effort.offered))
+        elif not budget and effort.on and effort.offered:
+            self._set_level(nearest_level(effort.on, effort.offered))
         if budget or self._rules.budget.default:
             self._set_budget(budget, level)
         if not self.fields and self._rules.thinking.default != "on":
@@ -60,50 +79,60 @@ class Spelling:
 
     def _convert(self, level: Level | None, budget: int | None) -> tuple[Level | None, int | None]:
         """Trade effort and budget for whichever of the two the model takes."""
-        levels, budgets = self._rules.effort.offered, self._rules.budget
+        levels = self._rules.effort.offered
+        budgets = self._rules.budget
         if level and not levels:
             if budgets.field and not budget:
                 budget = self._in_range(TOKENS[level])
                 self._notice("effort-changed", f"takes a budget, not an effort; {level} became {budget} tokens")
             else:
                 self._notice("effort-unsupported", f"has no effort levels; {level} was left out")
-            return None, budget
+            level = None
         if budget and not budgets.field and levels and not level:
             level = level_for_budget(budget, levels)
             self._notice("budget-changed", f"takes an effort, not a budget; {budget} tokens became {level}")
             return level, None
-        if budget and (not budgets.field or (level and not budgets.with_effort)):
-            beside = " beside an effort" if budgets.field else ""
-            self._notice("budget-unsupported", f"takes no budget{beside}; {budget} tokens was left out")
+        if budget and not budgets.field:
+            self._notice("budget-unsupported", f"takes no budget; {budget} tokens was left out")
+            return level, None
+        if budget and level and not budgets.with_effort:
+            self._notice("budget-unsupported", f"takes no budget beside an effort; {budget} tokens was left out")
             return level, None
         return level, budget
 
     def _set_level(self, wanted: Level) -> None:
         effort = self._rules.effort
-        self.level = level = nearest_level(wanted, effort.offered)
+        level = self.level = nearest_level(wanted, effort.offered)
         if level != wanted:
             self._notice("effort-changed", f"takes effort {', '.join(effort.offered)}; {wanted} became {level}")
         self._add(paths.nest(effort.field, level.upper() if effort.upper_case else level))
 
     def _set_budget(self, wanted: int | None, level: Level | None) -> None:
         rules = self._rules.budget
-        budget = self._in_range(wanted or (TOKENS[level] if level else rules.default or rules.min))
-        if rules.below_max_tokens and self.limit and budget >= self.limit:
-            if not self._limit_is_users:
-                self.limit = budget + _ROOM_TO_ANSWER
-            else:
-                budget = max(rules.min, self.limit // 2)
-                if budget >= self.limit:
-                    self._notice("field-changed", f"needs room to think; max_tokens became {self.limit + budget}")
-                    self.limit += budget
+        usual = TOKENS[level] if level else rules.default or rules.min
+        budget = self._below_limit(self._in_range(wanted or usual))
         if wanted and budget != wanted:
             self._notice("budget-changed", f"cannot take a budget of {wanted} here; it became {budget}")
         self.budget = budget
         self._add(rules.set)
         self._add(paths.nest(rules.field, budget))
 
+    def _below_limit(self, budget: int) -> int:
+        """Where the budget counts against the token limit, leave room to answer."""
+        if not (self._rules.budget.below_max_tokens and self.limit and budget >= self.limit):
+            return budget
+        if not self._limit_is_users:
+            self.limit = budget + _ROOM_TO_ANSWER
+            return budget
+        budget = max(self._rules.budget.min, self.limit // 2)
+        if budget >= self.limit:
+            self.limit += budget
+            self._notice("field-changed", f"needs room to think; max_tokens became {self.limit}")
+        return budget
+
     def _in_range(self, budget: int) -> int:
-        return max(self._rules.budget.min, min(budget, self._rules.budget.max or budget))
+        rules = self._rules.budget
+        return max(rules.min, min(budget, rules.max or budget))
 
     def _add(self, fields: Json) -> None:
         self.fields = paths.merge(self.fields, fields)

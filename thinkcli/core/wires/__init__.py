@@ -1,74 +1,73 @@
-"""Wire formats: one module each, loaded when used. This module holds what they share."""
+"""Wire formats: a package each, with a module for each of the four verbs.
 
-from collections.abc import Iterable, Mapping
+    read_request    body to `Request`        write_request   `Request` to body
+    read_response   events into a reply      write_response  a reply's events to a body
+
+A module is loaded when it is first used. Wires never import each other, and know no provider's name.
+"""
+
+from functools import cache
 from importlib import import_module
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
-from thinkcli.core import jsontext
-from thinkcli.core.errors import UsageError
-from thinkcli.core.jsontext import Json, as_object
+from thinkcli.core.jsontext import Json, as_list, as_object, as_text
 from thinkcli.core.model.choices import Wire
-from thinkcli.core.model.messages import Image, Message, Part, Text, Verbatim
-from thinkcli.core.model.rules import Rules
-from thinkcli.core.reply.assembly import Assembler
 
-STOP_FIELDS = ("stop", "stop_sequences", "generationConfig.stopSequences")
+if TYPE_CHECKING:
+    from thinkcli.core.model.messages import Reasoning
+    from thinkcli.core.model.request import Request
+    from thinkcli.core.model.rules import HistoryRules, Rules
+    from thinkcli.core.reply.assembly import Assembler
+    from thinkcli.core.wires.common.decoder import Decoder
+    from thinkcli.core.wires.common.encoder import Encoder
+
 REQUIRED_LIMIT = {"anthropic": 32_000}
-"""What is sent where a wire insists on a token limit and the user gave none."""
-_MODULES = {"openai-chat": "chat", "openai-responses": "responses"}
+"""What is sent where a wire insists on a token limit, and neither the user nor the catalog gives one."""
+
+_PACKAGES = {"openai-chat": "chat", "openai-responses": "responses"}
+
+_ANTHROPIC_ONLY_FIELDS = {"system", "stop_sequences", "anthropic_version", "output_config", "mcp_servers", "container"}
+_ANTHROPIC_FIELDS = _ANTHROPIC_ONLY_FIELDS | {
+    *("model", "messages", "max_tokens", "stream", "temperature", "top_p", "top_k", "thinking", "metadata", "tools"),
+    *("tool_choice", "service_tier", "cache_control", "context_management"),
+}
+_ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "search_result", "container_upload")
+_CHAT_MESSAGE_KEYS = {"tool_calls", "tool_call_id", "reasoning_content", "reasoning", "reasoning_details", "thinkcli"}
 
 
-class Decoder:
-    """Reads the events of one response, streamed or whole, into an assembler."""
+class RequestWriter(Protocol):
+    """A `write_request` module. It is only given requests that `translate` has fitted to its wire."""
 
-    def __init__(self, reply: Assembler) -> None:
-        self.reply = reply
+    SAMPLING: dict[str, str]
+    """The sampling settings that it has, and its name for each."""
 
-    def decode(self, event: Json) -> None:
-        raise NotImplementedError
-
-    def close(self) -> None:
-        """Hand over anything that is only complete at the end."""
-
-    def objects(self, value: Any) -> list[Json]:
-        """The objects in what should be a list of them."""
-        items = value if isinstance(value, list) else [value] if value else []
-        found = [item for item in items if isinstance(item, dict)]
-        if len(found) < len(items):
-            self.reply.notice("bad-event", f"Expected a list of objects, and found {str(value)[:60]}")
-        return found
-
-    def whole_call(self, call_id: Any, name: Any, arguments: Any, native: Json | None = None) -> None:
-        """A call that comes in one piece, on a wire where its id is optional."""
-        call = self.reply.calls.get(object())
-        call.native = native
-        self.reply.calls.name(call, call_id or f"call_{len(self.reply.parts.drafts)}", name)
-        self.reply.calls.arguments(call, arguments_text(arguments))
-
-    def unknown(self, name: str, value: Any) -> None:
-        if value:
-            self.reply.notice("unknown-field", f"Text came in '{name}', which is no known field: {str(value)[:60]!r}")
-
-
-class Encoder(Protocol):
     def path(self, stream: bool) -> str: ...
 
     def headers(self, key: str | None) -> dict[str, str]: ...
 
-    def encode(self, model: str, messages: list[Message], fields: Json, stream: bool, rules: Rules) -> Json:
-        """The body. Takes from `fields` all that it sends, so what is left could not be sent."""
+    def takes_reasoning(self, part: "Reasoning", rules: "HistoryRules") -> bool: ...
+
+    def write_request(self, request: "Request", rules: "Rules") -> Json: ...
 
 
-def encoder(wire: Wire) -> Encoder:
-    return cast(Encoder, _module(wire))
+def read_request(wire: Wire, body: Json) -> "Request":
+    return cast("Request", _module(wire, "read_request").read_request(body))
 
 
-def decoder(wire: str, reply: Assembler) -> Decoder:
-    return cast(Decoder, _module(wire).WireDecoder(reply))
+def request_writer(wire: Wire) -> RequestWriter:
+    return cast(RequestWriter, _module(wire, "write_request"))
 
 
-def recognise(event: Json) -> str | None:
-    """The wire that an event belongs to."""
+def decoder(wire: str, assembler: "Assembler") -> "Decoder":
+    return cast("Decoder", _module(wire, "read_response").WireDecoder(assembler))
+
+
+def encoder(wire: Wire) -> "type[Encoder]":
+    return cast("type[Encoder]", _module(wire, "write_response").WireEncoder)
+
+
+def of_response(event: Json) -> str | None:
+    """The wire that an event, or a whole response, belongs to."""
     kind = str(event.get("type"))
     if "choices" in event:
         return "openai-chat"
@@ -76,72 +75,53 @@ def recognise(event: Json) -> str | None:
         return "openai-responses"
     if kind.startswith(("message_", "content_block_")) or (kind == "message" and "content" in event):
         return "anthropic"
-    if not {"candidates", "promptFeedback", "usageMetadata"}.isdisjoint(event):
+    if "candidates" in event or "promptFeedback" in event or "usageMetadata" in event:
         return "gemini"
     if "done" in event and ("message" in event or "response" in event):
         return "ollama"
-    return "acp" if "jsonrpc" in event else None
+    if "jsonrpc" in event:
+        return "acp"
+    return None
 
 
-def bearer(key: str | None) -> dict[str, str]:
-    return {"authorization": f"Bearer {key}"} if key else {}
+def of_request(body: Json, likely: str | None = None) -> Wire:
+    """The wire of a request. A plain one is valid as Chat Completions and as Messages, and then `likely` decides."""
+    if "contents" in body:
+        return "gemini"
+    if "messages" not in body:
+        only_responses = {"input", "instructions", "previous_response_id", "conversation"}
+        if only_responses & body.keys() or isinstance(body.get("prompt"), dict):
+            return "openai-responses"
+        return "openai-chat"
+
+    messages = [as_object(message) for message in as_list(body["messages"])]
+    blocks = [as_object(block) for message in messages for block in as_list(message.get("content"))]
+    tools = [as_object(tool) for tool in as_list(body.get("tools"))]
+    if _is_chat(messages, blocks, tools):
+        return "openai-chat"
+    if _ANTHROPIC_ONLY_FIELDS & body.keys() or _is_anthropic(blocks, tools):
+        return "anthropic"
+    if likely == "anthropic" and "max_tokens" in body and body.keys() <= _ANTHROPIC_FIELDS:
+        return "anthropic"
+    return "openai-chat"
 
 
-def take(fields: Json, names: Mapping[str, str]) -> Json:
-    """Remove the fields that `names` lists, and return them under the wire's names."""
-    return {new: fields.pop(old) for old, new in names.items() if old in fields}
+def _is_chat(messages: list[Json], blocks: list[Json], tools: list[Json]) -> bool:
+    return (
+        any(message.get("role") in ("tool", "developer") or _CHAT_MESSAGE_KEYS & message.keys() for message in messages)
+        or any(block.get("type") in ("image_url", "file", "input_audio") for block in blocks)
+        or any("function" in tool or ("parameters" in tool and "name" in tool) for tool in tools)
+    )
 
 
-def take_stops(fields: Json, name: str) -> Json:
-    stops = fields.pop("stop", None)
-    return {name: [stops] if isinstance(stops, str) else stops} if stops else {}
+def _is_anthropic(blocks: list[Json], tools: list[Json]) -> bool:
+    return (
+        any("source" in block or "signature" in block for block in blocks)
+        or any(as_text(block.get("type")).endswith(_ANTHROPIC_BLOCKS) for block in blocks)
+        or any("input_schema" in tool or as_text(tool.get("type"))[-8:].isdigit() for tool in tools)
+    )
 
 
-def take_functions(fields: Json) -> list[Json]:
-    """Function definitions, each with a `parameters` schema."""
-    tools = fields.pop("tools", [])
-    if other := next((tool["type"] for tool in tools if tool["type"] != "function"), None):
-        raise UsageError(f"A tool of type '{other}' can only be sent on the openai-chat wire.")
-    functions = [{key: value for key, value in tool["function"].items() if value is not None} for tool in tools]
-    return [{"parameters": {"type": "object", "properties": {}}} | function for function in functions]
-
-
-def chosen_tool(choice: Any) -> str | None:
-    """The function that a `tool_choice` names."""
-    return cast(str | None, as_object(as_object(choice).get("function")).get("name"))
-
-
-def system_text(messages: Iterable[Message]) -> str:
-    return "\n\n".join(message.text for message in messages if message.role == "system")
-
-
-def portable(part: Part) -> Text | Image:
-    """A user's content part, if a native wire can carry it."""
-    if isinstance(part, Text | Image):
-        return part
-    kind = part.content.get("type") if isinstance(part, Verbatim) else type(part).__name__
-    raise UsageError(f"A content part of type '{kind}' can only be sent on the openai-chat wire.")
-
-
-def join_roles(turns: Iterable[tuple[str, list[Json]]], key: str) -> list[Json]:
-    """Messages for wires on which roles alternate: neighbours of one role become one."""
-    joined: list[Json] = []
-    for role, content in turns:
-        if joined and joined[-1]["role"] == role:
-            joined[-1][key] += content
-        elif content:
-            joined.append({"role": role, key: content})
-    return joined
-
-
-def arguments_text(arguments: Any) -> str | None:
-    return arguments if arguments is None or isinstance(arguments, str) else jsontext.dumps(arguments)
-
-
-def total(*counts: Any) -> int | None:
-    known = [count for count in map(jsontext.as_count, counts) if count is not None]
-    return sum(known) if known else None
-
-
-def _module(wire: str) -> Any:
-    return import_module(f"{__name__}.{_MODULES.get(wire, wire)}")
+@cache
+def _module(wire: str, verb: str) -> Any:
+    return import_module(f"{__name__}.{_PACKAGES.get(wire, wire)}.{verb}")

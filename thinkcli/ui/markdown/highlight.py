@@ -1,41 +1,81 @@
 """Highlight code a few lines at a time."""
 
 from contextlib import suppress
+from functools import cache
+from typing import Any
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Comment, String, is_token_subtype
+from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String, is_token_subtype
 from pygments.util import ClassNotFound
-from rich.syntax import ANSI_DARK, ANSISyntaxTheme
-from rich.text import Text
 
-_THEME = ANSISyntaxTheme(ANSI_DARK)
+from thinkcli.ui.markdown.spans import Row, text_of
+
+_THEME = {
+    Keyword: "keyword",
+    Operator.Word: "keyword",
+    Name.Tag: "keyword",
+    Keyword.Type: "builtin",
+    Name.Builtin: "builtin",
+    Name.Exception: "builtin",
+    Name.Attribute: "builtin",
+    Name.Function: "definition",
+    Name.Class: "definition",
+    Name.Decorator: "definition",
+    Comment.Preproc: "definition",
+    String: "string",
+    Number: "number",
+    Comment: "comment",
+    Generic.Inserted: "green",
+    Generic.Deleted: "red",
+    Generic.Heading: "bold",
+    Generic.Subheading: "bold",
+}
 _MAX_CONTEXT = 60
 _LONGEST_LINE = 1000  # some lexers take quadratic time over one line
 
 
 class Highlighter:
     def __init__(self, language: str) -> None:
-        self._lexer: Lexer | None = None
-        with suppress(ClassNotFound):
-            self._lexer = get_lexer_by_name(language, stripnl=False)
+        self._lexer = _lexer(language.lower())
         self._context: list[str] = []  # the lines since a string or comment that is still open began
 
-    def lines(self, new: list[str], finished: bool = True) -> list[Text]:
+    def lines(self, new: list[str], finished: bool = True) -> list[Row]:
+        plain = [[(line, "")] for line in new]
         if self._lexer is None or not new or max(map(len, new)) > _LONGEST_LINE:
-            return [Text(line) for line in new]
-        source, rows, clean = [*self._context, *new], [Text()], 0
-        for kind, value in self._lexer.get_tokens("\n".join(source) + "\n"):
-            for number, piece in enumerate(value.split("\n")):
-                if number:
-                    clean = (
-                        clean
-                        if is_token_subtype(kind, String) or is_token_subtype(kind, Comment.Multiline)
-                        else len(rows)
-                    )
-                    rows.append(Text())
-                rows[-1].append(piece, None if piece.isspace() else _THEME.get_style_for_token(kind))
+            return plain
+        source = [*self._context, *new]
+        rows, closed = _highlighted(self._lexer, source)
         rows = rows[len(self._context) : len(source)]
         if finished:
-            self._context = source[clean:] if len(source) - clean <= _MAX_CONTEXT else []
-        return rows if [row.plain for row in rows] == new else [Text(line) for line in new]
+            self._context = source[closed:] if len(source) - closed <= _MAX_CONTEXT else []
+        return rows if list(map(text_of, rows)) == new else plain
+
+
+def _highlighted(lexer: Lexer, lines: list[str]) -> tuple[list[Row], int]:
+    """The rows, and how many of them come before a string or comment that is still open."""
+    rows: list[Row] = [[]]
+    closed = 0
+    for kind, value in lexer.get_tokens("\n".join(lines) + "\n"):
+        style = "" if value.isspace() else _style(kind)
+        if "\n" not in value:
+            rows[-1].append((value, style))
+            continue
+        first, *others = value.split("\n")
+        rows[-1].append((first, style))
+        rows += [[(piece, style)] for piece in others]
+        if not (is_token_subtype(kind, String) or is_token_subtype(kind, Comment.Multiline)):
+            closed = len(rows) - 1
+    return rows, closed
+
+
+@cache
+def _style(kind: Any) -> str:
+    return _THEME.get(kind) or (_style(kind.parent) if kind.parent else "")
+
+
+@cache
+def _lexer(language: str) -> Lexer | None:
+    with suppress(ClassNotFound):
+        return get_lexer_by_name(language, stripnl=False) if language else None
+    return None

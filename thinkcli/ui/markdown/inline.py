@@ -1,51 +1,85 @@
 """Style one line of Markdown. HTML is never parsed, and mathematics is never taken for markup."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
-from rich.text import Text
-
+from thinkcli.ui.markdown.spans import Row, text_of, with_style
+from thinkcli.ui.markdown.wrap import WIDE
 from thinkcli.ui.plain.output import inert
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.rules_inline import StateInline
+    from markdown_it.token import Token
 
 _MARKUP = re.compile(r"[*_`~\[\\]")
-_STYLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
+# Bold words and code spans that can be read in only one way. Most lines hold no other markup, and need no parser.
+_PLAIN_SPAN = re.compile(
+    r"(?<![^\s(])\*\*(?P<bold>[^\s*_`~\[\]\\$](?:[^*_`~\[\]\\$]*[^\s*_`~\[\]\\$])?)\*\*(?=$|[\s.,:;!?)])"
+    r"|(?<!`)`(?P<code>[^\s`$](?:[^`$\n]*[^\s`$])?)`(?!`)"
+)
+_STYLES = {"strong_open": "bold", "em_open": "italic", "s_open": "strike", "link_open": "underline"}
 # TeX between its delimiters, and a backslash that escapes no markup, as in \{ or a Windows path.
 _VERBATIM = re.compile(r"\\\(.*?\\\)|\\\[.*?\\\]|\$\$.+?\$\$|\$(?!\s)[^$`]+(?<!\s)\$(?![A-Za-z0-9])|\\[^*_`~|#<>$]")
 _OPERAND_END = re.compile(r"[A-Za-z0-9)\]}]")
+_PAD = "\ufffe"  # counts as a letter, and `inert` has removed it from every reply
 
 
-def inline(source: str) -> Text:
+@lru_cache(maxsize=256)  # the unfinished line is laid out again for each frame; the rows are never changed
+def inline(source: str) -> Row:
     if not _MARKUP.search(source):
-        return Text(source)
-    text, opened, before = Text(), [], ""
+        return [(source, "")]
+    pieces = _PLAIN_SPAN.split(source)
+    if not any(map(_MARKUP.search, pieces[::3])):
+        return [(text, ("", "bold", "cyan")[at % 3]) for at, text in enumerate(pieces) if text]
+    if source.isascii():
+        return _parsed(source)
+    return [(text.replace(_PAD, ""), style) for text, style in _parsed(_padded(source))]
+
+
+def _padded(source: str) -> str:
+    """CommonMark wants a space after bold text that ends in punctuation, and Chinese has no spaces."""
+
+    def pad(found: re.Match[str]) -> str:
+        before = source[max(found.start() - 1, 0) : found.start()].strip().strip("\\")
+        after = source[found.end() : found.end() + 1].strip()
+        if not re.search(f"[{WIDE}\uac00-\ud7af“”‘’…]", before + after):
+            return found[0]
+        return f"{_PAD if before else ''}{found[0]}{_PAD if after else ''}"
+
+    return re.sub(r"\*{2,}|~~", pad, source)
+
+
+def _parsed(source: str) -> Row:
+    row: Row = []
+    opened: list[tuple[int, Token, bool]] = []
+    before = ""
     for token in _parser().parseInline(source)[0].children or []:
         if token.nesting > 0:
             # 2*3*4, a[i](x) and __init__ are valid Markdown, and seldom meant as such.
-            literal = token.markup == "__" or bool(_OPERAND_END.match(before))
-            opened.append((len(text), token, literal))
-            if literal:
-                text.append(token.markup or "[")
+            opened.append((len(row), token, token.markup == "__" or bool(_OPERAND_END.match(before))))
         elif token.nesting < 0:
-            (start, opener, literal), before = opened.pop(), ""
-            address = inert(str(opener.attrs.get("href", "")))
-            if literal:
-                text.append(opener.markup or f"]({address})")
-            else:
-                text.stylize(_STYLES[opener.type.removesuffix("_open")], start)
-                if address and address != text.plain[start:]:
-                    text.append(f" ({address})", "dim")
-        elif token.type == "code_inline":
-            text.append(token.content, "cyan")
+            start, opener, literal = opened.pop()
+            row[start:] = _enclosed(row[start:], opener, literal)
             before = ""
-        else:
-            text.append(token.content)
-            before = token.content[-1:] or before
-    return text
+        elif token.type == "code_inline":
+            row.append((token.content, "cyan"))
+            before = ""
+        elif token.content:
+            row.append((token.content, ""))
+            before = token.content[-1]
+    return row
+
+
+def _enclosed(content: Row, opener: "Token", literal: bool) -> Row:
+    address = inert(str(opener.attrs.get("href", "")).replace(_PAD, ""))
+    if literal:
+        return [(opener.markup or "[", ""), *content, (opener.markup or f"]({address})", "")]
+    row = with_style(content, _STYLES[opener.type])
+    if address and address != text_of(content):
+        row.append((f" ({address})", "dim"))
+    return row
 
 
 @cache
@@ -59,7 +93,8 @@ def _parser() -> "MarkdownIt":
 
 
 def _verbatim(state: "StateInline", silent: bool) -> bool:
-    if found := _VERBATIM.match(state.src, state.pos, state.posMax):
+    found = _VERBATIM.match(state.src, state.pos, state.posMax)
+    if found:
         state.pending += "" if silent else found[0]
         state.pos = found.end()
     return bool(found)

@@ -1,57 +1,89 @@
-"""Show what hosts and models can do."""
+"""Show what providers and models can do."""
+
+from collections.abc import Mapping
 
 from msgspec import to_builtins
 
-from thinkcli.catalog import Host
 from thinkcli.catalog.abilities import COLUMNS, Abilities, settings
+from thinkcli.catalog.provider import Provider
+from thinkcli.client import keys
 from thinkcli.core import jsontext
 from thinkcli.core.model.choices import Wire
 from thinkcli.core.model.rules import Target
-from thinkcli.core.secrets import mask_url
+from thinkcli.core.secrets import Redactor
 from thinkcli.ui.plain.output import say, say_json, say_table
 
 _ANY_MODEL = "(any)"
 
 
-def of_host(host: Host, wire: Wire | None = None) -> list[Abilities]:
-    names = host.models + [_ANY_MODEL] * (host.facts.any_model or not host.models)
-    return [Abilities.of(host.target(name, wire)) for name in names]
+def abilities_of(provider: Provider, wire: Wire | None = None) -> list[Abilities]:
+    names = provider.models
+    if provider.facts.any_model or not names:
+        names = [*names, _ANY_MODEL]
+    return [Abilities.of(provider.target(name, wire)) for name in names]
 
 
-def hosts(all_hosts: list[Host], as_json: bool) -> None:
+def providers(every: list[Provider], stored: Mapping[str, str], as_json: bool) -> None:
+    targets = [one.target(one.facts.default_model or _ANY_MODEL) for one in every]
     if as_json:
-        say_json({"models": [abilities for host in all_hosts for abilities in of_host(host)]})
+        models = [abilities for one in every for abilities in abilities_of(one)]
+        say_json({"models": models, "keys": {target.provider: keys.source(target, stored) for target in targets}})
         return
-    rows = []
-    for host in all_hosts:
-        model = host.facts.default_model or _ANY_MODEL
-        rows.append([host.name, model, "yes" if host.target(model).rules.can_stop else "no"])
-    say_table(["provider", "default model", "off"], rows)
-    say("\n`thinkcli models PROVIDER` shows each of a host's models, with its efforts.", "dim")
+    rows = [[it.provider, _key_state(it, stored), "yes" if it.rules.can_stop else "no", it.model] for it in targets]
+    say_table(["provider", "key", "off", "default model"], rows)
+    say("\n`thinkcli models PROVIDER` shows each of its models. `thinkcli config key PROVIDER` stores a key.", "dim")
 
 
-def host(one: Host, wire: Wire | None, as_json: bool) -> None:
-    found = of_host(one, wire)
+def provider(one: Provider, wire: Wire | None, stored: Mapping[str, str], as_json: bool) -> None:
+    found = abilities_of(one, wire)
+    target = one.target(found[0].model, wire)
+    source = keys.source(target, stored)
     if as_json:
-        say_json({"models": found})
+        say_json({"models": found, "keys": {one.name: source}})
         return
     say(one.facts.title or one.name, "bold")
-    address = mask_url(one.target(found[0].model, wire).rules.base_url) or "give --base-url"
-    say(f"{address} · key: {' or '.join(one.facts.keys) or 'none'} · wires: {', '.join(one.wires)}\n", "dim")
+    address = Redactor().url(target.rules.base_url) or "give --base-url"
+    key = f"set ({source})" if source else f"not set ({' or '.join(one.facts.keys) or 'none needed'})"
+    say(f"{address} · key: {key} · wires: {', '.join(one.wires)}\n", "dim")
     say_table(["model", *COLUMNS], [[abilities.model, *abilities.cells()] for abilities in found])
     say(f"\n`thinkcli models {one.name}:MODEL` shows what each setting sends.", "dim")
 
 
+def served(one: Provider, listed: list[str], wire: Wire | None, as_json: bool) -> None:
+    """What the provider lists, and then what only the catalog has."""
+    in_lower_case = {name.lower() for name in listed}
+    names = [*listed, *(name for name in one.models if name.lower() not in in_lower_case)]
+    found = [(Abilities.of(one.target(name, wire)), name.lower() in in_lower_case, one.knows(name)) for name in names]
+    if as_json:
+        say_json(
+            {"models": [to_builtins(it) | {"served": is_served, "known": known} for it, is_served, known in found]}
+        )
+        return
+    rows = [
+        [it.model, "yes" if is_served else "no", "yes" if known else "no", *it.cells()[1:3]]
+        for it, is_served, known in found
+    ]
+    say_table(["model", "served", "in catalog", *COLUMNS[1:3]], rows)
+    say(f"\nA model that is not in the catalog gets {one.name}'s usual rules. `probe --live` checks them.", "dim")
+
+
 def model(target: Target, as_json: bool) -> None:
-    abilities, spellings = Abilities.of(target), settings(target)
+    abilities = Abilities.of(target)
+    spellings = settings(target)
     if as_json:
         say_json(to_builtins(abilities) | {"settings": spellings})
         return
     say(f"{target} on {target.wire}", "bold")
-    source = abilities.source if target.known_model else "not in the catalog, so these are the host's usual rules"
+    source = abilities.source if target.known_model else "not in the catalog, so these are the provider's usual rules"
     say(f"Thinking by default: {abilities.default}. Standing: {abilities.standing} ({source}).\n", "dim")
     rows = [
         [it["setting"], "\n".join([jsontext.dumps(it["sends"]), *(notice.message for notice in it["notices"])])]
         for it in spellings
     ]
     say_table(["setting", "sends"], rows)
+
+
+def _key_state(target: Target, stored: Mapping[str, str]) -> str:
+    if keys.source(target, stored):
+        return "set"
+    return "optional" if target.key_optional else "-"

@@ -10,9 +10,15 @@ from thinkcli.core import jsontext
 
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _STAND_INS = {"\r": "", "\x1b": "␛"}
-_SGR = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
-_WORD_STYLES = {"pass": "green", "fail": "red", "unsure": "yellow", "skip": "dim", "unconfirmed": "yellow", "-": "dim"}
+_ATTRIBUTES = {"bold": "1", "dim": "2", "italic": "3", "underline": "4", "strike": "9"}
+_COLOURS = {"red": "31", "green": "32", "yellow": "33", "magenta": "35", "cyan": "36"}
+# Code takes mid-tones from the fixed palette, which have a contrast of over 3.5 on both black and white.
+_CODE_COLOURS = {"keyword": 134, "builtin": 30, "definition": 32, "string": 64, "number": 166, "comment": 244}
+_COLOURS |= {name: f"38;5;{number}" for name, number in _CODE_COLOURS.items()}
+_WORD_STYLES = {"pass": "green", "set": "green", "fail": "red", "unsure": "yellow", "unconfirmed": "yellow"}
+_WORD_STYLES |= {"skip": "dim", "-": "dim"}
 _NARROWEST_LAST_COLUMN = 18
+_GAP = 2
 
 
 def inert(text: str) -> str:
@@ -25,9 +31,22 @@ def is_capable(stream: TextIO) -> bool:
     return stream.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
 
 
+def terminal_width() -> int:
+    """0 if stdout is no terminal."""
+    return os.get_terminal_size(sys.stdout.fileno()).columns if sys.stdout.isatty() else 0
+
+
+def escape_for(style: str) -> str:
+    """The sequence that turns on the styles with these names."""
+    known = _ATTRIBUTES if os.environ.get("NO_COLOR") else _ATTRIBUTES | _COLOURS
+    codes = [known[name] for name in style.split() if name in known]
+    return f"\x1b[{';'.join(codes)}m" if codes else ""
+
+
 def styled(text: str, style: str, stream: TextIO) -> str:
-    plain = not (style and text and is_capable(stream)) or os.environ.get("NO_COLOR")
-    return inert(text) if plain else f"\x1b[{_SGR[style]}m{inert(text)}\x1b[0m"
+    if style and text and is_capable(stream) and not os.environ.get("NO_COLOR"):
+        return f"{escape_for(style)}{inert(text)}\x1b[0m"
+    return inert(text)
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -35,7 +54,8 @@ def say(text: str = "", style: str = "") -> None:
 
 
 def warn(text: str, style: str = "") -> None:
-    print(styled(text, style, sys.stderr), file=sys.stderr, flush=True)
+    sys.stderr.write(f"{styled(text, style, sys.stderr)}\n")  # one write, so that threads do not mix their lines
+    sys.stderr.flush()
 
 
 def say_json(value: Any) -> None:
@@ -44,29 +64,29 @@ def say_json(value: Any) -> None:
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[str]], indent: str = "") -> None:
     """Aligned columns. In a terminal the last one wraps, under the row if there is no room beside it."""
-    from textwrap import wrap
+    from thinkcli.ui.markdown.wrap import cell_len, wrap_plain
 
-    from rich.cells import cell_len
-
-    table = [[inert(cell) for cell in row] for row in ([header] if header else []) + list(rows)]
-    widths = [max(map(cell_len, column)) + 2 for column in zip(*(row[:-1] for row in table), strict=True)]
-    columns = os.get_terminal_size(sys.stdout.fileno()).columns if sys.stdout.isatty() else 0
+    table = [[inert(cell) for cell in row] for row in ([header, *rows] if header else rows)]
+    widths = [max(map(cell_len, column)) + _GAP for column in zip(*(row[:-1] for row in table), strict=True)]
+    columns = terminal_width()
     margin = len(indent) + sum(widths)
     longest = max((cell_len(row[-1]) for row in table), default=0)
     below = 0 < columns < margin + min(longest, _NARROWEST_LAST_COLUMN)
-    margin = len(indent) + 4 if below else margin
+    if below:
+        margin = len(indent) + 4
     capable = is_capable(sys.stdout)
 
     def cell(text: str, heading: bool) -> str:
         return styled(text, "bold" if heading else _WORD_STYLES.get(text, ""), sys.stdout) if capable else text
 
     for number, (*first, last) in enumerate(table):
-        heading = bool(header) and not number
+        heading = bool(header) and number == 0
         start = "".join(
             cell(it, heading) + " " * (width - cell_len(it)) for it, width in zip(first, widths, strict=True)
         )
         lines = last.split("\n")
         if columns:
-            lines = [row for line in lines for row in wrap(line, max(columns - margin, 8), break_on_hyphens=False)]
-        rest = ("\n" + " " * margin).join([""] * below + [cell(line, heading) for line in lines])
-        print((indent + (start.rstrip() if below else start) + rest).rstrip())
+            lines = [row.rstrip() for line in lines for row in wrap_plain(line, max(columns - margin, 8))]
+        next_line = "\n" + " " * margin
+        rest = next_line.join(cell(line, heading) for line in lines)
+        print((indent + (start.rstrip() + next_line if below else start) + rest).rstrip())

@@ -1,152 +1,134 @@
-"""The conversation's prompt."""
+"""Hold a conversation: read a message or a command, answer it, and again."""
 
-import os
 import re
+import shlex
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import redirect_stdout, suppress
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from functools import partial
 
-from prompt_toolkit import PromptSession
-from prompt_toolkit.application import create_app_session, get_app, run_in_terminal
-from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
-from prompt_toolkit.document import Document
-from prompt_toolkit.filters import Condition
-from prompt_toolkit.history import InMemoryHistory
-from prompt_toolkit.input.typeahead import store_typeahead
-from prompt_toolkit.input.vt100_parser import Vt100Parser
-from prompt_toolkit.key_binding import KeyBindings, KeyPress, KeyPressEvent
+from prompt_toolkit.application import create_app_session
+from prompt_toolkit.input.typeahead import get_typeahead, store_typeahead
 from prompt_toolkit.output import create_output
 from prompt_toolkit.output.plain_text import PlainTextOutput
 
 from thinkcli.conversation.conversation import Conversation
 from thinkcli.core.errors import TerminatedError, UnreachableError, UsageError
-from thinkcli.core.model.events import Reply
-from thinkcli.core.model.messages import Image, Message, Text
-from thinkcli.store import sessions
-from thinkcli.ui.plain.output import inert, is_capable, say, warn
-from thinkcli.ui.plain.views import View
-from thinkcli.ui.repl.commands import Commands
+from thinkcli.core.model.choices import Display
+from thinkcli.core.model.messages import Message, Text
+from thinkcli.core.secrets import Redactor
+from thinkcli.store.attachments import Attachment
+from thinkcli.store.settings import Settings
+from thinkcli.ui.plain.facts import totals
+from thinkcli.ui.plain.output import is_capable, say, warn
+from thinkcli.ui.plain.view import View
+from thinkcli.ui.repl import commands, history_commands
+from thinkcli.ui.repl.chat import Chat
+from thinkcli.ui.repl.prompt import new_prompt
+from thinkcli.ui.terminal import keyboard
+from thinkcli.ui.terminal.typeahead import Typeahead
 
-Present = Callable[[Callable[[View], Reply]], object]
-"""Runs one exchange in a fresh view."""
-
-
-def converse(conversation: Conversation, present: Present, attachments: Sequence[Text | Image]) -> None:
-    answers = sys.stdout
-    screen = answers if answers.isatty() else sys.stderr  # a pipe gets only answers
-
-    def to_stdout(act: Callable[[View], Reply]) -> None:
-        with redirect_stdout(answers):
-            present(act)
-
-    output = create_output(screen) if is_capable(screen) else PlainTextOutput(screen)
-    with redirect_stdout(screen), create_app_session(output=output):
-        _Repl(conversation, to_stdout, attachments).run()
+Act = Callable[[View], object]
 
 
-class _Repl:
-    def __init__(self, conversation: Conversation, present: Present, attachments: Sequence[Text | Image]) -> None:
-        self._conversation = conversation
+class Repl:
+    def __init__(
+        self,
+        conversation: Conversation,
+        settings: Settings,
+        display: Display,
+        present: Callable[[Act], object],
+        attached: Sequence[Attachment],
+    ) -> None:
+        """`present` runs one exchange in a fresh view."""
+        self._chat = Chat(conversation, settings, display, list(attached), self._in_view)
         self._present = present
-        self._commands = Commands(conversation, lambda: self._exchange(conversation.retry))
-        self._commands.attachments += attachments
-        earlier: list[str] = []
-        with suppress(UsageError):
-            earlier = list(map(inert, sessions.recent_prompts()))
-        os.environ.setdefault("PROMPT_TOOLKIT_NO_CPR", "1")  # nothing here needs to ask where the cursor is
-        self._prompt: PromptSession[str] = PromptSession(
-            [("bold ansicyan", "› ")],
-            multiline=True,
-            prompt_continuation="  ",
-            history=InMemoryHistory(earlier),
-            completer=_CommandCompleter(self._commands),
-            complete_while_typing=Condition(lambda: get_app().current_buffer.text.startswith("/")),
-            reserve_space_for_menu=5,
-            key_bindings=self._bindings(),
-        )
+        self._answers = sys.stdout
+        self._draft = ""
 
     def run(self) -> None:
-        self._commands.status()
-        turns = sum(message.role == "user" for message in self._conversation.messages)
-        resumed = f"Resumed at turn {turns + 1}. " if turns else ""
-        say(f"{resumed}/help lists commands; Ctrl+D leaves.", "dim")
-        while True:
-            try:
-                say()
-                self._handle(self._prompt.prompt())
-            except EOFError:
-                return
-            except TerminatedError:
-                raise
-            except KeyboardInterrupt:
+        screen = self._answers if self._answers.isatty() else sys.stderr  # a pipe gets only answers
+        output = create_output(screen) if is_capable(screen) else PlainTextOutput(screen)
+        with redirect_stdout(screen), create_app_session(output=output), keyboard.enter_is_newline(False):
+            self._prompt = new_prompt(self._chat)
+            self._chat.say_status()
+            history_commands.recall(self._chat)
+            say("/help lists commands; Ctrl+D leaves.", "dim")
+            while self._read_and_handle():
                 pass
-            except (UsageError, UnreachableError) as error:
-                warn(f"error: {error}", "red")
+            self._say_how_to_resume()
+
+    def _read_and_handle(self) -> bool:
+        """False when the user leaves."""
+        try:
+            say()
+            draft, self._draft = self._draft, ""
+            self._handle(self._prompt.prompt(default=draft))
+        except EOFError:
+            return False
+        except TerminatedError:
+            raise
+        except KeyboardInterrupt:
+            pass
+        except UsageError as error:
+            warn(f"error: {error.with_hint}", "red")
+        except UnreachableError as error:
+            warn(f"error: {error}", "red")
+        return True
 
     def _handle(self, line: str) -> None:
-        if command := re.fullmatch(r"(/[a-z]+)(?:\s+(.*))?", line.strip(), re.DOTALL):
-            self._commands.run(command[1], command[2] or "")
+        chat = self._chat
+        command = re.fullmatch(r"(/[a-z]+)(?:\s+(.*))?", line.strip(), re.DOTALL)
+        if command:
+            commands.run(chat, command[1], command[2] or "")
         elif line.strip():
-            message = Message("user", (*self._commands.attachments, Text(line)))
-            self._commands.attachments = []
-            self._exchange(partial(self._conversation.send, [message]))
-
-    def _exchange(self, act: Callable[[View], Reply]) -> None:
-        def keeping_keys(view: View) -> Reply:
+            message = Message("user", (*(attached.part for attached in chat.pending), Text(line)))
             try:
-                return act(view)
+                self._in_view(partial(chat.conversation.send, [message]))
             finally:
-                view.pause()
-                keys: list[KeyPress] = []
-                Vt100Parser(keys.append).feed_and_flush(view.typed_ahead)
-                store_typeahead(self._prompt.input, keys)
+                if any(kept is message for kept in chat.conversation.messages):
+                    chat.pending = []
+
+    def _in_view(self, act: Act) -> None:
+        typeahead = Typeahead(get_typeahead(self._prompt.input))
+        earlier_turn = self._chat.conversation.last_turn
+
+        def keeping_keys(view: View) -> object:
+            view.typeahead = typeahead
+            view.prompt_follows = True
+            return act(view)
 
         say()
-        self._present(keeping_keys)
-        if (turn := self._conversation.last_turn) and turn.reply and turn.reply.finish in ("error", "truncated"):
+        try:
+            with redirect_stdout(self._answers):
+                self._present(keeping_keys)
+        except KeyboardInterrupt:
+            # It was typed for a reply that did not come, so it is offered for editing and never sent.
+            self._draft = typeahead.text.rstrip("\n")
+            typeahead.keys.clear()
+            raise
+        finally:
+            store_typeahead(self._prompt.input, typeahead.keys + typeahead.after_stop)
+            if self._chat.conversation.last_turn is not earlier_turn:
+                self._say_what_helps()
+
+    def _say_what_helps(self) -> None:
+        turn = self._chat.conversation.last_turn
+        if not (turn and turn.reply):
+            return
+        if turn.reply.found("context-too-long"):
+            say("/compact summarises the older turns, and /retry then sends this again. /undo takes it back.", "dim")
+        elif turn.reply.finish in ("error", "truncated", "cancelled"):
             say("/retry sends your message again.", "dim")
 
-    def _bindings(self) -> KeyBindings:
-        bindings = KeyBindings()
-
-        @bindings.add("enter")
-        def send(event: KeyPressEvent) -> None:
-            buffer = event.current_buffer
-            if buffer.document.text_before_cursor.endswith("\\"):
-                buffer.delete_before_cursor()
-                buffer.insert_text("\n")
-            else:
-                buffer.validate_and_handle()
-
-        @bindings.add("escape", "enter")
-        def new_line(event: KeyPressEvent) -> None:
-            event.current_buffer.insert_text("\n")
-
-        @bindings.add("c-t")
-        def reasoning(event: KeyPressEvent) -> None:
-            run_in_terminal(show_reasoning)
-
-        def show_reasoning() -> None:
-            with suppress(UsageError):
-                self._commands.reasoning()
-
-        return bindings
-
-
-class _CommandCompleter(Completer):
-    def __init__(self, commands: Commands) -> None:
-        self._table = commands.table
-
-    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterable[Completion]:
-        name, space, argument = document.text_before_cursor.partition(" ")
-        if not space and name.startswith("/"):
-            for known, command in self._table.items():
-                if known.startswith(name):
-                    yield Completion(known, -len(name), display_meta=command.summary)
-        elif name == "/file":
-            yield from PathCompleter(expanduser=True).get_completions(Document(argument), complete_event)
-        elif name in self._table:
-            for choice in self._table[name].choices():
-                if argument.lower() in choice.lower():
-                    yield Completion(choice, -len(argument))
+    def _say_how_to_resume(self) -> None:
+        conversation = self._chat.conversation
+        if conversation.messages:
+            say(totals(conversation.messages), "dim")
+        session = conversation.session
+        if session.id and conversation.messages:
+            agent = ["--acp", Redactor().command(conversation.agent.command)] if conversation.agent else []
+            say(
+                f"Resume: {shlex.join(['thinkcli', 'chat', '--session', session.name or str(session.id), *agent])}",
+                "dim",
+            )

@@ -3,11 +3,9 @@
 from collections import deque
 from io import StringIO
 
-from rich import box
-from rich.panel import Panel
-from rich.text import Text
-
-from thinkcli.ui.markdown.wrap import wrap_plain
+from thinkcli.core.model.usage import estimate_tokens
+from thinkcli.ui.markdown.spans import Row
+from thinkcli.ui.markdown.wrap import cell_len, wrap_plain
 
 _BORDER = 4
 _KEPT_ROWS = 300
@@ -15,7 +13,8 @@ _KEPT_ROWS = 300
 
 class Thought:
     def __init__(self, began: float = 0) -> None:
-        self.began = self.ended = began
+        self.began = began
+        self.seconds: float | None = None
         self.tokens: int | None = None
         self._text = StringIO()
         self._unwrapped = ""
@@ -30,37 +29,38 @@ class Thought:
         self._text.write(text)
         self._unwrapped += text
 
-    def newest(self, width: int, height: int, title: str, hint: str) -> Panel:
+    def newest(self, width: int, height: int, title: str, hint: str) -> list[Row]:
         """The last rows, in at most `height` rows with the border."""
         if width != self._width:
-            self._width, self._unwrapped = width, self._text.getvalue().lstrip()
+            self._width = width
+            self._unwrapped = self._text.getvalue().lstrip()
             self._rows = deque([""], maxlen=_KEPT_ROWS)
-        fresh, self._unwrapped = self._unwrapped[-width * _KEPT_ROWS :], ""
-        self._rows.extend(_wrapped(self._rows.pop() + fresh, width))
+        fresh = self._unwrapped[-width * _KEPT_ROWS :]
+        self._unwrapped = ""
+        self._rows.extend(wrapped(self._rows.pop() + fresh, width - _BORDER))
         rows = [row for row in self._rows if row.strip()] if height < 8 else list(self._rows)
-        return _panel(rows[-max(height - 2, 1) :], title, hint)
+        return _framed(rows[-max(height - 2, 1) :], width, title, hint)
 
-    def whole(self, width: int, title: str) -> Panel:
-        return _panel(_wrapped(self.text, width), title, "")
-
-    def summary(self, timed: bool) -> str:
-        """The host's own count comes last, so until then the tokens are an estimate."""
-        text = self.text
-        tokens = f"{self.tokens:,}" if self.tokens else f"~{max(1, round(len(text.encode()) / 3.7)):,}"
-        return f"Thought{f' for {self.ended - self.began:.1f} s' * timed} · {tokens} tokens"
+    def summary(self) -> str:
+        """The provider's own count comes last, so until then the tokens are an estimate."""
+        tokens = f"{self.tokens:,}" if self.tokens else f"~{estimate_tokens(self.text):,}"
+        duration = "" if self.seconds is None else f" for {self.seconds:.1f} s"
+        return f"Thought{duration} · {tokens} tokens"
 
 
-def _wrapped(text: str, width: int) -> list[str]:
-    return [row for line in text.replace("\t", "    ").split("\n") for row in wrap_plain(line, width - _BORDER)]
+def panel(text: str, width: int, title: str) -> list[Row]:
+    return _framed(wrapped(text, width - _BORDER), width, title, "")
 
 
-def _panel(rows: list[str], title: str, hint: str) -> Panel:
-    return Panel(
-        Text("\n".join(row.rstrip() for row in rows), style="dim", no_wrap=True, overflow="crop"),
-        box.ROUNDED,
-        title=Text(title),
-        title_align="left",
-        subtitle=Text(hint) if hint else None,
-        subtitle_align="right",
-        border_style="dim cyan",
-    )
+def wrapped(text: str, width: int) -> list[str]:
+    return [row for line in text.replace("\t", "    ").split("\n") for row in wrap_plain(line, width)]
+
+
+def _framed(lines: list[str], width: int, title: str, hint: str) -> list[Row]:
+    inner = width - _BORDER
+    top = f" {title[: inner - 2]} ".ljust(inner, "─")
+    bottom = (f" {hint[: inner - 2]} " if hint else "").rjust(inner, "─")
+    rows = [[(f"╭─{top}─╮", "dim cyan")]]
+    for line in map(str.rstrip, lines):
+        rows.append([("│ ", "dim cyan"), (line + " " * (inner - cell_len(line)), "dim"), (" │", "dim cyan")])
+    return [*rows, [(f"╰─{bottom}─╯", "dim cyan")]]

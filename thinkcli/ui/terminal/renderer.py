@@ -1,16 +1,27 @@
 """What the terminal shows of a turn: events in, finished rows and a tail out."""
 
-from rich.text import Text
-
 from thinkcli.core.model.choices import Display
-from thinkcli.core.model.events import AnswerDelta, Calling, Event, Finish, ReasoningDelta, Reply, Retraction, Started
+from thinkcli.core.model.events import (
+    AnswerDelta,
+    ArgumentsDelta,
+    Calling,
+    Event,
+    Finish,
+    PartEnd,
+    PartStart,
+    ReasoningDelta,
+    Retraction,
+    Started,
+)
 from thinkcli.core.model.messages import Reasoning, ToolCall, only
 from thinkcli.core.model.notices import Notice
+from thinkcli.core.model.reply import Reply
+from thinkcli.ui.markdown.spans import Row
 from thinkcli.ui.markdown.stream import MarkdownStream
-from thinkcli.ui.markdown.wrap import wrap
+from thinkcli.ui.plain.asides import asides
+from thinkcli.ui.plain.facts import usage_facts
 from thinkcli.ui.plain.output import inert
-from thinkcli.ui.plain.views import aside
-from thinkcli.ui.terminal.panel import Thought
+from thinkcli.ui.terminal.panel import Thought, panel
 from thinkcli.ui.terminal.screen import Screen
 
 _FOLDED_HEIGHT = 6
@@ -18,67 +29,56 @@ _ANSWER_ROWS_BESIDE_PANEL = 5
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 
-class Scene:
+class TurnRenderer:
     def __init__(self, screen: Screen, display: Display, timed: bool) -> None:
         self._screen = screen
         self._display = display
         self._timed = timed
         self.unfolded = display == "expanded"
         self._true_tokens: int | None = None
-        self._finished: list[str] = []
-        self._provisional: list[str] = []  # answer rows that may yet prove to be reasoning
-        self._deferred: list[Event] = []  # notices wait for a gap in the text
+        self._finished: list[Row] = []
+        self._provisional: list[Row] = []  # answer rows that may yet prove to be reasoning
+        self._deferred: list[Notice] = []  # notices wait for a gap in the text
         self._started: Started | None = None
-        self._began = self._first_token = 0.0
+        self._began = 0.0
+        self._first_token = 0.0
         self._status = ""
         self._thinking: Thought | None = None
-        self._last_thought: Thought | None = None
+        self._folded_thought: Thought | None = None
         self._answer: MarkdownStream | None = None
 
     def take(self, event: Event, now: float) -> None:
         if isinstance(event, ReasoningDelta | AnswerDelta | Calling):
-            self._first_token, self._status = self._first_token or now, ""
-        if isinstance(event, ReasoningDelta):
-            self._think(inert(event.text), now)
-        elif isinstance(event, AnswerDelta):
-            self._say(inert(event.text), event.provisional, now)
-        elif isinstance(event, Started):
-            self._started, self._began, self._first_token, self._status = event, now, 0, event.model
-        elif isinstance(event, Retraction):
-            self._provisional, self._answer, self._thinking = [], None, Thought(self._first_token)
-        elif isinstance(event, Notice) and (self._thinking or self._answer):
-            self._deferred.append(event)
-        else:
-            self.end_blocks(now)
-            self._aside(event)
-            if isinstance(event, Calling):
-                self._status = f"calling {event.name}"
-            elif isinstance(event, ToolCall) and not event.delegated:
-                self._status = ""
-            elif isinstance(event, Finish):
-                self._finish(event.reply, now)
+            self._first_token = self._first_token or now
+            self._status = ""
+        match event:
+            case ReasoningDelta():
+                self._think(inert(event.text), now)
+            case AnswerDelta():
+                self._say(inert(event.text), event.provisional, now)
+            case PartStart() | PartEnd() | ArgumentsDelta():
+                pass
+            case Started():
+                self._started = event
+                self._began = now
+                self._first_token = 0
+                self._status = event.model
+            case Retraction():
+                self._provisional = []
+                self._answer = None
+                self._thinking = Thought(self._first_token)
+            case Notice() if self._thinking or self._answer:
+                self._deferred.append(event)
+            case _:
+                self._between_blocks(event, now)
 
-    def frame(self, now: float) -> tuple[list[str], list[str]]:
-        """The rows that are newly final, and the tail."""
-        screen, tail = self._screen, []
-        if self._answer:
-            tail = self._provisional[-screen.height :] + list(map(screen.row, self._answer.preview()[-screen.height :]))
-        elif self._status and not self._thinking:
-            tail = [self._spinner(self._status, now - self._began)]
-        room = screen.height - 1 - min(len(tail), _ANSWER_ROWS_BESIDE_PANEL)
-        if self._thinking and self._display == "hidden" and not self.unfolded:
-            tail = [self._spinner("Thinking", now - self._thinking.began)]
-        elif self._thinking:
-            title = f"Thinking · {now - self._thinking.began:.1f} s"
-            tail = self._panel(self._thinking, room if self.unfolded else min(room, _FOLDED_HEIGHT), title)
-        elif self._last_thought and self.unfolded:
-            panel = self._panel(self._last_thought, room, "Reasoning")
-            tail = panel + tail[len(panel) + 1 - screen.height :]
+    def frame(self, now: float, height: int) -> tuple[list[Row], list[Row]]:
+        """The rows that are newly final, and a tail of at most `height` rows."""
         finished, self._finished = self._finished, []
-        return finished, tail
+        return finished, self._tail(now, height)
 
     def foresee(self, reply: Reply) -> None:
-        """The reply has ended ahead of the scene, so its one thought need not be estimated."""
+        """The reply has ended ahead of what is shown, so its one thought need not be estimated."""
         if len(only(Reasoning, reply.parts)) == 1:
             self._true_tokens = reply.usage.reasoning_tokens
 
@@ -89,11 +89,14 @@ class Scene:
     def end_blocks(self, now: float) -> None:
         self._settle_thought(now)
         if self._answer:
-            self._finished += [*self._provisional, *map(self._screen.row, self._answer.close()), ""]
-            self._provisional, self._answer = [], None
+            self._finished += [*self._provisional, *self._answer.close(), []]
+            self._provisional = []
+            self._answer = None
         deferred, self._deferred = self._deferred, []
-        for event in deferred:
-            self._aside(event)
+        for notice in deferred:
+            self._aside(notice)
+
+    # Taking events
 
     def _think(self, text: str, now: float) -> None:
         if not self._thinking:
@@ -104,15 +107,16 @@ class Scene:
         self._thinking.add(text)
 
     def _say(self, text: str, provisional: bool, now: float) -> None:
-        if self._thinking and any(getattr(event, "code", "") == "answer-promoted" for event in self._deferred):
-            left, self._thinking = self._thinking, Thought(self._thinking.began)
-            self._thinking.add(left.text.removesuffix(text.strip()))
+        if self._thinking and any(notice.code == "answer-promoted" for notice in self._deferred):
+            whole = self._thinking
+            self._thinking = Thought(whole.began)
+            self._thinking.add(whole.text.removesuffix(text.strip()))
         if not self._answer:
             self.end_blocks(now)
             self._answer = MarkdownStream(self._screen.width)
             if self._started and self._started.json_answer:
                 self._answer.feed("```json\n")
-        self._provisional += map(self._screen.row, self._answer.feed(text))
+        self._provisional += self._answer.feed(text)
         if not provisional:
             self._finished += self._provisional
             self._provisional = []
@@ -121,57 +125,77 @@ class Scene:
         thought, self._thinking = self._thinking, None
         if not (thought and thought.text):
             return
-        thought.ended, self._last_thought = now, thought
+        thought.seconds = now - thought.began if self._timed else None
         thought.tokens = self._true_tokens
-        if self.unfolded and self._display == "expanded":
-            self._print_whole(thought)
+        # This is the last chance to print it above the answer. Later it can only be looked at in the tail.
+        self._folded_thought = None if self.unfolded else thought
+        if self.unfolded:
+            self._finished += panel(thought.text, self._screen.width, thought.summary())
         elif self._display != "hidden":
-            self._line(f"▸ {thought.summary(self._timed)}", "dim")
-            self._finished.append("")
+            self._finished += [*self._screen.wrapped(f"▸ {thought.summary()}", "dim"), []]
 
-    def _print_whole(self, thought: Thought) -> None:
-        self._finished += self._screen.rows(thought.whole(self._screen.width, thought.summary(self._timed)))
-        self._last_thought = None
+    def _between_blocks(self, event: Event, now: float) -> None:
+        self.end_blocks(now)
+        self._aside(event)
+        if isinstance(event, Calling):
+            self._status = f"calling {event.name}"
+        elif isinstance(event, ToolCall) and not event.delegated:
+            self._status = ""
+        elif isinstance(event, Finish):
+            if self._started and event.reply.parts:
+                self._footer([event.reply.model or self._started.model, *self._facts(event.reply, now)])
+            self._status = ""
+            self._started = self._folded_thought = self._true_tokens = None
 
-    def _finish(self, reply: Reply, now: float) -> None:
-        if self._last_thought and self.unfolded:
-            self._print_whole(self._last_thought)
-        started, self._status = self._started, ""
-        self._started = self._last_thought = self._true_tokens = None
-        if not (started and reply.parts):
-            return
-        usage, facts = reply.usage, [started.model]
-        if usage.input_tokens is not None:
-            facts.append(f"{usage.input_tokens:,} in")
-        if usage.output_tokens is not None:
-            reasoning = f" ({usage.reasoning_tokens:,} reasoning)" if usage.reasoning_tokens else ""
-            facts.append(f"{usage.output_tokens:,} out{reasoning}")
+    def _aside(self, event: Event) -> None:
+        for line in asides(event):
+            self._finished += self._screen.wrapped(*line)
+
+    def _facts(self, reply: Reply, now: float) -> list[str]:
+        usage = reply.usage
+        facts = usage_facts(usage)
         if self._timed and self._first_token:
             facts.append(f"first token {self._first_token - self._began:.1f} s")
             # Unseen reasoning is generated before the first token shows.
             seconds = now - (self._first_token if reply.sources or not usage.reasoning_tokens else self._began)
             if usage.output_tokens and seconds > 0.01:
                 facts.append(f"{usage.output_tokens / seconds:,.0f} tok/s")
-        rows = [facts[0]]
+        return facts
+
+    def _footer(self, facts: list[str]) -> None:
+        lines = [facts[0]]
         for fact in facts[1:]:
-            fits = len(joined := f"{rows[-1]} · {fact}") <= self._screen.width
-            rows[-1:] = [joined] if fits else [rows[-1], fact]
-        self._line("\n".join(rows), "dim")
+            joined = f"{lines[-1]} · {fact}"
+            if len(joined) <= self._screen.width:
+                lines[-1] = joined
+            else:
+                lines.append(fact)
+        self._finished += self._screen.wrapped("\n".join(lines), "dim")
 
-    def _aside(self, event: Event) -> None:
-        if line := aside(event):
-            self._line(*line)
+    # The tail
 
-    def _line(self, text: str, style: str) -> None:
-        for line in inert(text).split("\n"):
-            for row in wrap(Text.styled(line, style), self._screen.width):
-                row.rstrip()
-                self._finished.append(self._screen.row(row))
+    def _tail(self, now: float, height: int) -> list[Row]:
+        if self._thinking:
+            seconds = now - self._thinking.began
+            if self._display == "hidden" and not self.unfolded:
+                return [spinner("Thinking", seconds)]
+            room = height if self.unfolded else min(height, _FOLDED_HEIGHT)
+            return self._panel(self._thinking, room, f"Thinking · {seconds:.1f} s")
+        tail = []
+        if self._answer:
+            tail = self._provisional[-height:] + self._answer.preview()[-height:]
+        elif self._status:
+            tail = [spinner(self._status, now - self._began)]
+        if self._folded_thought and self.unfolded:
+            tail = tail[-_ANSWER_ROWS_BESIDE_PANEL:]
+            return self._panel(self._folded_thought, height - len(tail), "Reasoning") + tail
+        return tail
 
-    def _spinner(self, label: str, seconds: float) -> str:
-        glyph = _SPINNER[int(seconds * 10) % len(_SPINNER)]
-        return self._screen.row(Text.styled(f"{glyph} {' '.join(inert(label).split())} · {seconds:.1f} s", "dim"))
-
-    def _panel(self, thought: Thought, height: int, title: str) -> list[str]:
+    def _panel(self, thought: Thought, height: int, title: str) -> list[Row]:
         hint = f"Ctrl+T to {'fold' if self.unfolded else 'unfold'}"
-        return self._screen.rows(thought.newest(self._screen.width, height, title, hint))
+        return thought.newest(self._screen.width, height, title, hint)
+
+
+def spinner(label: str, seconds: float) -> Row:
+    glyph = _SPINNER[int(seconds * 10) % len(_SPINNER)]
+    return [(f"{glyph} {' '.join(inert(label).split())} · {seconds:.1f} s", "dim")]

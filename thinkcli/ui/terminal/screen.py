@@ -7,11 +7,11 @@ reflowed the rows, and can never reach the history above.
 import os
 import sys
 from collections.abc import Iterable
+from functools import cache
 
-from rich.color import ColorSystem
-from rich.console import Console, RenderableType
-from rich.segment import Segment
-from rich.text import Text
+from thinkcli.ui.markdown.spans import Row, without_trailing_space
+from thinkcli.ui.markdown.wrap import wrap
+from thinkcli.ui.plain.output import escape_for, inert
 
 # Erasing down from the top left corner makes tmux copy the screen to its history, so erase from the second column.
 _ERASE_TAIL = "\r\x1b[2K\x1b[1C\x1b[J\r"
@@ -21,31 +21,33 @@ _HIDE_CURSOR, _SHOW_CURSOR = "\x1b[?25l", "\x1b[?25h"
 
 class Screen:
     def __init__(self) -> None:
-        self._console = Console(highlight=False, markup=False, emoji=False)
-        self._tail: list[str] = []
-        self.width, self.height = 80, 24
+        self._tail: list[Row] = []
+        self.width = 80
+        self.height = 24
         self.measure()
 
     def measure(self) -> None:
         columns, lines = os.get_terminal_size(sys.stdout.fileno()) if sys.stdout.isatty() else (0, 0)
-        self.width, self.height = max(columns or 80, 10), max(lines or 24, 2)
+        self.width = max(columns or 80, 10)
+        self.height = max(lines or 24, 2)
 
-    def row(self, text: Text) -> str:
-        return self._ansi(text.render(self._console)) if text.spans or text.style else text.plain
+    def wrapped(self, text: str, style: str) -> list[Row]:
+        return list(map(without_trailing_space, wrap([(inert(text), style)], self.width)))
 
-    def rows(self, renderable: RenderableType) -> list[str]:
-        options = self._console.options.update(width=self.width)
-        return [self._ansi(line) for line in self._console.render_lines(renderable, options, pad=False)]
-
-    def paint(self, finished: list[str], tail: list[str]) -> None:
+    def paint(self, finished: list[Row], tail: list[Row]) -> None:
         tail = tail[1 - self.height :]
         if not finished and tail == self._tail:
             return
-        frame = [_HIDE_CURSOR, _ERASE_TAIL if self._tail else "", *(f"{row}\n" for row in finished)]
+        frame = [_HIDE_CURSOR, _ERASE_TAIL if self._tail else "", _lines(finished)]
         if tail:
-            frame += [_WRAP_OFF, "\n".join(tail), _WRAP_ON, "\r", f"\x1b[{len(tail) - 1}A" * (len(tail) > 1)]
+            frame += [_WRAP_OFF, _lines(tail).removesuffix("\n"), _WRAP_ON, "\r"]
+        if len(tail) > 1:
+            frame.append(f"\x1b[{len(tail) - 1}A")
         self._tail = tail
         self.write("".join(frame))
+
+    def print(self, rows: list[Row]) -> None:
+        self.write(_lines(rows))
 
     def release(self) -> None:
         self.paint([], [])
@@ -55,8 +57,12 @@ class Screen:
         sys.stdout.write(text)
         sys.stdout.flush()
 
-    def _ansi(self, segments: Iterable[Segment]) -> str:
-        if self._console.no_color:
-            segments = Segment.remove_color(segments)
-        colours = ColorSystem.STANDARD
-        return "".join(style.render(text, color_system=colours) if style else text for text, style, _ in segments)
+
+def _lines(rows: Iterable[Row]) -> str:
+    escape = cache(escape_for)
+    pieces = []
+    for row in rows:
+        for text, style in row:
+            pieces.append(f"{escape(style)}{text}\x1b[0m" if style and text else text)
+        pieces.append("\n")
+    return "".join(pieces)

@@ -1,37 +1,38 @@
-"""Show a stored conversation as it looked when it was held."""
+"""Show stored messages as they looked when they were new."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from thinkcli.core.model.choices import Display
-from thinkcli.core.model.events import AnswerDelta, Event, Finish, ReasoningDelta, Reply, Started
-from thinkcli.core.model.messages import Message, Reasoning, Text, ToolCall, ToolResult
+from thinkcli.core.model.events import Started, events_of
+from thinkcli.core.model.messages import Message
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.usage import Usage
 from thinkcli.ui.plain.output import say
-from thinkcli.ui.terminal.renderer import Scene
+from thinkcli.ui.terminal.renderer import TurnRenderer
 from thinkcli.ui.terminal.screen import Screen
 
 
 def show_transcript(messages: Iterable[Message], display: Display) -> None:
     screen = Screen()
     for message in messages:
-        if message.role in ("user", "system"):
-            say(f"\n› {message.text}\n", "bold")
-            continue
-        scene = Scene(screen, display, timed=False)
-        for event in _events(message):
-            scene.take(event, 0)
-        screen.write("".join(f"{row}\n" for row in scene.frame(0)[0]))
-        if message.finish not in (None, "stop", "tool_calls", "cancelled"):
-            say(f"Incomplete: {message.finish}.", "yellow")
+        if message.summarises:
+            screen.print([[], *screen.wrapped(f"Summary for the model: {message.text}", "dim")])
+        elif message.role in ("user", "system"):
+            screen.print([[], *screen.wrapped(f"› {message.text.expandtabs()}", "bold"), []])
+        else:
+            reply = Reply(message.parts, message.finish or "stop", usage=message.usage or Usage())
+            show_reply(reply, display, message.origin.model if message.origin else None)
+            if message.finish not in (None, "stop", "tool_calls", "cancelled"):
+                say(f"Incomplete: {message.finish}.", "yellow")
 
 
-def _events(message: Message) -> Iterator[Event]:
-    if message.origin:
-        yield Started(message.origin.model)
-    for part in message.parts:
-        if isinstance(part, Reasoning):
-            yield ReasoningDelta(part.text)
-        elif isinstance(part, Text):
-            yield AnswerDelta(part.text)
-        elif isinstance(part, ToolCall | ToolResult):
-            yield part
-    yield Finish(Reply(message.parts, message.finish or "stop"))
+def show_reply(reply: Reply, display: Display, model: str | None = None) -> None:
+    """With a `model`, the footer too."""
+    screen = Screen()
+    renderer = TurnRenderer(screen, display, timed=False)
+    if model:
+        renderer.take(Started(model), 0)
+    for event in events_of(reply):
+        renderer.take(event, 0)
+    finished, _ = renderer.frame(0, 1)
+    screen.print(finished)

@@ -8,28 +8,31 @@ from threading import Thread
 
 from thinkcli.core.model.choices import Display
 from thinkcli.core.model.events import Event, Finish, coalesce
-from thinkcli.ui.plain.views import View
+from thinkcli.ui.markdown.spans import Row
+from thinkcli.ui.markdown.wrap import wrap_plain
+from thinkcli.ui.plain.view import View
 from thinkcli.ui.terminal import keyboard
-from thinkcli.ui.terminal.renderer import Scene
+from thinkcli.ui.terminal.renderer import TurnRenderer
 from thinkcli.ui.terminal.screen import Screen
 
 _FRAME = 0.05
-_CTRL_T = b"\x14"
-_JOB_CONTROL = b"\x1a\x1c"
+_TYPED_ROWS = 3
 _MARK_PASTES, _PLAIN_PASTES = "\x1b[?2004h", "\x1b[?2004l"
 
 
 class TerminalView(View):
     retracts = True
+    shows_calls = True
 
     def __init__(self, display: Display, timed: bool) -> None:
         self._screen = Screen()
-        self._scene = Scene(self._screen, display, timed)
+        self._renderer = TurnRenderer(self._screen, display, timed)
+        self._starts_unfolded = self._renderer.unfolded
         self._inbox: deque[tuple[Event, float]] = deque()
         self._stop = Flag()
         self._stopped = Flag()
         self._stopped.set()
-        self._typed = bytearray()
+        self._interrupted = False
         self._failure: Exception | None = None
 
     def show(self, event: Event) -> None:
@@ -40,7 +43,7 @@ class TerminalView(View):
             self._stopped.clear()
             Thread(target=self._run, daemon=True).start()
         if type(event) is Finish:
-            self._scene.foresee(event.reply)
+            self._renderer.foresee(event.reply)
             self.pause()
 
     def pause(self) -> None:
@@ -49,7 +52,6 @@ class TerminalView(View):
             self._stopped.wait()
         finally:
             self._stopped.wait()  # even on Ctrl+C, the terminal has to be restored first
-        self.typed_ahead = self._typed.decode(errors="replace")
         self._raise_failure()
 
     def _raise_failure(self) -> None:
@@ -62,12 +64,7 @@ class TerminalView(View):
             with keyboard.listening() as poll:
                 self._screen.write(_MARK_PASTES)
                 try:
-                    while not self._stop.wait(_FRAME):
-                        self._keys(poll())
-                        self._screen.paint(*self._frame())
-                    self._drain()
-                    self._scene.end_blocks(time.monotonic())
-                    self._screen.paint(self._frame()[0], [])
+                    self._paint_until_stopped(poll)
                 finally:
                     self._screen.release()
                     self._screen.write(_PLAIN_PASTES)
@@ -76,20 +73,45 @@ class TerminalView(View):
         finally:
             self._stopped.set()
 
-    def _keys(self, keys: bytes) -> None:
-        self._scene.unfolded ^= bool(keys.count(_CTRL_T) % 2)
-        self._typed += keys.translate(None, _CTRL_T + _JOB_CONTROL)
+    def _paint_until_stopped(self, poll: keyboard.Poll) -> None:
+        while not self._stop.wait(_FRAME):
+            self._take_keys(poll())
+            self._take_events()
+            typed = self._typed_rows()
+            finished, tail = self._renderer.frame(time.monotonic(), max(self._screen.height - 1 - len(typed), 1))
+            self._screen.paint(finished, tail + typed)
+        self._take_events()
+        self._renderer.end_blocks(time.monotonic())
+        finished, _ = self._renderer.frame(time.monotonic(), 1)
+        self._screen.paint(finished, [])
 
-    def _frame(self) -> tuple[list[str], list[str]]:
-        self._drain()
-        return self._scene.frame(time.monotonic())
+    def _take_keys(self, data: bytes) -> None:
+        if data and not self.typeahead:
+            from thinkcli.ui.terminal.typeahead import Typeahead
 
-    def _drain(self) -> None:
-        """Hand the scene what has arrived, each run of deltas as one."""
+            self.typeahead = Typeahead()
+        if not self.typeahead:
+            return
+        self.typeahead.feed(data)
+        self._renderer.unfolded = self._starts_unfolded != bool(self.typeahead.toggles % 2)
+        if self.typeahead.stopped and not self._interrupted:
+            self._interrupted = True
+            keyboard.interrupt()
+
+    def _take_events(self) -> None:
+        """Hand the renderer what has arrived, each run of deltas as one."""
         self._screen.measure()
-        self._scene.resize()
+        self._renderer.resize()
         arrived = [self._inbox.popleft() for _ in range(len(self._inbox))]
         for _, group in groupby(arrived, lambda item: type(item[0])):
             events, times = zip(*group, strict=True)
             for event in coalesce(list(events)):
-                self._scene.take(event, times[0])
+                self._renderer.take(event, times[0])
+
+    def _typed_rows(self) -> list[Row]:
+        if not (self.prompt_follows and self.typeahead and self.typeahead.text):
+            return []
+        width = self._screen.width - 2
+        text = self.typeahead.text[-width * _TYPED_ROWS :].replace("\n", " ↵ ").replace("\t", " ")
+        lines = wrap_plain(text, width)[-_TYPED_ROWS:]
+        return [[], *([("  " if number else "› ", "bold cyan"), (line, "")] for number, line in enumerate(lines))]

@@ -1,0 +1,96 @@
+"""Tell what a file is from its start, and read the model calls in it. Other formats are refused by name."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+from thinkcli.captures.capture import Capture
+from thinkcli.captures.decoding import GZIP, gunzipped
+from thinkcli.core.errors import UsageError
+from thinkcli.core.limits import MAX_CAPTURE
+from thinkcli.store import files
+
+_READABLE = {
+    "HAR file": r'\s*\{\s*"log"\s*:\s*\{',
+    "VCR cassette": r"(?:(?:#|---|version:|recorded_with:).*\n|\r?\n)*(?:http_)?interactions:"
+    r'|\s*\{\s*(?:"version"\s*:\s*\d+\s*,\s*)?"(?:http_)?interactions"\s*:',
+    "curl log": r"(?:(?!data:|event:|\s*[{\[]).*\n){0,200}?"
+    r"(?:> [A-Z]+ \S+ HTTP/|\* +(?:Trying|Connected to|Host \S+ was) |< HTTP/)",
+}
+_UNREADABLE = {
+    r"\d+:\d+:[a-z_]+[;,]": "a mitmproxy flow file. Export it as HAR, with `mitmdump -nr FILE --set hardump=out.har`",
+    "\ufffd\u00f2\ufffd\x02\x00|\n\r\r\n.{3,4}M<\\+": "a packet capture. Export it as HAR",
+    "PK\x03\x04": "a zip archive. Unpack it first",
+    r"(?s:.{0,2000}?)(?m:^=> Send header, \d+ bytes)": "a trace of `curl --trace`. Use `curl -v` or `curl -i`",
+    r"(?:#.*\n|---\n)*(?:- )?(?!(?:data|event|id|retry|error):)[a-z_]+:.*\n(?:.*\n){0,20}?[ -]+\w+:": (
+        "YAML, but no VCR cassette"
+    ),
+}
+_ENOUGH_TO_TELL = 200
+
+
+def read(path: Path) -> Iterator[Capture]:
+    """A raw response is one capture, whose body is read as it is played."""
+    name = files.label(path)
+    start, chunks = _peek(files.read_chunks(path))
+    if start.startswith(GZIP):
+        start, chunks = _peek(gunzipped(chunks, name))
+    encoding = json.detect_encoding(start)
+    opening = start[:20_000].decode(encoding, "replace")
+    kind = _kind_of(opening, name)
+    if kind is None:
+        yield Capture(response=_as_text(chunks, encoding, path))
+        return
+
+    data = files.join_chunks(chunks, name, MAX_CAPTURE)
+    found = False
+    for capture in _captures(kind, data, encoding, path):
+        found = True
+        yield capture
+    if not found:
+        raise UsageError(f"{name} is a {kind} with no model call in it.")
+
+
+def _kind_of(opening: str, name: str) -> str | None:
+    if opening.startswith(("data:", "event:")):
+        return None
+    for kind, pattern in _READABLE.items():
+        if re.match(pattern, opening):
+            return kind
+    for pattern, what in _UNREADABLE.items():
+        if re.match(pattern, opening):
+            raise UsageError(f"{name} is {what}.")
+    return None
+
+
+def _captures(kind: str, data: bytes, encoding: str, path: Path) -> Iterator[Capture]:
+    if kind == "HAR file":
+        from thinkcli.captures import har
+
+        return har.read(data if encoding == "utf-8" else files.decode(data, path).encode(), files.label(path))
+    if kind == "VCR cassette":
+        from thinkcli.captures import cassettes
+
+        return cassettes.read(files.decode(data, path), files.label(path))
+    from thinkcli.captures import curl
+
+    return curl.read("".join(_as_text(iter([data]), encoding, path)))
+
+
+def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """The start, and all the chunks again. A live stream of events is known at once, and is not waited for."""
+    start = b""
+    for chunk in chunks:
+        start += chunk
+        if len(start) >= _ENOUGH_TO_TELL or start.startswith((b"data:", b"event:")):
+            break
+    return start, chain([start], chunks)
+
+
+def _as_text(chunks: Iterator[bytes], encoding: str, path: Path) -> Iterator[str]:
+    """Bad bytes are left for the splitter to report."""
+    with files.explained("read", path):
+        yield from codecs.iterdecode(chunks, encoding, "surrogateescape")

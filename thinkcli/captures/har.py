@@ -1,0 +1,113 @@
+"""Read and write HAR, as browsers and mitmproxy export it."""
+
+from base64 import b64decode
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from thinkcli import __version__
+from thinkcli.captures.capture import Capture, is_model_call, read_request_body
+from thinkcli.captures.decoding import body_text
+from thinkcli.core import jsontext
+from thinkcli.core.errors import UsageError
+from thinkcli.core.jsontext import Json
+
+
+class _Header(Struct):
+    name: str = ""
+    value: Any = ""
+
+
+class _Content(Struct):
+    text: str | None = None
+    encoding: str | None = None
+
+
+class _Request(Struct, rename="camel"):
+    method: str = ""
+    url: str = ""
+    headers: list[_Header] = []
+    post_data: _Content | None = None
+
+
+class _Response(Struct):
+    status: int | None = None
+    content: _Content | None = None
+
+
+class _Own(Struct):
+    provider: str | None = None
+    model: str | None = None
+    client_request: Json | None = None
+
+
+class _Entry(Struct):
+    request: _Request
+    response: _Response | None = None
+    own: _Own = field(name="_thinkcli", default_factory=_Own)
+
+
+class _Log(Struct):
+    entries: list[msgspec.Raw]  # each is decoded when it is its turn
+
+
+class _Har(Struct):
+    log: _Log
+
+
+def read(data: bytes, name: str) -> Iterator[Capture]:
+    decode_entry = msgspec.json.Decoder(_Entry, strict=False).decode
+    try:
+        for number, raw in enumerate(msgspec.json.decode(data, type=_Har).log.entries, 1):
+            capture = _capture(decode_entry(raw), number)
+            if capture:
+                yield capture
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{name} looks like a HAR file, but is damaged or cut: {error}.") from None
+
+
+def entry_file(url: str, request: Json, status: int, body: str, seconds: float, own: Json) -> str:
+    """A HAR file of one exchange. It has no headers, since they hold the key."""
+    common = {"httpVersion": "HTTP/1.1", "cookies": [], "headers": [], "headersSize": -1, "bodySize": -1}
+    posted = {"mimeType": "application/json", "text": jsontext.dumps(request)}
+    media_type = "application/json" if body.lstrip().startswith("{") else "text/event-stream"
+    content = {"size": len(body), "mimeType": media_type, "text": body}
+    entry = {
+        "startedDateTime": datetime.now(UTC).isoformat(),
+        "time": seconds * 1000,
+        "request": {"method": "POST", "url": url, "queryString": [], "postData": posted, **common},
+        "response": {"status": status, "statusText": "", "content": content, "redirectURL": "", **common},
+        "cache": {},
+        "timings": {"send": 0, "wait": 0, "receive": seconds * 1000},
+        "_thinkcli": own,
+    }
+    creator = {"name": "thinkcli", "version": __version__}
+    return jsontext.dumps({"log": {"version": "1.2", "creator": creator, "entries": [entry]}}) + "\n"
+
+
+def _capture(entry: _Entry, number: int) -> Capture | None:
+    request = read_request_body(_text(entry.request.post_data))
+    if not (entry.own.provider or is_model_call(entry.request.method, entry.request.url, request)):
+        return None
+    response = entry.response or _Response()
+    body = _text(response.content)
+    return Capture(
+        response=None if body is None else [body],
+        status=response.status or None,
+        url=entry.request.url,
+        request=request,
+        client_request=entry.own.client_request,
+        provider=entry.own.provider,
+        model=entry.own.model,
+        headers={header.name: header.value for header in entry.request.headers},
+        number=number,
+    )
+
+
+def _text(content: _Content | None) -> str | None:
+    if content is None or content.text is None:
+        return None
+    return body_text(b64decode(content.text)) if content.encoding == "base64" else content.text

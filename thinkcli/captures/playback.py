@@ -1,0 +1,164 @@
+"""Play a saved body through the splitter. A file may hold several replies, one after the other."""
+
+import time
+from collections.abc import Generator, Iterable, Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from thinkcli.client.turn import Turn
+from thinkcli.core import wires
+from thinkcli.core.errors import UsageError
+from thinkcli.core.jsontext import Json, as_list, as_object
+from thinkcli.core.model.events import Event, Finish, Started
+from thinkcli.core.model.notices import Notice
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.reply.options import SplitOptions
+from thinkcli.core.secrets import Redactor
+from thinkcli.core.splitter import Splitter
+
+_PIECE = 1 << 16
+_OPENING_TYPES = ("message_start", "message", "response.created")
+
+
+class ReplySequence(Splitter):
+    """A splitter that yields a `Finish`, and starts afresh, wherever another reply begins."""
+
+    def _begin_reply(self) -> None:
+        super()._begin_reply()
+        self._id: Any = None
+        self._id_is_steady = False
+        self._status = self._framer.status
+        self._status_lines = self._framer.status_lines
+
+    def _document(self, event: Any) -> None:
+        if type(event) is dict:
+            if not self._assembler.parts.event:
+                self._status = self._framer.status
+                self._status_lines = self._framer.status_lines
+            elif self._begins_another(event):
+                self._next_reply()
+            own_id = event.get("id") or event.get("responseId")
+            if own_id:
+                self._id_is_steady = own_id == self._id
+                self._id = own_id
+        super()._document(event)
+
+    def _next_reply(self) -> None:
+        next_status = self._framer.status
+        self._framer.status = self._status
+        self._end_reply()
+        events = self._take_events()
+        self._framer.status = next_status
+        self._framer.done = False
+        self._begin_reply()
+        self._assembler.parts.events = events
+
+    def _begins_another(self, event: Json) -> bool:
+        assembler = self._assembler
+        if self._framer.status_lines != self._status_lines:
+            return True
+        over = self.done or assembler.finish_reason is not None
+        if not over:  # a reply that was cut, and then another
+            if self._wire == "openai-chat":
+                return self._id_is_steady and event.get("id") != self._id and "role" in _message_in(event)
+            return self.has_output and event.get("type") in _OPENING_TYPES
+
+        wire = wires.of_response(event)
+        if wire is None:  # an error belongs to a stream, and not to a whole body
+            return self._framer.done or (not self._framer.streamed and "error" in event and self._wire != "ollama")
+        if wire != self._wire or wire == "ollama":
+            return True
+        if wire == "acp":
+            return event.get("method") == "session/prompt"
+        if wire in ("anthropic", "openai-responses"):
+            return event.get("type") in _OPENING_TYPES or "output" in event
+        new_id = (event.get("id") or event.get("responseId")) not in (None, "", self._id)
+        if wire == "gemini":
+            return "candidates" in event and (new_id or (self._id is None and _has_parts(event)))
+        return self._has_chat_message(event) and (self._framer.done or assembler.whole or new_id)
+
+    def _has_chat_message(self, event: Json) -> bool:
+        message = _message_in(event)
+        return any(message.get(key) for key in ("content", "reasoning_content", "reasoning", "tool_calls")) or (
+            "role" in message and "usage" not in event
+        )
+
+
+class Playback(Turn):
+    def __init__(
+        self,
+        pieces: Iterable[str],
+        name: str,
+        options: SplitOptions,
+        status: int | None,
+        redactor: Redactor,
+        pace: float = 0,
+    ) -> None:
+        """`pace` is the seconds to wait after each line that adds to the reply."""
+        self._splitter = ReplySequence(options, status=status)
+        self._pieces = pieces
+        self._name = name
+        self._redactor = redactor
+        self._pace = pace
+        self.replies: list[Reply] = []
+
+    def events(self) -> Generator[Event, None, None]:
+        started = False
+        for batch in self._batches():
+            for event in batch:
+                if not started:
+                    started = True
+                    yield Started(self._name)
+                if type(event) is Notice:
+                    event = self._redacted(event)
+                elif type(event) is Finish:
+                    event = Finish(self._finished(event.reply))
+                    started = False
+                yield event
+            if self._pace and batch and started:
+                time.sleep(self._pace)
+
+    def cancel(self) -> list[Event]:
+        return self._splitter.close(cancelled=True)
+
+    def _batches(self) -> Iterator[list[Event]]:
+        early: list[Event] = []  # nothing is shown of a file until it has proved to be a response
+        for piece in self._small_pieces():
+            early += self._splitter.feed(piece)
+            if self._splitter.has_output:
+                yield early
+                early = []
+            if self._splitter.overflowed:
+                break
+        early += self._splitter.close()
+        failure = self._splitter.reply.failure
+        if failure and failure.cause == "foreign":
+            hint = "It looks like a request, which `thinkcli lint` reads." if "messages" in failure.message else ""
+            raise UsageError(f"{self._name}: {self._redactor.command(self._redactor.text(failure.message))}", hint)
+        yield early
+
+    def _small_pieces(self) -> Iterator[str]:
+        for piece in self._pieces:
+            if self._pace:
+                yield from piece.splitlines(keepends=True)
+            else:
+                yield from (piece[start : start + _PIECE] for start in range(0, len(piece), _PIECE))
+
+    def _finished(self, reply: Reply) -> Reply:
+        failure = reply.failure and replace(reply.failure, message=self._redactor.text(reply.failure.message))
+        self.replies.append(replace(reply, failure=failure, findings=tuple(map(self._redacted, reply.findings))))
+        return self.replies[-1]
+
+    def _redacted(self, notice: Notice) -> Notice:
+        return replace(notice, message=self._redactor.text(notice.message))
+
+
+def _message_in(event: Json) -> Json:
+    choice = as_object(next(iter(as_list(event.get("choices"))), None))
+    return as_object(choice.get("message")) or as_object(choice.get("delta"))
+
+
+def _has_parts(event: Json) -> bool:
+    candidate = as_object(next(iter(as_list(event.get("candidates"))), None))
+    return any(as_object(part).get("text") for part in as_list(as_object(candidate.get("content")).get("parts")))

@@ -1,0 +1,1 @@
+"""thinkcli compare."""

@@ -1,0 +1,34 @@
+"""The options of `thinkcli models`."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from typer import Argument, Typer
+
+from thinkcli.cli import options
+from thinkcli.cli.command import add_command
+from thinkcli.cli.options import ConnectionOptions, option
+
+_EXAMPLES = """\
+  thinkcli models
+  thinkcli models glm
+  thinkcli models minimax:MiniMax-M3
+  thinkcli models ollama --live
+"""
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ModelsOptions(ConnectionOptions):
+    provider: Annotated[
+        str | None, Argument(help="A provider, or PROVIDER:MODEL for one model.", autocompletion=options.providers)
+    ] = None
+    name: Annotated[str | None, Argument(metavar="[MODEL]", help="One model.", autocompletion=options.model_ids)] = None
+    model: options.Model = None
+    live: Annotated[
+        bool, option("Model", "Ask the provider what it serves, beside what the catalog knows.", "--live")
+    ] = False
+    as_json: options.AsJson = False
+
+
+def register(app: Typer, summary: str) -> None:
+    add_command(app, "models", summary, ModelsOptions, _EXAMPLES)

@@ -1,0 +1,51 @@
+"""Drive an exchange with an async HTTP client."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager
+from typing import NamedTuple, Protocol
+
+from thinkcli.client.compression import Decompressor
+from thinkcli.client.exchange import Exchange, HttpRequest, TransportError
+from thinkcli.core.model.events import Event
+
+
+class RawResponse(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    chunks: AsyncIterator[bytes]
+    """As they came, still compressed."""
+
+
+class AsyncTransport(Protocol):
+    def send(self, request: HttpRequest) -> AbstractAsyncContextManager[RawResponse]:
+        """Raises TransportError, also while the chunks are read."""
+
+    async def release(self, response: RawResponse) -> None:
+        """The body's last event has come. Make its connection fit for another request, if that is quick."""
+
+    async def close(self) -> None: ...
+
+
+async def drive(exchange: Exchange, transport: AsyncTransport) -> AsyncGenerator[list[Event], None]:
+    """Yields the events of each chunk together. A chunk that adds nothing yields an empty list."""
+    yield exchange.start()
+    while not exchange.reply:
+        if exchange.wait:
+            await asyncio.sleep(exchange.wait)
+        error = None
+        try:
+            async with transport.send(exchange.request()) as response:
+                exchange.respond(response.status, response.headers)
+                decompressor = Decompressor(response.headers)
+                async for chunk in response.chunks:
+                    for piece in decompressor.pieces(chunk):
+                        yield exchange.feed(piece)
+                        if exchange.body_done:
+                            break
+                    if exchange.body_done:
+                        await transport.release(response)
+                        break
+        except TransportError as failure:
+            error = failure
+        yield exchange.end(error)

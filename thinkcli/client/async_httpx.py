@@ -1,0 +1,82 @@
+"""Send requests with an async httpx client."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+import httpx
+
+from thinkcli.client import http
+from thinkcli.client.async_driver import RawResponse
+from thinkcli.client.exchange import DRAIN_TIMEOUT, HttpRequest
+from thinkcli.client.proxies import proxy_for
+
+_Clients = dict[tuple[bool, str | None], httpx.AsyncClient]
+_shared: dict[asyncio.AbstractEventLoop, tuple[_Clients, AsyncGenerator[None, None]]] = {}
+
+
+class HttpxTransport:
+    def __init__(self, client: httpx.AsyncClient | None = None) -> None:
+        self._given_client = client
+
+    @asynccontextmanager
+    async def send(self, request: HttpRequest) -> AsyncIterator[RawResponse]:
+        proxy = None if self._given_client else proxy_for(request.url)
+        client = self._given_client or await _shared_client(http.is_encrypted(request.url), proxy)
+        with http.explained_errors(request, proxy):
+            async with asyncio.timeout(request.deadline):
+                response = await _head(client, http.build(client, request, {}))
+            try:
+                if response.is_stream_consumed:  # by a mock transport, or a hook of the caller's client
+                    response.headers.pop("content-encoding", None)
+                    yield RawResponse(response.status_code, response.headers, response.aiter_bytes())
+                else:
+                    yield RawResponse(response.status_code, response.headers, response.aiter_raw())
+            finally:
+                await response.aclose()
+
+    async def release(self, response: RawResponse) -> None:
+        with suppress(httpx.HTTPError, TimeoutError):
+            async with asyncio.timeout(DRAIN_TIMEOUT):
+                async for _ in response.chunks:
+                    pass
+
+    async def close(self) -> None:
+        """The caller closes its own client, and a shared one closes with the event loop."""
+
+
+async def _head(client: httpx.AsyncClient, sent: httpx.Request) -> httpx.Response:
+    redirects = 0
+    while True:
+        response = await client.send(sent, stream=True, follow_redirects=False)
+        if response.next_request is None:
+            return response
+        await response.aclose()
+        http.check_redirect(sent, response.next_request, redirects)
+        sent = response.next_request
+        redirects += 1
+
+
+async def _shared_client(encrypted: bool, proxy: str | None) -> httpx.AsyncClient:
+    """A connection belongs to one event loop, so each loop has clients of its own."""
+    loop = asyncio.get_running_loop()
+    if loop not in _shared:
+        closer = _close_with_loop(loop)
+        _shared[loop] = ({}, closer)
+        await anext(closer)
+    clients, _ = _shared[loop]
+    if (encrypted, proxy) not in clients:
+        transport = httpx.AsyncHTTPTransport(**http.transport_options(encrypted, proxy))
+        clients[encrypted, proxy] = httpx.AsyncClient(transport=transport, trust_env=False)
+        clients[encrypted, proxy].cookies.jar.set_policy(http.NO_COOKIES)
+    return clients[encrypted, proxy]
+
+
+async def _close_with_loop(loop: asyncio.AbstractEventLoop) -> AsyncGenerator[None, None]:
+    """A loop finishes its open generators before it closes, and has no other hook for that."""
+    try:
+        yield
+    finally:
+        clients, _ = _shared.pop(loop)
+        for client in clients.values():
+            await client.aclose()

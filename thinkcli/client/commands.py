@@ -1,0 +1,24 @@
+"""Read the command lines that the user names. No shell ever sees them."""
+
+import os
+import shlex
+
+from thinkcli.core.errors import UsageError
+from thinkcli.core.secrets import Redactor
+
+
+def split_command(command: str) -> list[str]:
+    try:
+        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+    except ValueError as error:
+        raise UsageError(f"Cannot read the command `{Redactor().command(command)}`: {error}.") from None
+    if not words:
+        raise UsageError("The command is empty.")
+    return with_program_found([os.path.expanduser(word) for word in words])  # noqa: PTH111 (Path would rewrite URLs)
+
+
+def with_program_found(words: list[str]) -> list[str]:
+    """Windows only starts `npx` as `npx.cmd`, so the program is looked up."""
+    from shutil import which
+
+    return [which(words[0]) or words[0], *words[1:]]

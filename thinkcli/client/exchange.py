@@ -1,0 +1,259 @@
+"""One request and its reply, with retries and judging, and no I/O.
+
+A driver does the I/O, and passes on the events that each call returns:
+
+    exchange.start()
+    while not exchange.reply:
+        sleep(exchange.wait)
+        post exchange.request(); exchange.respond(status, headers)
+        exchange.feed(chunk) for each chunk, until exchange.body_done
+        exchange.end(the TransportError, if there was one)
+
+An attempt shows nothing until it has output, and is never repeated after that. So the events are those of one reply.
+Secrets are removed from every error and notice, and never from a model's text.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from thinkcli.client import keys, retries
+from thinkcli.client.retries import RetryPolicy
+from thinkcli.client.stopwatch import Stopwatch
+from thinkcli.core import jsontext, paths
+from thinkcli.core.jsontext import Json
+from thinkcli.core.model.events import Event, Finish, Started, coalesce
+from thinkcli.core.model.notices import Notice
+from thinkcli.core.model.reply import Failure, Reply
+from thinkcli.core.request.translate import Translation, translate
+from thinkcli.core.secrets import Redactor
+from thinkcli.core.splitter import Splitter
+
+CONNECT_TIMEOUT = 15.0
+DRAIN_TIMEOUT = 0.25
+"""Seconds to wait for the end of a body after its last event, which lets the connection be used again."""
+
+_QUOTING_CODES = ("error", "bad-event", "unknown-field", "no-finish", "filtered")
+"""Notices that quote the response."""
+
+
+class HttpRequest(NamedTuple):
+    url: str
+    headers: dict[str, str]
+    body: bytes | None
+    """None for a GET."""
+    timeout: float
+
+    @property
+    def deadline(self) -> float:
+        """The timeout, within what a socket or a timer takes."""
+        return min(self.timeout, 1e6)
+
+
+class TransportError(Exception):
+    """The exchange failed below HTTP."""
+
+    def __init__(self, cause: str, *, retryable: bool, proxy: str = "") -> None:
+        super().__init__(cause)
+        self.retryable = retryable
+        self.proxy = proxy
+        """The proxy that is to blame, if one is."""
+
+
+def timed_out(timeout: float) -> TransportError:
+    return TransportError(f"timed out, as nothing came for {timeout:g} s", retryable=False)
+
+
+class Exchange:
+    def __init__(self, translation: Translation, key: str | None, policy: RetryPolicy, keep_body: bool = False) -> None:
+        self.translation = translation
+        self._key = key
+        self._policy = policy
+        self._keep_body = keep_body
+        self._request_headers = keys.with_variables(translation.headers(key))
+        self._findings = list(translation.findings)
+        self._retries = 0
+        self.wait = 0.0
+        self.reply: Reply | None = None
+        self.lesson: Json | None = None
+        """What a refusal taught about the model, as rules."""
+        self._begin_attempt()
+
+    def _begin_attempt(self) -> None:
+        self.status: int | None = None
+        self.headers: Mapping[str, str] = {}
+        self.body: list[bytes] = []
+        self.wait = 0.0
+        self._held: list[Event] = []
+        self._stopwatch = Stopwatch()
+        self._splitter = Splitter(self.translation.split, notices=self._findings)
+
+    def start(self) -> list[Event]:
+        return [*self.translation.notices, Started(self.translation.target.model)]
+
+    def request(self) -> HttpRequest:
+        self._begin_attempt()
+        body = jsontext.encode(self.translation.body)
+        return HttpRequest(self.translation.url, self._request_headers, body, self._policy.timeout)
+
+    def respond(self, status: int, headers: Mapping[str, str]) -> None:
+        self.status = status
+        self.headers = headers
+        self._splitter = Splitter(self.translation.split, status=status, notices=self._findings)
+
+    def feed(self, chunk: bytes) -> list[Event]:
+        """Raises TransportError when only keep-alives have come for too long."""
+        if self._keep_body:
+            self.body.append(chunk)
+        events = self._splitter.feed(chunk)
+        if len(events) > 1:
+            events = coalesce(events)
+        idle = self._stopwatch.observe(self._splitter)
+        self._held += events
+        if idle > self._policy.timeout:
+            raise timed_out(self._policy.timeout)
+        if not self._splitter.has_output:
+            return []
+        events = self._held
+        self._held = []
+        return self._redacted(events)
+
+    @property
+    def body_done(self) -> bool:
+        return self._splitter.done
+
+    @property
+    def has_output(self) -> bool:
+        return self._splitter.has_output
+
+    def end(self, error: TransportError | None = None) -> list[Event]:
+        """The attempt is over. Afterwards either `reply` is set, or another attempt follows after `wait` seconds."""
+        if error and self.status is None:
+            events = self._splitter.close(failure=Failure(self._unreachable(error), cause="unreachable"))
+        else:
+            events = self._splitter.close(cut=str(error or ""))
+        reply = self._judged(self._splitter.reply, error)
+        if not self._splitter.has_output:
+            notice = self._heal(reply) or self._retry(reply, error)
+            if notice:
+                self._findings.append(notice)
+                return [notice]
+        return self._finish(events, reply)
+
+    def cancel(self) -> list[Event]:
+        """End the reply where it stands."""
+        if self.reply:
+            return [Finish(self.reply)]
+        events = self._splitter.close(cancelled=True)
+        if not events:  # between two attempts
+            self._begin_attempt()
+            events = self._splitter.close(cancelled=True)
+        return self._finish(events, self._splitter.reply)
+
+    def lessons(self, earlier: Mapping[str, Json]) -> dict[str, Json]:
+        """What refusals have taught about each `provider:model`, with this exchange's lesson added."""
+        name = str(self.translation.target)
+        if self.lesson is None:
+            return dict(earlier)
+        return {**earlier, name: paths.merge(earlier.get(name, {}), self.lesson)}
+
+    def redactor(self) -> Redactor:
+        """It knows every secret of this request."""
+        redactor = Redactor()
+        redactor.key(self._key)
+        redactor.url(self.translation.url)
+        redactor.headers({name: value for name, value in self._request_headers.items() if not self._holds_key(value)})
+        redactor.body(self.translation.body)
+        return redactor
+
+    def _holds_key(self, header_value: str) -> bool:
+        return header_value.removeprefix("Bearer ") == self._key
+
+    def _unreachable(self, error: TransportError) -> str:
+        if error.proxy:
+            return f"Cannot get through the proxy {error.proxy}: {error}."
+        return f"Cannot reach {Redactor().url(self.translation.url)}: {error}."
+
+    def _judged(self, reply: Reply, error: TransportError | None) -> Reply:
+        """Add what the body alone cannot tell about a failure."""
+        rules = self.translation.target.rules
+        if reply.failure and retries.refused_key(reply, self.status or 0, rules.errors):
+            reply = replace(reply, failure=replace(reply.failure, cause="key"))
+        if error and reply.finish == "truncated" and str(error).startswith("timed out"):
+            reply = replace(reply, findings=(*reply.findings, Notice("timed-out", "The request timed out.")))
+        return reply
+
+    def _heal(self, reply: Reply) -> Notice | None:
+        sent = self.translation
+        if not (reply.failure and self._policy.heal and sent.request and self.lesson is None):
+            return None
+        from thinkcli.core.request import healing
+
+        lesson = healing.lesson_in(reply, sent.request.intent, sent.target)
+        if lesson is None:
+            return None
+        healed = translate(sent.request, healing.apply(lesson, sent.target), sent.extra)
+        if healed.body == sent.body:
+            return None
+        self.lesson = lesson
+        self.translation = replace(healed, split=replace(sent.split, thinking_off=healed.split.thinking_off))
+        changes = " ".join(notice.message for notice in healed.notices if notice not in sent.notices)
+        refusal = self.redactor().text(reply.failure.message)
+        settings = healing.as_settings(lesson, sent.target)
+        message = f"Sent once more, after: {refusal}\n{changes}\nTo keep this, add to the settings:\n{settings}\n"
+        return Notice("setting-healed", message.replace("\n\n", "\n"))
+
+    def _retry(self, reply: Reply, error: TransportError | None) -> Notice | None:
+        if self._retries == self._policy.retries or not self._is_retryable(reply, error):
+            return None
+        failure = reply.failure or Failure("The connection was cut.")
+        wait = retries.wait_before(self._retries, failure, self.headers)
+        if wait > retries.LONGEST_WAIT:
+            self._held.append(Notice("retrying", f"Not retrying: Retry-After asks for a wait of {wait:,.0f} s."))
+            return None
+        self._retries += 1
+        self.wait = wait
+        return Notice(
+            "retrying", f"Retry {self._retries} in {wait:.1f} s, after: {self.redactor().text(failure.message)}"
+        )
+
+    def _is_retryable(self, reply: Reply, error: TransportError | None) -> bool:
+        if error and (self.status is None or reply.finish == "truncated"):
+            return error.retryable
+        if reply.failure is None or reply.failure.cause == "key":
+            return False
+        return retries.is_retryable(reply, self.status or 0, self.headers, self.translation.target.rules.errors)
+
+    def _finish(self, closing: list[Event], reply: Reply) -> list[Event]:
+        events = [*self._held, *closing[:-1]]
+        events += [notice for notice in reply.findings if notice not in self._splitter.reply.findings]
+        findings = [*reply.findings, *(it for it in self._held if isinstance(it, Notice) and it not in reply.findings)]
+
+        failure = reply.failure
+        if failure:
+            failure = replace(failure, message=self.redactor().text(failure.message))
+        usage = reply.usage
+        price = self.translation.target.rules.price
+        if price and usage.cost is None:
+            usage = replace(usage, cost=price.of(usage))
+        self.reply = replace(
+            reply,
+            failure=failure,
+            usage=usage,
+            findings=tuple(map(self._redacted_notice, findings)),
+            model=reply.model or self.translation.target.model,
+            timing=self._stopwatch.timing(),
+        )
+        return [*self._redacted(events), Finish(self.reply)]
+
+    def _redacted(self, events: list[Event]) -> list[Event]:
+        for position, event in enumerate(events):
+            if type(event) is Notice:
+                events[position] = self._redacted_notice(event)
+        return events
+
+    def _redacted_notice(self, notice: Notice) -> Notice:
+        if notice.code not in _QUOTING_CODES:
+            return notice
+        return replace(notice, message=self.redactor().text(notice.message))

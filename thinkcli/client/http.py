@@ -1,0 +1,82 @@
+"""What the sync and async transports share: httpx's settings, its errors in our words, and the rule for redirects."""
+
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from http.cookiejar import DefaultCookiePolicy
+from typing import Any
+
+import httpcore
+import httpx
+
+from thinkcli.client import compression
+from thinkcli.client.exchange import CONNECT_TIMEOUT, HttpRequest, TransportError, timed_out
+from thinkcli.core.errors import UsageError
+from thinkcli.core.secrets import Redactor
+
+MAX_REDIRECTS = 3
+
+NO_COOKIES = DefaultCookiePolicy(allowed_domains=[])
+"""A shared client serves requests under different keys, so none may leave a cookie for the next."""
+
+
+def transport_options(encrypted: bool, proxy: str | None) -> dict[str, Any]:
+    try:
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=20)
+        return {"verify": certificates(encrypted), "proxy": httpx.Proxy(proxy) if proxy else None, "limits": limits}
+    except (OSError, ValueError, httpx.InvalidURL) as error:
+        problem = Redactor().command(str(error))
+        raise UsageError(f"The proxy or certificate variables cannot be used: {problem}") from None
+
+
+@cache
+def certificates(needed: bool) -> ssl.SSLContext:
+    """Loading them is slow, so plain HTTP gets a context that trusts nobody."""
+    return httpx.create_ssl_context() if needed else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+def is_encrypted(url: str) -> bool:
+    return url.lower().startswith("https")
+
+
+def build(client: httpx.Client | httpx.AsyncClient, request: HttpRequest, extensions: dict[str, Any]) -> httpx.Request:
+    return client.build_request(
+        "GET" if request.body is None else "POST",
+        request.url,
+        headers={"accept-encoding": compression.ACCEPTED} | request.headers,
+        content=request.body,
+        timeout=httpx.Timeout(request.deadline, connect=min(request.timeout, CONNECT_TIMEOUT)),
+        extensions=extensions,
+    )
+
+
+def check_redirect(sent: httpx.Request, following: httpx.Request, count: int) -> None:
+    """A redirect is followed only if it repeats the request on the same scheme, host and port."""
+    same_origin = (sent.url.scheme, sent.url.netloc) == (following.url.scheme, following.url.netloc)
+    if count == MAX_REDIRECTS or following.method != sent.method or not same_origin:
+        elsewhere = f"{following.url.scheme}://{following.url.netloc.decode()}"
+        raise TransportError(
+            f"it redirects to {elsewhere}, and a key never follows; check the base URL", retryable=False
+        )
+
+
+@contextmanager
+def explained_errors(request: HttpRequest, proxy: str | None) -> Iterator[None]:
+    blamed = Redactor().url(proxy) if proxy else ""
+    try:
+        yield
+    except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, UnicodeError):
+        raise UsageError(f"Cannot send to {Redactor().url(request.url)}: the URL or a header is malformed.") from None
+    except (httpx.ReadTimeout, httpx.WriteTimeout, httpcore.ReadTimeout, TimeoutError):
+        raise timed_out(request.timeout) from None
+    except (httpx.HTTPError, httpcore.NetworkError) as error:
+        cause = (str(error) or type(error).__name__).rstrip(".")
+        at_proxy = (
+            isinstance(error, httpx.ProxyError | httpx.ConnectError | httpx.ConnectTimeout) and "SSL:" not in cause
+        )
+        raise TransportError(cause, retryable="SSL:" not in cause, proxy=blamed if at_proxy else "") from None
+    except Exception as error:
+        if not type(error).__module__.startswith("socksio"):  # httpcore lets its errors through
+            raise
+        raise TransportError("it does not answer as a SOCKS5 proxy", retryable=False, proxy=blamed) from None

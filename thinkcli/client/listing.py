@@ -1,0 +1,48 @@
+"""Ask a provider which models it serves."""
+
+from thinkcli.client import keys
+from thinkcli.client.exchange import HttpRequest, TransportError
+from thinkcli.core import jsontext
+from thinkcli.core.errors import UnreachableError
+from thinkcli.core.jsontext import as_list, as_object, as_text
+from thinkcli.core.limits import MAX_EVENT, MIB, LimitError
+from thinkcli.core.model.rules import Target
+from thinkcli.core.request.translate import join_url, request_headers
+from thinkcli.core.secrets import Redactor
+
+_TIMEOUT = 30.0
+_PATHS = {"anthropic": "/v1/models?limit=1000", "gemini": "/models?pageSize=1000"}
+
+
+def served_models(target: Target, key: str | None) -> list[str]:
+    """Raises UnreachableError."""
+    url = join_url(target.rules.base_url, _PATHS.get(target.wire, "/models"))
+    headers = keys.with_variables(request_headers(target, key))
+    redactor = Redactor()
+    redactor.headers(headers)
+    problem = f"Cannot list the models at {redactor.url(url)}"
+    try:
+        status, text = _get(HttpRequest(url, headers, None, _TIMEOUT))
+        listing = jsontext.loads(text) if status == 200 else None
+    except (TransportError, LimitError) as error:
+        raise UnreachableError(redactor.text(f"{problem}: {error}.")) from None
+    except ValueError:
+        raise UnreachableError(f"{problem}: the answer is not JSON.") from None
+    if status != 200:
+        raise UnreachableError(f"{problem}: HTTP {status}. {' '.join(redactor.text(text).split())[:200]}")
+
+    entries = as_list(listing) or as_list(as_object(listing).get("data") or as_object(listing).get("models"))
+    ids = [as_text(entry.get("id") or entry.get("name")) for entry in map(as_object, entries)]
+    return [name.removeprefix("models/") if target.wire == "gemini" else name for name in dict.fromkeys(ids) if name]
+
+
+def _get(request: HttpRequest) -> tuple[int, str]:
+    from thinkcli.client.sync_driver import Transport
+
+    body = bytearray()
+    with Transport().send(request) as (response, chunks):
+        for chunk in chunks:
+            body += chunk
+            if len(body) > MAX_EVENT:
+                raise LimitError(f"the list is larger than {MAX_EVENT // MIB} MiB")
+    return response.status_code, body.decode(errors="replace")

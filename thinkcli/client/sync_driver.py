@@ -1,0 +1,149 @@
+"""Drive an exchange with a blocking httpx client."""
+
+import socket
+import threading
+import time
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any
+
+import httpx
+
+from thinkcli.client import http
+from thinkcli.client.compression import Decompressor
+from thinkcli.client.exchange import DRAIN_TIMEOUT, Exchange, HttpRequest, TransportError, timed_out
+from thinkcli.client.proxies import proxy_for
+from thinkcli.core.model.events import Event
+
+_TRICKLE = 8192  # bytes
+
+
+class Transport:
+    """Sends requests through httpx's public interface, and keeps connections for the next request."""
+
+    def __init__(self, client: httpx.Client | None = None) -> None:
+        self._given_client = client
+
+    @contextmanager
+    def send(self, request: HttpRequest) -> Iterator[tuple[httpx.Response, Iterator[bytes]]]:
+        """The response, and its body as it arrives, decompressed. Raises TransportError."""
+        proxy = None if self._given_client else proxy_for(request.url)
+        with http.explained_errors(request, proxy), self._client(http.is_encrypted(request.url), proxy) as client:
+            response = self._head(client, request)
+            try:
+                yield response, self._decompressed(response)
+            finally:
+                response.close()
+
+    def release(self, response: httpx.Response, rest: Iterator[bytes]) -> None:
+        """Read to the end of a body whose last event has come, unless the server holds it open."""
+        stream = response.extensions.get("network_stream")
+        if stream and response.http_version == "HTTP/1.1":
+            with suppress(httpx.HTTPError, TransportError), _Watchdog(DRAIN_TIMEOUT) as watchdog:
+                watchdog.watch(stream)
+                for _ in rest:
+                    pass
+
+    @contextmanager
+    def _client(self, encrypted: bool, proxy: str | None) -> Iterator[httpx.Client]:
+        yield self._given_client or _shared_client(encrypted, proxy)
+
+    def _trace(self, event: str, info: dict[str, Any]) -> None:
+        pass
+
+    def _raw_body(self, response: httpx.Response) -> Iterator[bytes]:
+        return response.iter_raw()
+
+    def _decompressed(self, response: httpx.Response) -> Iterator[bytes]:
+        if response.is_stream_consumed:  # by a mock transport, or a hook of the caller's client
+            yield response.content
+            return
+        decompressor = Decompressor(response.headers)
+        for chunk in self._raw_body(response):
+            yield from decompressor.pieces(chunk)
+
+    def _head(self, client: httpx.Client, request: HttpRequest) -> httpx.Response:
+        """httpx times each read, so headers that drip in need a deadline of their own."""
+        watchdog = _Watchdog(request.deadline)
+
+        def trace(event: str, info: dict[str, Any]) -> None:
+            if event.endswith((".connect_tcp.complete", ".start_tls.complete")):
+                watchdog.watch(info["return_value"])
+            self._trace(event, info)
+
+        sent = http.build(client, request, {"trace": trace})
+        redirects = 0
+        try:
+            with watchdog:
+                while True:
+                    response = client.send(sent, stream=True, follow_redirects=False)
+                    if response.next_request is None:
+                        return response
+                    response.close()
+                    http.check_redirect(sent, response.next_request, redirects)
+                    sent = response.next_request
+                    redirects += 1
+        except httpx.TransportError:
+            if watchdog.fired:
+                raise timed_out(request.timeout) from None
+            raise
+
+
+def drive(exchange: Exchange, transport: Transport, linger: float = 0.0) -> Generator[Event, None, None]:
+    """`linger` lets a trickle of deltas gather: waking for each is wasted on a view that paints in frames."""
+    yield from exchange.start()
+    while not exchange.reply:
+        if exchange.wait:
+            time.sleep(exchange.wait)
+        error = None
+        try:
+            with transport.send(exchange.request()) as (response, chunks):
+                exchange.respond(response.status_code, response.headers)
+                for chunk in chunks:
+                    yield from exchange.feed(chunk)
+                    if exchange.body_done:
+                        transport.release(response, chunks)
+                        break
+                    if linger and len(chunk) < _TRICKLE:
+                        time.sleep(linger)
+        except TransportError as failure:
+            error = failure
+        yield from exchange.end(error)
+
+
+def new_client(encrypted: bool, proxy: str | None) -> httpx.Client:
+    return httpx.Client(transport=httpx.HTTPTransport(**http.transport_options(encrypted, proxy)), trust_env=False)
+
+
+@cache
+def _shared_client(encrypted: bool, proxy: str | None) -> httpx.Client:
+    client = new_client(encrypted, proxy)
+    client.cookies.jar.set_policy(http.NO_COOKIES)
+    return client
+
+
+class _Watchdog:
+    """Shuts a socket down after some seconds, which ends a read that is blocked on it."""
+
+    def __init__(self, seconds: float) -> None:
+        self._timer = threading.Timer(seconds, self._fire)
+        self._timer.daemon = True
+        self._socket: socket.socket | None = None
+        self.fired = False
+
+    def __enter__(self) -> "_Watchdog":
+        self._timer.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._timer.cancel()
+
+    def watch(self, stream: Any) -> None:
+        self._socket = stream.get_extra_info("socket")
+
+    def _fire(self) -> None:
+        self.fired = True
+        if self._socket:
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)

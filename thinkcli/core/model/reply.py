@@ -1,0 +1,133 @@
+"""A whole reply. One that failed is a reply too, and keeps whatever had arrived."""
+
+from typing import Literal
+
+from msgspec import Struct, to_builtins
+from msgspec.structs import asdict
+
+from thinkcli.core.jsontext import Json
+from thinkcli.core.model.messages import (
+    FinishReason,
+    Image,
+    Message,
+    Origin,
+    Part,
+    Reasoning,
+    Text,
+    ToolCall,
+    WireOnly,
+    only,
+    reasoning_of,
+    text_of,
+)
+from thinkcli.core.model.notices import Notice
+from thinkcli.core.model.usage import Timing, Usage
+
+
+class Failure(Struct, frozen=True):
+    message: str
+    """The provider's own words, where it gave any."""
+    codes: tuple[str, ...] = ()
+    retry_after: float | None = None
+    cause: Literal["provider", "key", "unreachable", "foreign"] = "provider"
+    """`foreign` is a body that is no model response at all."""
+
+
+class Citation(Struct, frozen=True):
+    url: str | None = None
+    title: str | None = None
+
+
+class Reply(Struct, frozen=True):
+    parts: tuple[Part, ...]
+    finish: FinishReason
+    failure: Failure | None = None
+    usage: Usage = Usage()
+    findings: tuple[Notice, ...] = ()
+    """Every notice, the routine ones too."""
+    wire: str | None = None
+    sources: tuple[str, ...] = ()
+    """Every field that reasoning text came in; `inline` for markers."""
+    id: str | None = None
+    model: str | None = None
+    citations: tuple[Citation, ...] = ()
+    timing: Timing = Timing()
+    raw_finish: str | None = None
+    """The finish reason in the provider's own word."""
+
+    @property
+    def answer(self) -> str:
+        return text_of(self.parts)
+
+    @property
+    def reasoning(self) -> str:
+        return reasoning_of(self.parts)
+
+    @property
+    def commentary(self) -> str:
+        return "\n\n".join(part.text for part in only(Text, self.parts) if part.commentary)
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return only(ToolCall, self.parts)
+
+    @property
+    def hosted_tools(self) -> list[WireOnly]:
+        """The work of tools that the provider ran itself."""
+        return [part for part in only(WireOnly, self.parts) if part.kind == "hosted-tool"]
+
+    @property
+    def media(self) -> list[Image | WireOnly]:
+        files = [part for part in self.parts if isinstance(part, Image | WireOnly)]
+        return [part for part in files if isinstance(part, Image) or part.kind == "media"]
+
+    @property
+    def error(self) -> str | None:
+        return self.failure.message if self.failure else None
+
+    @property
+    def notices(self) -> list[Notice]:
+        return [notice for notice in self.findings if not notice.routine]
+
+    @property
+    def repaired(self) -> bool:
+        return any(notice.level == "repair" for notice in self.findings)
+
+    @property
+    def ok(self) -> bool:
+        """It finished properly, and holds an answer, a call or other output."""
+        return self.finish in ("stop", "tool_calls") and any(map(is_output, self.parts))
+
+    def passes(self, strict: bool) -> bool:
+        return self.ok and not (strict and self.repaired)
+
+    def found(self, *codes: str) -> bool:
+        return any(notice.code in codes for notice in self.findings)
+
+    def as_message(self, origin: Origin | None) -> Message:
+        return Message("assistant", self.parts, origin, self.finish, self.usage, self.timing)
+
+    def to_dict(self) -> Json:
+        """The reply as `--json` prints it."""
+        result: Json = {
+            "reasoning": self.reasoning,
+            "answer": self.answer,
+            "tool_calls": [call.summary() for call in self.tool_calls],
+            "finish": self.finish,
+            "error": self.error,
+            "id": self.id,
+            "model": self.model,
+            "citations": [asdict(citation) for citation in self.citations],
+            "usage": asdict(self.usage),
+            "timing": asdict(self.timing),
+            "notices": [notice.summary() for notice in self.notices],
+            "wire": self.wire,
+        }
+        rare = {"commentary": self.commentary, "hosted_tools": self.hosted_tools, "media": self.media}
+        return result | {name: to_builtins(value) for name, value in rare.items() if value}
+
+
+def is_output(part: Part) -> bool:
+    if isinstance(part, Text):
+        return bool(part.text) and not part.text.isspace()
+    return not isinstance(part, Reasoning)

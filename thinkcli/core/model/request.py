@@ -1,0 +1,115 @@
+"""A request, free of any wire format.
+
+A reader fills these types from a body, and a writer makes a body of them. What has no neutral form stays in `extra`,
+in a `HostedTool` or in a `WireOnly` part, and can only go to a provider on the wire that it came on.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from thinkcli.core.jsontext import Json, without_none
+from thinkcli.core.model.intent import Intent
+from thinkcli.core.model.messages import Cacheable, Message
+from thinkcli.core.model.notices import Notice
+
+
+class Tool(Cacheable, frozen=True, tag="function"):
+    """A function that the client runs."""
+
+    name: str
+    description: str | None = None
+    parameters: Json | None = None
+    strict: bool | None = None
+    path: str = ""
+
+
+class HostedTool(Struct, frozen=True, omit_defaults=True, tag="hosted"):
+    """A tool of a kind that one wire defines, such as web search."""
+
+    wire: str
+    name: str
+    data: Json
+    functions: tuple[Tool, ...] = ()
+    """Plain functions that do the same job, where there are any."""
+    path: str = ""
+
+
+class ToolChoice(Struct, frozen=True, omit_defaults=True):
+    mode: Literal["auto", "none", "required"]
+    name: str | None = None
+    """The one tool that must be called."""
+
+
+class OutputFormat(Struct, frozen=True, omit_defaults=True):
+    """The answer must be JSON."""
+
+    schema: Json | None = None
+    name: str | None = None
+    description: str | None = None
+    strict: bool | None = None
+
+
+class Sampling(Struct, frozen=True, omit_defaults=True):
+    max_tokens: int | None = None
+    temperature: int | float | None = None
+    top_p: int | float | None = None
+    top_k: int | None = None
+    seed: int | None = None
+    stop: list[str] | None = None
+    presence_penalty: int | float | None = None
+    frequency_penalty: int | float | None = None
+
+    def given(self) -> Json:
+        return without_none(asdict(self))
+
+
+class Request(Struct, frozen=True, omit_defaults=True):
+    messages: tuple[Message, ...] = ()
+    """The system prompt is the messages of role `system` at the start."""
+    tools: tuple[Tool | HostedTool, ...] = ()
+    tool_choice: ToolChoice | None = None
+    parallel_calls: bool | None = None
+    output: OutputFormat | None = None
+    sampling: Sampling = Sampling()
+    intent: Intent = Intent()
+    stream: bool | None = None
+    model: str | None = None
+
+    wire: str = "openai-chat"
+    """The wire that it was read from."""
+    extra: Json = {}
+    """Fields that only that wire understands."""
+
+    # What reading found out, for notices.
+    switch: Json = {}
+    """The switch as it was spelled, by dotted path."""
+    paths: dict[str, str] = {}
+    """The body's own path for each setting that it spells differently from Chat Completions."""
+    notices: tuple[Notice, ...] = ()
+
+    @property
+    def functions(self) -> list[Tool]:
+        return [tool for tool in self.tools if isinstance(tool, Tool)]
+
+    def path_of(self, setting: str) -> str:
+        return self.paths.get(setting, setting)
+
+    def with_intent(self, intent: Intent) -> "Request":
+        """The request with another switch than its own, unless `intent` says nothing."""
+        return replace(self, intent=intent, switch={}) if intent else self
+
+    def settings(self) -> "Request":
+        """What a conversation remembers of a request for its later turns."""
+        return replace(self, messages=(), intent=Intent(), model=None, switch={}, paths={}, notices=())
+
+    def over(self, earlier: "Request") -> "Request":
+        """This request, with `earlier`'s settings wherever it has none of its own."""
+        merged = replace(self, sampling=replace(earlier.sampling, **self.sampling.given()))
+        for name in ("tools", "tool_choice", "parallel_calls", "output", "stream"):
+            if getattr(self, name) in (None, ()):
+                merged = replace(merged, **{name: getattr(earlier, name)})
+        if earlier.extra and (self.wire == earlier.wire or not self.extra):
+            merged = replace(merged, wire=earlier.wire, extra=earlier.extra | self.extra)
+        return merged

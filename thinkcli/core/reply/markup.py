@@ -1,0 +1,255 @@
+"""Read tool calls that a model wrote as text, because the server has no parser for them.
+
+Each dialect is data. Markup counts only if it is complete, nothing but more calls follows it, and every call names a
+tool that the request offered. Patterns are only ever matched at a known position, so the work is linear.
+"""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from thinkcli.core import jsontext
+from thinkcli.core.jsontext import Json, as_list, as_object
+from thinkcli.core.limits import LimitError
+from thinkcli.core.reply.markers import END_TOKENS
+from thinkcli.core.reply.options import OfferedTool
+
+
+class Dialect(NamedTuple):
+    call: str
+    """What begins a call. The group `name` is the tool's, unless the JSON names it."""
+    call_end: str
+    section: str = ""
+    section_end: str = ""
+    """What stands around all the calls."""
+    argument: str = ""
+    """What begins an argument, with the groups `key` and maybe `type`. Without it, the arguments are JSON."""
+    argument_end: str = ""
+    """A pattern in which KEY stands for the argument's key."""
+    padded: bool = False
+    """Each value stands on lines of its own."""
+
+
+_DSML = "[｜|]+ ?DSML ?[｜|]+ ?"
+_M3 = re.escape("]<]minimax[>[")
+_NAME = r"(?P<name>[\w.-]+)"
+_INVOKE = Dialect(
+    call=f'<invoke name="{_NAME}">',
+    call_end="</invoke>",
+    argument=r'<parameter name="(?P<key>[^"]+)"(?: string="(?P<type>\w+)")?>',
+    argument_end="</parameter>",
+)
+_FUNCTION = Dialect(
+    call=f"<function={_NAME}>",
+    call_end="</function>",
+    argument=r"<parameter=(?P<key>[^<>]+)>",
+    argument_end="</parameter>",
+    padded=True,
+)
+_TOOL_CALL = "(?:seed:|longcat_)?tool_call"
+
+DIALECTS = (
+    # Hermes and Qwen 2.5 to 3
+    Dialect(call=f"<{_TOOL_CALL}>", call_end=f"</{_TOOL_CALL}>"),
+    # Qwen3-Coder and later, Seed and Nemotron; some leave out the first tag
+    _FUNCTION._replace(section=f"(?:<{_TOOL_CALL}>)?", section_end=f"(?:</{_TOOL_CALL}>)?"),
+    # Llama 3.1
+    Dialect(call=f"<function={_NAME}>", call_end="</function>"),
+    # GLM and LongCat
+    Dialect(
+        call=rf"<{_TOOL_CALL}>\s*{_NAME}",
+        call_end=f"</{_TOOL_CALL}>",
+        argument=r"<(?:longcat_)?arg_key>(?P<key>[^<>]+)</(?:longcat_)?arg_key>\s*<(?:longcat_)?arg_value>",
+        argument_end="</(?:longcat_)?arg_value>",
+    ),
+    # MiniMax M2, and Claude
+    _INVOKE._replace(section="<(?:minimax:tool_call|function_calls|tool_call)>", section_end=r"</[\w:]+_calls?>"),
+    _INVOKE,
+    # MiniMax M3
+    Dialect(
+        section=f"{_M3}<tool_call>",
+        section_end=f"{_M3}</tool_call>",
+        call=f'{_M3}<invoke name="{_NAME}">',
+        call_end=f"{_M3}</invoke>",
+        argument=rf"{_M3}<(?P<key>[\w.-]+)>",
+        argument_end=f"{_M3}</KEY>",
+    ),
+    # DeepSeek V3.2 and V4
+    Dialect(
+        section=rf"<{_DSML}\w*calls>",
+        section_end=rf"</{_DSML}\w*calls>",
+        call=f'<{_DSML}invoke name="{_NAME}">',
+        call_end=f"</{_DSML}invoke>",
+        argument=rf'<{_DSML}parameter name="(?P<key>[^"]+)"(?: string="(?P<type>\w+)")?>',
+        argument_end=f"</{_DSML}parameter>",
+    ),
+    # DeepSeek V3, R1 and V3.1
+    Dialect(
+        section="<｜tool▁calls▁begin｜>",
+        section_end="<｜tool▁calls▁end｜>",
+        call=rf"<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?{_NAME}(?:<｜tool▁sep｜>|\s*```json)",
+        call_end="(?:```)?<｜tool▁call▁end｜>",
+    ),
+    # Kimi K2
+    Dialect(
+        section=r"<\|tool_calls_section_begin\|>",
+        section_end=r"<\|tool_calls_section_end\|>",
+        call=rf"<\|tool_call_begin\|>\s*(?:functions\.)?{_NAME}(?::\d+)?\s*<\|tool_call_argument_begin\|>",
+        call_end=r"<\|tool_call_end\|>",
+    ),
+    # Kimi K3
+    Dialect(
+        section=r"<\|open\|>tools<\|sep\|>",
+        section_end=r"<\|close\|>tools<\|sep\|>",
+        call=rf'<\|open\|>call tool="{_NAME}"(?: index="\d+")?<\|sep\|>',
+        call_end=r"<\|close\|>call<\|sep\|>",
+        argument=r'<\|open\|>argument key="(?P<key>[^"]+)"(?: type="(?P<type>\w+)")?<\|sep\|>',
+        argument_end=r"<\|close\|>argument<\|sep\|>",
+    ),
+    # gpt-oss
+    Dialect(
+        call=rf"<\|channel\|>commentary to=functions\.{_NAME} ?(?:<\|constrain\|>)?(?:json)?<\|message\|>",
+        call_end="",
+    ),
+    # Mistral
+    Dialect(call=rf"\[TOOL_CALLS\]{_NAME}(?:\[ARGS\])?", call_end=""),
+    Dialect(call=r"\[TOOL_CALLS\]", call_end=""),
+)
+
+Call = tuple[str, Json]
+
+
+class _MismatchError(Exception):
+    """The text is not this dialect, or is not complete."""
+
+
+class _Scanner:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.position = 0
+
+    def accept(self, pattern: str) -> re.Match[str] | None:
+        found = re.compile(rf"\s*+(?:{pattern})").match(self.text, self.position)
+        if found:
+            self.position = found.end()
+        return found
+
+    def expect(self, pattern: str) -> None:
+        if not self.accept(pattern):
+            raise _MismatchError
+
+    def until(self, pattern: str) -> str:
+        found = re.compile(pattern).search(self.text, self.position)
+        if not found:
+            raise _MismatchError
+        value = self.text[self.position : found.start()]
+        self.position = found.end()
+        return value
+
+    def json(self) -> Any:
+        self.expect(r"(?=[{\[])")
+        start = self.position
+        try:
+            self.position = jsontext.end_of_document(self.text, start)
+            return jsontext.loads(self.text[start : self.position])
+        except (ValueError, LimitError):
+            raise _MismatchError from None
+
+
+def read_calls(text: str, offered: Mapping[str, OfferedTool]) -> list[Call] | None:
+    """The calls that make up the whole of `text`, whether or not they were offered; None if it is anything else."""
+    for dialect in DIALECTS:
+        try:
+            return _read(_Scanner(text), dialect, offered)
+        except _MismatchError:
+            continue
+    return None
+
+
+def _read(scanner: _Scanner, dialect: Dialect, offered: Mapping[str, OfferedTool]) -> list[Call]:
+    ending = rf"(?:(?:{'|'.join(map(re.escape, END_TOKENS))})\s*)*\Z"
+    calls: list[Call] = []
+    while not scanner.accept(ending):
+        scanner.expect(dialect.section)
+        opening = scanner.accept(dialect.call)
+        if not opening:
+            raise _MismatchError
+        while opening:
+            calls += _read_call(scanner, dialect, opening.groupdict().get("name"), offered)
+            scanner.expect(dialect.call_end)
+            opening = scanner.accept(dialect.call)
+        scanner.expect(dialect.section_end)
+    return calls
+
+
+def _read_call(scanner: _Scanner, dialect: Dialect, name: str | None, offered: Mapping[str, OfferedTool]) -> list[Call]:
+    if name is None:
+        value = scanner.json()
+        return [_named_call(as_object(item)) for item in as_list(value) or [value]]
+    if not dialect.argument:
+        return [_named_call({"name": name, "arguments": scanner.json()})]
+    schema = offered[name].parameters if name in offered else {}
+    return [(name, dict(_read_arguments(scanner, dialect, schema, depth=0)))]
+
+
+def _named_call(call: Json) -> Call:
+    arguments = call.get("arguments", call.get("parameters")) or {}
+    if isinstance(arguments, str):
+        arguments = _Scanner(arguments).json()
+    known_keys = call.keys() <= {"name", "arguments", "parameters", "id", "type"}
+    if not (known_keys and isinstance(call.get("name"), str) and isinstance(arguments, dict)):
+        raise _MismatchError
+    return call["name"], arguments
+
+
+def _read_arguments(scanner: _Scanner, dialect: Dialect, schema: Json, depth: int) -> list[tuple[str, Any]]:
+    arguments = []
+    opening = scanner.accept(dialect.argument)
+    while opening:
+        key = opening["key"].strip()
+        text = scanner.until(dialect.argument_end.replace("KEY", re.escape(key)))
+        if dialect.padded:
+            text = text.removeprefix("\n").removesuffix("\n")
+        own = as_object(schema.get("items") or as_object(schema.get("properties")).get(key))
+        if "KEY" in dialect.argument_end and _Scanner(text).accept(dialect.argument):
+            arguments.append((key, _nested_value(text, dialect, own, depth + 1)))
+        else:
+            arguments.append((key, _typed_value(text, _types(own), opening.groupdict().get("type"))))
+        opening = scanner.accept(dialect.argument)
+    return arguments
+
+
+def _nested_value(text: str, dialect: Dialect, schema: Json, depth: int) -> Any:
+    """MiniMax M3 writes objects and lists as tags within tags."""
+    if depth > 16:
+        raise _MismatchError
+    scanner = _Scanner(text)
+    pairs = _read_arguments(scanner, dialect, schema, depth)
+    scanner.expect(r"\Z")
+    if "array" in _types(schema) or all(key == "item" for key, _ in pairs):
+        return [value for _, value in pairs]
+    return dict(pairs)
+
+
+def _types(schema: Json) -> list[Any]:
+    """The JSON types that a schema allows; empty if it does not say."""
+    declared = schema.get("type")
+    if declared:
+        return as_list(declared) or [declared]
+    if any(isinstance(value, str) for value in as_list(schema.get("enum"))):
+        return ["string"]
+    branches = as_list(schema.get("anyOf")) + as_list(schema.get("oneOf"))
+    return [kind for branch in branches for kind in _types(as_object(branch))]
+
+
+def _typed_value(text: str, types: list[Any], written_type: str | None) -> Any:
+    """The tool's schema decides whether 007 is text or a number. Where it is silent, the markup does."""
+    if "null" in types and text.strip() == "null":
+        return None
+    if "string" in types or (not types and written_type in ("true", "string")):
+        return text
+    word = text.strip()
+    try:
+        return jsontext.loads({"True": "true", "False": "false", "None": "null"}.get(word, word), strict=True)
+    except (ValueError, LimitError):
+        return text

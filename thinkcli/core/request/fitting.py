@@ -1,0 +1,26 @@
+"""What every step of a translation shares: the target, and the notices so far."""
+
+from collections import Counter
+
+from thinkcli.core.model.notices import Notice
+from thinkcli.core.model.rules import Target
+
+_MAX_NOTICES_A_CODE = 20
+
+
+class Fitting:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.rules = target.rules
+        self.model = target.model
+        self.wire = target.wire
+        self.notices: list[Notice] = []
+        self._messages: set[str] = set()
+        self._counts: Counter[str] = Counter()
+
+    def notice(self, code: str, message: str, path: str) -> None:
+        """A message is given once, with the path of the first place that it concerns."""
+        if message not in self._messages and self._counts[code] < _MAX_NOTICES_A_CODE:
+            self._messages.add(message)
+            self._counts[code] += 1
+            self.notices.append(Notice(code, message, path=path))

@@ -1,0 +1,86 @@
+"""Learn from a refused thinking setting what the model takes, as a rule in the catalog's own form."""
+
+import re
+
+from msgspec import convert, to_builtins
+from msgspec.structs import replace
+
+from thinkcli.core import jsontext, paths
+from thinkcli.core.jsontext import Json
+from thinkcli.core.model.intent import LEVELS, Intent
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.rules import REPLACED_WHOLE, Rules, Target
+
+_OFF_REFUSED: Json = {"thinking": {"default": "on", "off": {"unsupported": "refused"}}}
+_CHOICES_FOLLOW = (
+    r"values? (are|is)|one of|must be|should be|please (use|choose)|supported (levels|types|efforts)"
+    r"|valid (levels|values)|expected|only supports?"
+)
+
+
+def lesson_in(reply: Reply, intent: Intent, target: Target) -> Json | None:
+    """Rules to lay over the target's, if the provider's words say what it takes."""
+    if intent.mode == "auto" or not reply.found("off-refused", "effort-refused", "switch-refused"):
+        return None
+    said = (reply.error or "").lower()
+    lesson = paths.merge(_efforts(said, target), _budget_range(said, target))
+    if reply.found("off-refused") or (lesson and intent.mode == "off"):
+        return paths.merge(lesson, _OFF_REFUSED)
+    if lesson:
+        return lesson
+    if "adaptive" in said and "enabled" in said and target.wire == "anthropic":
+        return _adaptive(said)
+    if re.search("not support(ed)? (thinking|reasoning)\\b(?!.effort)|non-reasoning model", said):
+        return {"thinking": {"default": "never"}}
+    if "effort" in said and re.search(
+        "(unsupported|unknown|unrecogni[sz]ed|not support).{0,25}(param|argument|field)", said
+    ):
+        return {"effort": {"levels": [], "off": ""}}
+    return None
+
+
+def apply(lesson: Json, target: Target) -> Target:
+    rules = paths.merge(to_builtins(target.rules), lesson, whole=REPLACED_WHOLE)
+    return replace(target, rules=convert(rules, Rules))
+
+
+def as_settings(lesson: Json, target: Target) -> str:
+    """The lines of the settings file that make a lesson permanent."""
+    lines = [f"[[hosts.{target.provider}.models]]", f"match = {jsontext.dumps([target.model])}"]
+    lines += [f"{path} = {jsontext.dumps(value)}" for path, value in paths.leaves(lesson)]
+    return "\n".join(lines)
+
+
+def _efforts(said: str, target: Target) -> Json:
+    """The levels that a message such as "Supported values are: 'low' and 'high'" lists."""
+    lead = re.search(_CHOICES_FOLLOW, said)
+    if not lead or not target.rules.effort.field:
+        return {}
+    choices = re.split(r"\b(?:got|received|input_value|but|not)\b|'input'|\"input\"", said[lead.end() :])[0]
+    words = re.findall(r"[a-z_]+", choices)
+    levels = [level for level in LEVELS if level in words]
+    if not levels:
+        return {}
+    return {"effort": {"levels": levels}}
+
+
+def _budget_range(said: str, target: Target) -> Json:
+    if "budget" not in said or not target.rules.budget.field:
+        return {}
+    both = re.search(r"(?:between|from|range\D{0,10})\s*(\d{1,9})\s*(?:and|to|,|-)\s*(\d{1,9})", said)
+    least = re.search(r"(?:greater than or equal to|at least|>=)\s*(\d{1,9})", said)
+    most = re.search(r"(?:less than or equal to|at most|not greater than|<=)\s*(\d{1,9})", said)
+    if both:
+        return {"budget": {"min": max(int(both[1]), 1), "max": int(both[2])}}
+    bounds = {name: int(found[1]) for name, found in (("min", least), ("max", most)) if found}
+    return {"budget": bounds} if bounds else {}
+
+
+def _adaptive(said: str) -> Json | None:
+    if not re.search(r"enabled.{0,8} is not supported", said):
+        return None
+    return {
+        "thinking": {"on": {"set": {"thinking": {"type": "adaptive"}}}},
+        "effort": {"field": "output_config.effort", "levels": ["low", "medium", "high"]},
+        "budget": {"field": "", "default": 0},
+    }

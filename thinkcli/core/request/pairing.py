@@ -1,0 +1,134 @@
+"""Pair tool calls with their results.
+
+Afterwards every call has an id that the provider accepts and no other call has, arguments that are an object, and
+exactly one result, which follows its message directly.
+"""
+
+import re
+from collections import deque
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from thinkcli.core.model.messages import Message, Text, ToolCall, ToolResult, WireOnly, only, result_message
+from thinkcli.core.request.fitting import Fitting
+from thinkcli.core.request.send_back import digest
+
+NOT_RUN = "Error: the call was interrupted, and has no result."
+
+
+def pair(messages: Iterable[Message], fitting: Fitting, calls_are_stored: bool) -> list[Message]:
+    """With `calls_are_stored`, the provider holds earlier turns, so a result may answer a call that is not here."""
+    pairing = _Pairing(fitting, calls_are_stored)
+    for message in messages:
+        pairing.add(message)
+    pairing.end_step()
+    return pairing.messages
+
+
+class _Pairing:
+    def __init__(self, fitting: Fitting, calls_are_stored: bool) -> None:
+        self._fitting = fitting
+        self._calls_are_stored = calls_are_stored
+        self._used_ids: set[str] = set()
+        self._open: dict[str, deque[ToolCall]] = {}  # by the id that their results will quote
+        self._other_calls: set[str] = set()  # calls of a kind that only their own wire has
+        self._step_path = ""
+        self._deferred: list[Message] = []  # what stands between a call and its result
+        self.messages: list[Message] = []
+
+    def add(self, message: Message) -> None:
+        if message.role == "tool":
+            for result in only(ToolResult, message.parts):
+                self._add_result(message, result)
+        elif message.role == "assistant":
+            self._add_reply(message)
+        elif self._open:
+            self._deferred.append(message)
+        else:
+            self.end_step()
+            self.messages.append(message)
+
+    def end_step(self) -> None:
+        for calls in self._open.values():
+            for call in calls:
+                said = f"The call to {call.name} had no result, so the model is told that it was interrupted."
+                self._fitting.notice("history-changed", said, self._step_path)
+                self.messages.append(result_message(call, NOT_RUN, failed=True))
+        self._open.clear()
+        self.messages += self._deferred
+        self._deferred.clear()
+
+    def _add_reply(self, message: Message) -> None:
+        calls = message.calls
+        self._other_calls.update(str(part.data.get("call_id")) for part in only(WireOnly, message.parts))
+        # Some clients write each of a step's parallel calls as a message of its own.
+        goes_on = bool(calls and self._open and not self._deferred and self.messages[-1].role == "assistant")
+        if not goes_on:
+            self.end_step()
+            self._step_path = message.path
+        if calls:
+            parts = [self._call(part, message) if isinstance(part, ToolCall) else part for part in message.parts]
+            message = replace(message, parts=tuple(parts))
+        if goes_on:
+            self._fitting.notice("history-changed", "Parallel calls were joined into one message.", message.path)
+            self.messages[-1] = replace(self.messages[-1], parts=self.messages[-1].parts + message.parts)
+        else:
+            self.messages.append(message)
+
+    def _call(self, call: ToolCall, message: Message) -> ToolCall:
+        if not isinstance(call.arguments, dict):
+            said = f"The broken arguments of an earlier call to {call.name} went back as {{}}."
+            self._fitting.notice("history-changed", said, message.path)
+            call = replace(call, raw_arguments="{}")
+        fitted = replace(call, id=self._id_for(call, message))
+        self._used_ids.add(fitted.id)
+        self._open.setdefault(call.id, deque()).append(fitted)
+        return fitted
+
+    def _id_for(self, call: ToolCall, message: Message) -> str:
+        rules = self._fitting.rules.history
+        number = len(self._used_ids)
+        pattern = r"functions\..+:\d+" if rules.numbered_call_ids else rules.call_ids or ".+"
+        accepted = re.fullmatch(pattern, call.id)
+        if accepted and call.id not in self._used_ids:
+            return call.id
+        if call.id and not (accepted and message.origin):
+            said = f"Call ids that {self._fitting.model} would refuse, or that repeat, were replaced."
+            self._fitting.notice("name-changed", said, message.path)
+        if not rules.numbered_call_ids:
+            return f"c{digest(f'{call.id} {number}')}"
+        while f"functions.{call.name}:{number}" in self._used_ids:
+            number += 1
+        return f"functions.{call.name}:{number}"
+
+    def _add_result(self, message: Message, result: ToolResult) -> None:
+        call = self._take_call(result)
+        if call:
+            if self._deferred:
+                said = "A message between a call and its result was moved after the result."
+                self._fitting.notice("history-changed", said, self._deferred[0].path)
+            self.messages.append(replace(message, parts=(replace(result, call_id=call.id, name=call.name),)))
+        elif self._calls_are_stored or result.call_id in self._other_calls:
+            self.messages.append(replace(message, parts=(result,)))
+        else:
+            said = f"The result for {result.call_id} follows no such call, so it went as a user message."
+            self._fitting.notice("history-changed", said, message.path)
+            parts = (Text(f"Result of tool call {result.call_id}:\n"), *result.parts)
+            self._deferred.append(Message("user", parts, path=message.path))
+
+    def _take_call(self, result: ToolResult) -> ToolCall | None:
+        """Without ids, as on Gemini's wire, a result answers the first open call of its name."""
+        quoted = result.call_id
+        if quoted not in self._open:
+            if quoted and "" not in self._open:
+                return None
+            quoted = "" if quoted else next(iter(self._open), "")
+        calls = self._open.get(quoted)
+        if not calls:
+            return None
+        call = next((call for call in calls if call.name == result.name), calls[0]) if result.name else calls[0]
+        calls.remove(call)
+        if not calls:
+            del self._open[quoted]
+        return call

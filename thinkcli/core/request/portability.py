@@ -1,0 +1,149 @@
+"""Carry a request to another wire. What only its own wire understands draws a notice, or an error if it is needed."""
+
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from thinkcli.core import paths
+from thinkcli.core.errors import UsageError
+from thinkcli.core.jsontext import Json
+from thinkcli.core.model.messages import Cacheable, Message, Part, Text, ToolResult, WireOnly
+from thinkcli.core.model.request import HostedTool, Request, Tool
+from thinkcli.core.request.fitting import Fitting
+
+C = TypeVar("C", bound=Cacheable)
+
+STORED_STATE = ("previous_response_id", "conversation", "prompt", "cachedContent")
+"""Fields that name a part of the prompt that only the first provider has."""
+
+VISIBILITY = (
+    *("thinking.display", "reasoning.summary", "reasoning.generate_summary"),
+    "generationConfig.thinkingConfig.includeThoughts",
+)
+"""Fields that ask for the thoughts' text. Every provider is asked for that in its own way."""
+
+_FRAMING = ("stream_options", "anthropic_version", "reasoning_split")
+_DEFAULTS = {
+    "n": 1,
+    "store": False,
+    "include": ["reasoning.encrypted_content"],
+    "generationConfig.candidateCount": 1,
+    "generationConfig.responseModalities": ["TEXT"],
+    "generationConfig.responseMimeType": "text/plain",
+}
+_ALSO_ON_RESPONSES = ("store", "metadata", "user", "service_tier", "prompt_cache_key", "safety_identifier", "reasoning")
+_NESTED_SETTINGS = ("generationConfig", "output_config", "text", "reasoning", "thinking")
+
+
+def fit(request: Request, fitting: Fitting) -> Request:
+    keeps_cache = fitting.wire == "anthropic" or (
+        fitting.wire == "openai-chat" and (request.wire == fitting.wire or fitting.rules.fields.cache_markers)
+    )
+    carrier = _Carrier(fitting, keeps_cache)
+    tools = tuple(carrier.tools(request.tools))
+    if request.tools and not tools:
+        request = replace(request, tool_choice=None, parallel_calls=None)
+    return replace(
+        request, messages=tuple(carrier.messages(request.messages)), tools=tools, extra=_extra(request, fitting)
+    )
+
+
+def _extra(request: Request, fitting: Fitting) -> Json:
+    extra = dict(request.extra)
+    if request.wire == fitting.wire or not extra:
+        return extra
+    for name in STORED_STATE:
+        if name in extra:
+            raise UsageError(f"{name} names state that only a provider on the {request.wire} wire has.", path=name)
+
+    shared = {}
+    if (request.wire, fitting.wire) == ("openai-chat", "openai-responses"):
+        shared = {name: extra.pop(name) for name in _ALSO_ON_RESPONSES if name in extra}
+    for path in (
+        *_FRAMING,
+        *VISIBILITY,
+        *(path for path, usual in _DEFAULTS.items() if paths.get(extra, path) == usual),
+    ):
+        paths.pop(extra, path)
+    for name, value in extra.items():
+        nested = name in _NESTED_SETTINGS and isinstance(value, dict)
+        for path in [f"{name}.{key}" for key in value] if nested else [name]:
+            fitting.notice("field-removed", f"The {fitting.wire} wire has no {path}; it was removed.", path)
+    return shared
+
+
+class _Carrier:
+    def __init__(self, fitting: Fitting, keeps_cache: bool) -> None:
+        self._fitting = fitting
+        self._wire = fitting.wire
+        self._keeps_cache = keeps_cache
+
+    def tools(self, tools: Iterable[Tool | HostedTool]) -> Iterator[Tool | HostedTool]:
+        hosted = self._fitting.rules.tools.hosted
+        for tool in tools:
+            if isinstance(tool, Tool):
+                self._report_riders(tool, tool.path)
+                yield self._cached(tool, tool.path)
+            elif tool.wire == self._wire and any(fnmatchcase(tool.name, pattern) for pattern in hosted):
+                yield tool
+            elif tool.functions:
+                yield from (replace(function, opaque=None) for function in tool.functions)
+            else:
+                message = f"{self._fitting.target.provider} does not run the hosted tool {tool.name}; it was left out."
+                self._fitting.notice("tool-removed", message, tool.path)
+
+    def messages(self, messages: Iterable[Message]) -> Iterator[Message]:
+        for message in messages:
+            if message.opaque:
+                self._report_riders(message, message.path)
+            if not any(map(_may_need_carrying, message.parts)):
+                yield message
+                continue
+            parts = tuple(self._parts(message.parts, message))
+            if parts:
+                yield replace(message, parts=parts)
+
+    def _parts(self, parts: Iterable[Part], message: Message) -> Iterator[Part]:
+        for part in parts:
+            if isinstance(part, WireOnly) and not self._takes(part, message):
+                yield from self._stand_in(part, message)
+                continue
+            if isinstance(part, ToolResult):
+                part = replace(part, parts=tuple(self._parts(part.parts, message)))
+            elif message.role != "assistant":
+                self._report_riders(part, message.path)
+            yield self._cached(part, message.path)
+
+    def _takes(self, part: WireOnly, message: Message) -> bool:
+        # Chat Completions reports media and hosted tools' work, and has no way to be given them back.
+        return part.wire == self._wire and not (part.wire == "openai-chat" and message.origin)
+
+    def _stand_in(self, part: WireOnly, message: Message) -> Iterator[Text]:
+        if part.text:
+            yield self._cached(Text(part.text, cache=part.cache), message.path)
+        elif part.essential and not message.origin:
+            problem = f"{message.path} holds {part.name}, which can only be sent on the {part.wire} wire."
+            raise UsageError(problem, path=message.path)
+        else:
+            said = f"An earlier {part.name} cannot be sent on the {self._wire} wire; it was left out."
+            self._fitting.notice("history-changed", said, message.path)
+
+    def _cached(self, part: C, path: str) -> C:
+        if part.cache is None or self._keeps_cache:
+            return part
+        self._fitting.notice("field-removed", f"{self._fitting.model} takes no cache markers; they were removed.", path)
+        return replace(part, cache=None)
+
+    def _report_riders(self, holder: Cacheable | Message, path: str) -> None:
+        if holder.opaque and holder.opaque.wire != self._wire:
+            for name in holder.opaque.data.keys() - {"fileData"}:  # Gemini's form of a part's URL
+                message = f"The {self._wire} wire has no {name} there; it was removed."
+                self._fitting.notice("field-removed", message, f"{path}.{name}")
+
+
+def _may_need_carrying(part: Part) -> bool:
+    if isinstance(part, ToolResult) and any(map(_may_need_carrying, part.parts)):
+        return True
+    return isinstance(part, WireOnly) or part.cache is not None or part.opaque is not None

@@ -1,0 +1,190 @@
+"""Reduce a JSON Schema to what a provider takes. No step changes its input, and a constraint that one removes
+stays in the description."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from thinkcli.core import jsontext
+from thinkcli.core.jsontext import Json, as_list, as_object
+from thinkcli.core.model.rules import SchemaStep
+
+_NAMED_CHILDREN = ("properties", "patternProperties", "$defs", "definitions")
+_CHILDREN = ("items", "prefixItems", "anyOf", "oneOf", "allOf", "not", "additionalProperties", "if", "then", "else")
+_BOUNDS = (
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength"),
+    *("maxItems", "uniqueItems", "minProperties", "maxProperties"),
+)
+_MAX_INLINED = 2000  # references that refer to each other can double the schema at each level
+_MAX_DEPTH = 20
+
+
+class IrreducibleError(Exception):
+    """The step would change what the schema means. The message says why."""
+
+
+def reduce(schema: Json, steps: Iterable[SchemaStep]) -> tuple[Json, str]:
+    """The reduced schema, and why it differs: "needs every object closed and takes no oneOf", or nothing."""
+    reasons = []
+    for step in steps:
+        change, reason = _STEPS[step]
+        reduced = change(schema)
+        if reduced != schema:
+            reasons.append(reason)
+        schema = reduced
+    return schema, " and ".join(reasons)
+
+
+def is_closed(schema: Json) -> bool:
+    """Whether every object lists all its keys, and requires them."""
+    open_objects = []
+
+    def check(node: Json) -> Json:
+        all_required = set(as_object(node.get("properties"))) <= set(map(str, as_list(node.get("required"))))
+        if _is_object(node) and not (node.get("additionalProperties") is False and all_required):
+            open_objects.append(node)
+        return node
+
+    _map(schema, check)
+    return not open_objects
+
+
+def _map(schema: Any, change: Callable[[Json], Json]) -> Any:
+    """Apply `change` to every schema within `schema`, the inner ones first."""
+    if isinstance(schema, list):
+        return [_map(item, change) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    node = dict(schema)
+    for key, value in schema.items():
+        if key in _NAMED_CHILDREN and isinstance(value, dict):
+            node[key] = {name: _map(child, change) for name, child in value.items()}
+        elif key in _CHILDREN:
+            node[key] = _map(value, change)
+    return change(node)
+
+
+def _is_object(node: Json) -> bool:
+    return "properties" in node or node.get("type") == "object" or "object" in as_list(node.get("type"))
+
+
+def _described(node: Json, constraints: Json) -> Json:
+    """The model can still read a constraint that the provider will not enforce."""
+    if not constraints:
+        return node
+    return node | {
+        "description": f"{node.get('description') or ''} Must satisfy: {jsontext.dumps(constraints)}".strip()
+    }
+
+
+def _object_root(schema: Json) -> Json:
+    if schema.get("type") == "object":
+        return schema
+    if "type" in schema and "object" not in as_list(schema["type"]):
+        return {"type": "object", "properties": {}} | _described({}, schema)
+    return {"properties": {}} | schema | {"type": "object"}
+
+
+def _plain_root(schema: Json) -> Json:
+    """Alternatives at the root become one object that has the properties of them all."""
+    alternatives = {key: schema[key] for key in ("anyOf", "oneOf", "allOf") if key in schema}
+    if not alternatives:
+        return schema
+    found: dict[str, list[Any]] = {}
+    for branches in alternatives.values():
+        for branch in as_list(branches):
+            branch = _target_of(as_object(branch), schema) or as_object(branch)
+            for name, child in as_object(branch.get("properties")).items():
+                if child not in found.setdefault(name, []):
+                    found[name].append(child)
+    merged = {name: forms[0] if len(forms) == 1 else {"anyOf": forms} for name, forms in found.items()}
+    plain = {key: value for key, value in schema.items() if key not in alternatives}
+    plain |= {"type": "object", "properties": merged | as_object(schema.get("properties"))}
+    return _described(plain, {str(key): branches for key, branches in alternatives.items()})
+
+
+def _target_of(node: Json, root: Json) -> Json | None:
+    reference = node.get("$ref")
+    if not isinstance(reference, str) or not reference.startswith("#"):
+        return None
+    target: Any = root
+    for step in reference.split("/")[1:]:
+        target = as_object(target).get(step.replace("~1", "/").replace("~0", "~"))
+    return target if isinstance(target, dict) else None
+
+
+def _inlined(schema: Json) -> Json:
+    count = 0
+
+    def inline(node: Json, trail: tuple[str, ...]) -> Json:
+        nonlocal count
+        target = _target_of(node, schema)
+        if target is None:
+            return node
+        count += 1
+        if node["$ref"] in trail or count > _MAX_INLINED or len(trail) > _MAX_DEPTH:
+            raise IrreducibleError("it refers to itself, or has too many references")
+        expanded: Json = _map(target, lambda inner: inline(inner, (*trail, node["$ref"])))
+        return expanded | {key: value for key, value in node.items() if key != "$ref"}
+
+    body = {key: value for key, value in schema.items() if key not in ("$defs", "definitions")}
+    try:
+        result: Json = _map(body, lambda node: inline(node, ()))
+    except RecursionError:
+        raise IrreducibleError("it is nested too deeply") from None
+    return result if count else schema
+
+
+def _inline_refs(schema: Json) -> Json:
+    try:
+        return _inlined(schema)
+    except IrreducibleError:
+        return schema
+
+
+def _closed(schema: Json) -> Json:
+    _inlined(schema)  # providers that close objects take no recursion either
+
+    def close(node: Json) -> Json:
+        if not _is_object(node) or node.get("additionalProperties") is False:
+            return node
+        if (
+            not node.get("properties")
+            or isinstance(node.get("additionalProperties"), dict)
+            or "patternProperties" in node
+        ):
+            raise IrreducibleError("it has an object whose keys are free")
+        return node | {"additionalProperties": False}
+
+    closed: Json = _map(schema, close)
+    return closed
+
+
+def _no_bounds(schema: Json) -> Json:
+    def loosen(node: Json) -> Json:
+        bounds = {key: node[key] for key in _BOUNDS if key in node}
+        if node.get("minItems", 0) not in (0, 1):
+            bounds["minItems"] = node["minItems"]
+        return _described({key: value for key, value in node.items() if key not in bounds}, bounds)
+
+    loosened: Json = _map(schema, loosen)
+    return loosened
+
+
+def _any_of(schema: Json) -> Json:
+    def rename(node: Json) -> Json:
+        if "anyOf" in node:
+            return node
+        return {"anyOf" if key == "oneOf" else key: value for key, value in node.items()}
+
+    renamed: Json = _map(schema, rename)
+    return renamed
+
+
+_STEPS: dict[SchemaStep, tuple[Callable[[Json], Json], str]] = {
+    "object-root": (_object_root, "needs an object at the root"),
+    "plain-root": (_plain_root, "takes no anyOf, oneOf or allOf at the root"),
+    "inline-refs": (_inline_refs, "misreads $ref"),
+    "closed": (_closed, "needs every object closed"),
+    "no-bounds": (_no_bounds, "takes no bounds on numbers or lengths"),
+    "any-of": (_any_of, "takes no oneOf"),
+}

@@ -1,0 +1,139 @@
+"""Decide which earlier reasoning goes back. A signature only ever goes to the model that made it."""
+
+import re
+from collections.abc import Iterable
+from zlib import crc32
+
+from msgspec.structs import replace
+
+from thinkcli.core import jsontext, wires
+from thinkcli.core.model.messages import INLINE, Message, Origin, Part, Reasoning, Text, ToolCall, WireOnly, only
+from thinkcli.core.model.request import Request
+from thinkcli.core.model.rules import Target
+from thinkcli.core.request.fitting import Fitting
+from thinkcli.core.wires.common.writing import split_system
+
+_CHAT = "openai-chat"
+_CHAT_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
+
+
+def origin_of(target: Target, request: Request) -> Origin:
+    """What to record beside a reply to this request."""
+    prefix = prefix_digest(request) if target.rules.history.bound_to_prefix else ""
+    return Origin(target.provider, target.model, target.wire, prefix)
+
+
+def prefix_digest(request: Request) -> str:
+    from thinkcli.core.wires.chat.write_request import write_tool
+
+    system, _ = split_system(request.messages)
+    return digest([[message.text for message in system], [write_tool(tool) for tool in request.tools] or None])
+
+
+def digest(value: object) -> str:
+    return f"{crc32(jsontext.dumps(value).encode()):08x}"
+
+
+def fit(messages: Iterable[Message], request: Request, reader: Origin, thinks: bool, fitting: Fitting) -> list[Message]:
+    """`reader` is the model that is about to read the messages."""
+    fitted = []
+    for message in messages:
+        if message.role == "assistant":
+            if message.origin is None:
+                message = _with_tags_read(message, fitting)
+                _check_given_reasoning(message, request, fitting)
+            elif not _same_reader(message.origin, reader):
+                message = _unsigned(message, fitting)
+        fitted.append(message)
+    if thinks and fitting.rules.history.required:
+        _check_nothing_is_missing(fitted, request, fitting)
+    return fitted
+
+
+def _same_reader(maker: Origin, reader: Origin) -> bool:
+    return maker == reader or maker == replace(reader, prefix="")
+
+
+def _unsigned(message: Message, fitting: Fitting) -> Message:
+    parts: list[Part] = []
+    for part in message.parts:
+        if part.opaque or isinstance(part, WireOnly):
+            said = "Signatures made by another model, or under another prompt or tools, were left out."
+            fitting.notice("history-changed", said, message.path)
+        if isinstance(part, Reasoning):
+            parts.append(Reasoning(part.text))
+        elif not isinstance(part, WireOnly):
+            parts.append(replace(part, opaque=None))
+    return replace(message, parts=tuple(parts))
+
+
+def _with_tags_read(message: Message, fitting: Fitting) -> Message:
+    """Move a `<think>` block out of the text, where the provider takes reasoning in a place of its own."""
+    first = message.parts[0] if message.parts else None
+    if not isinstance(first, Text) or "</think>" not in first.text:
+        return message
+    found = re.match(r"\s*<think>(.*?)</think>\s*", first.text, re.DOTALL)
+    rules = fitting.rules.history
+    if not found or {"inline", "tags"} & set(rules.send):
+        return message
+    thought = Reasoning(found[1].strip(), INLINE)
+    if not wires.request_writer(fitting.wire).takes_reasoning(thought, rules):
+        return message
+    said = f"{message.path} has its reasoning inline, in <think> tags; {fitting.model} reads it from {_place(fitting)}."
+    fitting.notice("reasoning-respelled", said, f"{message.path}.content")
+    return replace(message, parts=(thought, replace(first, text=first.text[found.end() :]), *message.parts[1:]))
+
+
+def _check_given_reasoning(message: Message, request: Request, fitting: Fitting) -> None:
+    rules = fitting.rules.history
+    for part in only(Reasoning, message.parts):
+        in_field = request.wire == _CHAT and part.source in _CHAT_FIELDS
+        path = f"{message.path}.{part.source}" if in_field else message.path
+        if not (part.text or part.opaque):
+            continue
+        if not wires.request_writer(fitting.wire).takes_reasoning(part, rules):
+            said = f"{fitting.model} takes no earlier reasoning of this kind; it was left out."
+            fitting.notice("reasoning-dropped", said, path)
+        elif part.opaque and part.opaque.wire != fitting.wire and _is_signed(part):
+            said = f"A signature from the {part.opaque.wire} wire cannot be sent here; only the reasoning's text is."
+            fitting.notice("reasoning-dropped", said, path)
+        elif in_field and part.text and fitting.wire == _CHAT and not {part.source, "as-received"} & set(rules.send):
+            said = (
+                f"{message.path} has its reasoning in {part.source}; {fitting.model} reads it from {_place(fitting)}."
+            )
+            fitting.notice("reasoning-respelled", said, path)
+
+
+def _is_signed(part: Reasoning) -> bool:
+    data = part.opaque.data if part.opaque else {}
+    return any(data.get(key) for key in ("signature", "data", "encrypted_content", "thoughtSignature"))
+
+
+def _check_nothing_is_missing(messages: list[Message], request: Request, fitting: Fitting) -> None:
+    """Providers that pad look at every earlier turn; the others only at the first step of this turn's tool loop."""
+    pads = fitting.rules.history.pad
+    turn_start = max((at for at, message in enumerate(messages) if message.role == "user"), default=0)
+    replies = [message for message in messages[0 if pads else turn_start :] if message.role == "assistant"]
+    for message in replies if pads else replies[:1]:
+        if message.origin or _has_reasoning(message) or not (message.calls or (pads and request.tools)):
+            continue
+        place = _place(fitting)
+        has = "has tool calls but no" if message.calls else "has no"
+        instead = "An empty one was sent." if pads else "It may answer 400, or forget its plan."
+        demand = "answers 400 without it" if pads else "wants it back"
+        said = f"{message.path} {has} {place}; {fitting.target.provider} {demand}. {instead}"
+        fitting.notice("reasoning-missing", said, f"{message.path}.{place}" if place in _CHAT_FIELDS else message.path)
+
+
+def _has_reasoning(message: Message) -> bool:
+    signed_call = any(
+        isinstance(part, ToolCall) and part.opaque and "id" not in part.opaque.data for part in message.parts
+    )
+    return signed_call or bool(only(Reasoning, message.parts)) or "</think>" in message.text
+
+
+def _place(fitting: Fitting) -> str:
+    """Where this provider reads earlier reasoning."""
+    if fitting.wire == _CHAT:
+        return next(iter(fitting.rules.history.send), "reasoning")
+    return {"anthropic": "thinking block", "gemini": "thoughtSignature"}.get(fitting.wire, "reasoning item")

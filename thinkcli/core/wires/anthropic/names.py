@@ -1,0 +1,12 @@
+"""The names that reading and writing Anthropic Messages share."""
+
+WIRE = "anthropic"
+SAMPLING = {
+    "max_tokens": "max_tokens",
+    "temperature": "temperature",
+    "top_p": "top_p",
+    "top_k": "top_k",
+    "stop": "stop_sequences",
+}
+HOSTED_WORK = ("_tool_use", "_tool_result")
+"""How the types of a hosted tool's blocks end."""

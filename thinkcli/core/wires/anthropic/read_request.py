@@ -1,0 +1,148 @@
+"""Read an Anthropic Messages request."""
+
+from collections.abc import Iterator
+
+from thinkcli.core.jsontext import Json, as_list, as_object, as_text
+from thinkcli.core.model.messages import (
+    Content,
+    Document,
+    Image,
+    Message,
+    Part,
+    Reasoning,
+    Role,
+    Text,
+    ToolCall,
+    ToolResult,
+    WireOnly,
+)
+from thinkcli.core.model.request import HostedTool, Request, Tool
+from thinkcli.core.wires.anthropic.names import HOSTED_WORK, SAMPLING, WIRE
+from thinkcli.core.wires.common import reading
+from thinkcli.core.wires.common.reading import Node
+
+_ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
+_PATHS = {
+    "stop": "stop_sequences",
+    "response_format": "output_config.format",
+    "parallel_tool_calls": "tool_choice.disable_parallel_tool_use",
+}
+
+
+def read_request(value: Json) -> Request:
+    body = Node(value)
+    messages = []
+    system = tuple(map(_content, body.children("system", text_as="text")))
+    if system:
+        messages.append(Message("system", system, path="system"))
+    for node in body.children("messages"):
+        messages += _messages(node)
+
+    config = body.child("output_config")
+    output = reading.read_output(config, "format") or reading.read_output(body, "output_format")
+    body.keep("output_config", config)
+    serial = as_object(body.peek("tool_choice")).get("disable_parallel_tool_use")
+    return Request(
+        model=body.take("model", str),
+        messages=tuple(messages),
+        tools=tuple(map(_tool, body.children("tools"))),
+        tool_choice=reading.read_tool_choice(body),
+        parallel_calls=False if serial else None,
+        output=output,
+        sampling=reading.read_sampling(body, SAMPLING),
+        stream=body.take("stream", bool),
+        wire=WIRE,
+        extra=body.rest(),
+        paths=_PATHS,
+    )
+
+
+def _tool(node: Node) -> Tool | HostedTool:
+    kind = node.take("type", str)
+    if kind in (None, "custom"):
+        return reading.read_function(node, WIRE, "input_schema")
+    return HostedTool(WIRE, str(kind), node.raw, path=node.path)
+
+
+def _messages(node: Node) -> Iterator[Message]:
+    """Tool results stand in a user's message here, and become messages of their own."""
+    role = reading.read_role(node, _ROLES)
+    parts: list[Part] = []
+    blocks = node.children("content", text_as="text")
+    for block in blocks:
+        if block.peek("type") == "tool_result":
+            yield Message("tool", (_result(block),), path=block.path)
+        elif role == "assistant":
+            parts.append(_assistant_part(block))
+        else:
+            parts.append(_content(block))
+    if parts or not blocks:
+        yield Message(role, tuple(parts), path=node.path)
+
+
+def _assistant_part(block: Node) -> Part:
+    kind = as_text(block.peek("type"))
+    if kind in ("thinking", "redacted_thinking"):
+        cache = block.take("cache_control", dict)
+        return Reasoning(as_text(block.peek("thinking")), kind, cache=cache, opaque=block.opaque(WIRE))
+    if kind == "tool_use":
+        block.drop("type")
+        return ToolCall(
+            block.need("id", str),
+            block.need("name", str),
+            reading.read_arguments(block, "input"),
+            cache=block.take("cache_control", dict),
+            opaque=block.opaque(WIRE),
+        )
+    if kind.endswith(HOSTED_WORK):
+        return WireOnly(WIRE, kind, block.raw, "hosted-tool")
+    block.drop("parsed_output")  # the SDK's stream helper adds it
+    return _content(block)
+
+
+def _result(block: Node) -> ToolResult:
+    block.drop("type")
+    return ToolResult(
+        block.need("tool_use_id", str),
+        "",
+        tuple(map(_content, block.children("content", text_as="text"))),
+        bool(block.take("is_error", bool)),
+        cache=block.take("cache_control", dict),
+        opaque=block.opaque(WIRE),
+    )
+
+
+def _content(block: Node) -> Content:
+    kind = block.need("type", str)
+    cache = block.take("cache_control", dict)
+    if kind == "text":
+        return Text(block.need("text", str), cache=cache, opaque=block.opaque(WIRE))
+
+    source = as_object(block.peek("source"))
+    url = _url_of(source)
+    if url and kind == "image":
+        block.drop("source")
+        return Image(url, cache=cache, opaque=block.opaque(WIRE))
+    if url and kind == "document":
+        block.drop("source")
+        return Document(url, block.take("title", str), cache=cache, opaque=block.opaque(WIRE))
+    essential = kind in ("image", "document", "container_upload")
+    return WireOnly(WIRE, kind, block.raw, text=_as_plain_text(block.raw, source), essential=essential)
+
+
+def _url_of(source: Json) -> str:
+    if source.get("type") == "base64":
+        return reading.data_url(as_text(source.get("media_type")), as_text(source.get("data")))
+    return as_text(source.get("url"))
+
+
+def _as_plain_text(block: Json, source: Json) -> str:
+    """A text document, a search result or a summary, for a wire that has no such block."""
+    if block.get("type") == "tool_reference":
+        return f"The tool {block.get('tool_name')} is available."
+    content = source.get("data") or source.get("content") or block.get("content")
+    texts = [as_text(content), *(as_text(as_object(item).get("text")) for item in as_list(content))]
+    if not any(texts) or any(as_object(item).get("type") != "text" for item in as_list(content)):
+        return ""
+    labels = [as_text(block.get(key)) for key in ("title", "source", "context")]
+    return "\n\n".join(text for text in (*labels, *texts) if text)

@@ -1,0 +1,174 @@
+"""Read an Anthropic Messages response."""
+
+from typing import Any
+
+from thinkcli.core import jsontext, paths
+from thinkcli.core.jsontext import Json, as_key, as_object, as_text
+from thinkcli.core.model.messages import FinishReason, Opaque, WireOnly
+from thinkcli.core.reply.assembly import Assembler
+from thinkcli.core.wires.anthropic.names import HOSTED_WORK, WIRE
+from thinkcli.core.wires.common.decoder import Decoder, arguments_text, total
+
+FINISHES: dict[str, FinishReason] = {
+    "end_turn": "stop",
+    "stop_sequence": "stop",
+    "tool_use": "tool_calls",
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "pause_turn": "truncated",
+    "compaction": "truncated",
+    "refusal": "filtered",
+}
+_THINKING = ("thinking",)
+_INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+class _Block:
+    """Its own identity is its key, since some gateways give every block the same index."""
+
+    def __init__(self, opening: Json) -> None:
+        self.fields = dict(opening)
+        self.kind = as_text(opening.get("type")) or "text"
+        self.pieces: list[str] = []  # of its thinking, or of a hosted tool's input
+        self.signature = [as_text(opening.get("signature"))]
+
+
+class WireDecoder(Decoder):
+    def __init__(self, assembler: Assembler) -> None:
+        super().__init__(assembler)
+        self._open: dict[Any, _Block] = {}
+        self._stopped_thinking: dict[Any, _Block] = {}
+        self._usage: Json = {}
+
+    def decode(self, event: Json) -> None:
+        kind = event.get("type")
+        if kind == "content_block_delta":
+            self._delta(event.get("index"), self.object(event.get("delta")))
+        elif kind == "content_block_start":
+            self._start(as_key(event.get("index")), self.object(event.get("content_block")))
+        elif kind == "content_block_stop":
+            self._stop(as_key(event.get("index")))
+        elif kind == "message_delta":
+            self._outcome(as_object(event.get("delta")), event.get("usage"))
+        elif kind == "message_stop":
+            self.assembler.ended = True
+        elif kind in ("message_start", "message"):
+            message = self.object(event.get("message", event))
+            self.assembler.whole = kind == "message"
+            self.assembler.identify(message.get("id"), message.get("model"))
+            for block in self.objects(message.get("content")):
+                self._start(None, block)
+                self._stop(None)
+            self._outcome(message, message.get("usage"))
+
+    def close(self, framed: bool) -> None:
+        self._stop_all()
+
+    def _start(self, index: Any, opening: Json) -> None:
+        self._stop(index)
+        block = self._open[index] = _Block(opening)
+        if block.kind == "tool_use":
+            self.calls.name(self.calls.get(block), opening.get("id"), opening.get("name"))
+        elif block.kind == "thinking":
+            self._think(block, opening.get("thinking"))
+        elif block.kind == "text":
+            self.text.answer(opening.get("text"))
+            for citation in self.objects(opening.get("citations")):
+                self._cite(citation)
+
+    def _delta(self, index: Any, delta: Json) -> None:
+        kind = delta.get("type")
+        if kind == "text_delta":
+            self.text.answer(delta.get("text"))
+            return
+        index = as_key(index)
+        if kind == "thinking_delta":
+            self._think(self._thinking_block(index), delta.get("thinking"))
+        elif kind == "signature_delta":
+            if index not in self._open and index in self._stopped_thinking:  # some gateways send it late
+                self._open[index] = self._stopped_thinking[index]
+            self._keep(self._thinking_block(index).signature, delta.get("signature"))
+        elif kind == "input_json_delta" and index in self._open:
+            block = self._open[index]
+            if block.kind == "tool_use":
+                self.calls.arguments(self.calls.get(block), delta.get("partial_json"))
+            else:
+                self._keep(block.pieces, delta.get("partial_json"))
+        elif kind == "citations_delta":
+            self._cite(as_object(delta.get("citation")))
+        elif kind == "compaction_delta" and index in self._open:
+            self._open[index].fields |= {key: value for key, value in delta.items() if key != "type"}
+        else:
+            texts = [value for key, value in delta.items() if key != "type" and isinstance(value, str)]
+            self.unknown(str(kind), "".join(texts))
+
+    def _keep(self, pieces: list[str], text: Any) -> None:
+        pieces.append(as_text(text))
+        self.assembler.parts.size += len(pieces[-1])
+
+    def _think(self, block: _Block, text: Any) -> None:
+        self.text.reasoning(text, _THINKING, block)
+        if isinstance(text, str):
+            block.pieces.append(text)
+
+    def _thinking_block(self, index: Any) -> _Block:
+        if index not in self._open:
+            self._open[index] = _Block({"type": "thinking"})
+        return self._open[index]
+
+    def _stop(self, index: Any) -> None:
+        block = self._open.pop(index, None)
+        if block is None or block.kind == "text":
+            return
+        if block.kind == "thinking":
+            self._stopped_thinking[index] = block
+            whole = block.fields | {"thinking": "".join(block.pieces), "signature": "".join(block.signature)}
+            self.assembler.parts.count_size(block.fields)
+            self.text.sign_reasoning(Opaque(WIRE, whole), block.kind, block, counted=True)
+        elif block.kind == "redacted_thinking":
+            self.text.sign_reasoning(Opaque(WIRE, block.fields), block.kind, block)
+        elif block.kind == "tool_use":
+            call = self.calls.get(block)
+            if not call.pieces:
+                self.calls.arguments(call, arguments_text(block.fields.get("input")))
+        else:
+            self._other_block(block)
+
+    def _stop_all(self) -> None:
+        for index in list(self._open):
+            self._stop(index)
+
+    def _other_block(self, block: _Block) -> None:
+        fields = block.fields
+        streamed_input = "".join(block.pieces)
+        if streamed_input:
+            try:
+                fields["input"] = jsontext.loads(streamed_input)
+            except ValueError:
+                fields["input"] = {"partial_json": streamed_input}
+        name = as_text(fields.get("name")) or block.kind
+        self.text.whole_part(
+            WireOnly(WIRE, name, fields, "hosted-tool" if block.kind.endswith(HOSTED_WORK) else "other")
+        )
+
+    def _cite(self, citation: Json) -> None:
+        title = citation.get("title") or citation.get("document_title") or as_text(citation.get("cited_text"))[:200]
+        self.assembler.cite(citation.get("url") or citation.get("source"), title)
+
+    def _outcome(self, ending: Json, usage: Any) -> None:
+        if ending.get("stop_reason"):
+            self._stop_all()
+            self.assembler.finish(ending["stop_reason"], FINISHES)
+            self.assembler.filter_reason = as_text(as_object(ending.get("stop_details")).get("explanation"))
+
+        counts = jsontext.without_none(as_object(usage))
+        if total(*map(counts.get, _INPUT_COUNTS)):
+            self._usage |= counts
+        else:  # gateways zero the input in the last event
+            self._usage |= counts | {name: self._usage[name] for name in _INPUT_COUNTS if name in self._usage}
+        self.assembler.usage(
+            input_tokens=total(*map(self._usage.get, _INPUT_COUNTS)),
+            output_tokens=self._usage.get("output_tokens"),
+            reasoning_tokens=paths.get(self._usage, "output_tokens_details.thinking_tokens"),
+            cached_tokens=self._usage.get("cache_read_input_tokens"),
+        )

@@ -1,0 +1,129 @@
+"""Write an Anthropic Messages request."""
+
+from collections.abc import Iterable, Iterator
+
+from thinkcli.core.jsontext import Json, without_none
+from thinkcli.core.model.messages import Content, Document, Image, Part, Reasoning, Text, ToolCall, ToolResult, WireOnly
+from thinkcli.core.model.request import HostedTool, Request, Tool
+from thinkcli.core.model.rules import HistoryRules, Rules
+from thinkcli.core.wires.anthropic import names
+from thinkcli.core.wires.anthropic.names import WIRE
+from thinkcli.core.wires.common import writing
+
+SAMPLING = names.SAMPLING
+
+
+def path(stream: bool) -> str:
+    return "/v1/messages"
+
+
+def headers(key: str | None) -> dict[str, str]:
+    return without_none({"anthropic-version": "2023-06-01", "x-api-key": key or None})
+
+
+def write_request(request: Request, rules: Rules) -> Json:
+    system, rest = writing.split_system(request.messages)
+    # Results go as the user's. A role of their own keeps them apart from the user's text, where that is required.
+    result_role = "tool" if rules.history.results_alone else "user"
+    turns = [
+        (result_role if message.role == "tool" else message.role, list(_blocks(message.parts, rules.history)))
+        for message in rest
+    ]
+    messages = writing.join_roles(turns, "content")
+    for message in messages:
+        if message["role"] == "tool":
+            message["role"] = "user"
+
+    body: Json = {"model": request.model, "messages": messages}
+    system_blocks = [block for message in system for block in _blocks(message.parts, rules.history)]
+    if system_blocks:
+        body["system"] = _text_or_blocks(system_blocks)
+    body |= writing.write_sampling(request, SAMPLING)
+    if request.tools:
+        body["tools"] = [_tool(tool) for tool in request.tools]
+        if request.tool_choice or request.parallel_calls is False:
+            body["tool_choice"] = _tool_choice(request)
+    if request.output:
+        body["output_config"] = {"format": {"type": "json_schema", "schema": request.output.schema}}
+    body["stream"] = bool(request.stream)
+    return body
+
+
+def takes_reasoning(part: Reasoning, rules: HistoryRules) -> bool:
+    block = part.data_for(WIRE)
+    return bool(block.get("signature") or block.get("data") or (rules.unsigned and (part.text or block)))
+
+
+def write_thinking(part: Reasoning) -> Json:
+    return dict(part.data_for(WIRE)) or {"type": "thinking", "thinking": part.text, "signature": ""}
+
+
+def _tool(tool: Tool | HostedTool) -> Json:
+    if isinstance(tool, HostedTool):
+        return tool.data
+    written = {
+        "name": tool.name,
+        "description": tool.description,
+        "input_schema": writing.parameters_of(tool),
+        "strict": tool.strict,
+    }
+    return writing.with_riders(without_none(written), tool, WIRE)
+
+
+def _tool_choice(request: Request) -> Json:
+    wanted = request.tool_choice
+    choice: Json = {"type": "auto"}
+    if wanted and wanted.name:
+        choice = {"type": "tool", "name": wanted.name}
+    elif wanted:
+        choice = {"type": "any" if wanted.mode == "required" else wanted.mode}
+    if request.parallel_calls is False and choice["type"] != "none":
+        choice["disable_parallel_tool_use"] = True
+    return choice
+
+
+def _blocks(parts: Iterable[Part], rules: HistoryRules) -> Iterator[Json]:
+    for part in parts:
+        if isinstance(part, Reasoning):
+            if takes_reasoning(part, rules):
+                yield writing.with_riders(write_thinking(part), part, WIRE)
+        elif isinstance(part, ToolCall):
+            call = {"type": "tool_use", "id": part.id, "name": part.name, "input": part.arguments}
+            yield writing.with_riders(call, part, WIRE)
+        elif isinstance(part, ToolResult):
+            content = _text_or_blocks(list(_blocks(part.parts, rules)))
+            result: Json = {"type": "tool_result", "tool_use_id": part.call_id, "content": content}
+            if part.failed:
+                result["is_error"] = True
+            yield writing.with_riders(result, part, WIRE)
+        elif not isinstance(part, Text) or part.text.strip():  # a blank text block is refused
+            yield _content(part)
+
+
+def _content(part: Content) -> Json:
+    if isinstance(part, WireOnly):
+        return part.data
+    written: Json
+    if isinstance(part, Text):
+        written = {"type": "text", "text": part.text}
+    elif isinstance(part, Image):
+        written = {"type": "image", "source": _source(part)}
+    else:
+        written = without_none({"type": "document", "source": _source(part), "title": part.name})
+    return writing.with_riders(written, part, WIRE)
+
+
+def _source(file: Image | Document) -> Json:
+    if file.inline is None:
+        return {"type": "url", "url": file.url}
+    media_type, data = file.inline
+    return {"type": "base64", "media_type": media_type, "data": data}
+
+
+def _text_or_blocks(blocks: list[Json]) -> str | list[Json]:
+    """One plain text goes as a string, which every server of this wire reads."""
+    if not blocks:
+        return ""
+    if len(blocks) == 1 and blocks[0].keys() == {"type", "text"}:
+        return str(blocks[0]["text"])
+    return blocks

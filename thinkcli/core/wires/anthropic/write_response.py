@@ -1,0 +1,143 @@
+"""Write an Anthropic Messages response. Every block is closed before the next opens."""
+
+from thinkcli.core import jsontext
+from thinkcli.core.jsontext import Json, as_object
+from thinkcli.core.model.messages import Reasoning, ToolCall, WireOnly
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.usage import Usage
+from thinkcli.core.wires.anthropic.names import WIRE
+from thinkcli.core.wires.common.encoder import Encoder, error_type
+
+_FINISHES = {"stop": "end_turn", "tool_calls": "tool_use", "length": "max_tokens", "filtered": "refusal"}
+_DELTA = b'event: content_block_delta\ndata: {"type":"content_block_delta","index":%d,"delta":%s}\n\n'
+
+
+class WireEncoder(Encoder):
+    wire = WIRE
+    keep_alive = b'event: ping\ndata: {"type":"ping"}\n\n'
+
+    @classmethod
+    def error_body(cls, message: str, status: int, code: str | None = None) -> Json:
+        if code == "context_length_exceeded" and "prompt is too long" not in message:
+            message = f"prompt is too long: {message}"  # this wire has no codes, so clients go by these words
+        return {"type": "error", "error": {"type": error_type(status), "message": message}}
+
+    def start(self) -> None:
+        self._blocks: list[Json] = []
+        self._open = ""  # the type of the open block
+        self._pieces: list[str] = []
+        message = self._message([], None, Usage())
+        self.send({"type": "message_start", "message": message}, named=True)
+
+    def text(self, text: str) -> None:
+        if self._open != "text":
+            self._begin({"type": "text", "text": ""})
+        self._pieces.append(text)
+        self._delta({"type": "text_delta", "text": text})
+
+    def thought(self, text: str) -> None:
+        if self._open != "thinking":
+            self._begin_thinking()
+        self._pieces.append(text)
+        self._delta({"type": "thinking_delta", "thinking": text})
+
+    def end_thought(self, part: Reasoning) -> None:
+        block = part.data_for(WIRE)
+        if block.get("type") == "redacted_thinking":
+            self._begin(block)
+        elif block.get("signature"):
+            if self._open != "thinking":
+                self._begin_thinking()
+            self._blocks[-1]["signature"] = block["signature"]
+            self._delta({"type": "signature_delta", "signature": block["signature"]})
+        self._end()
+
+    def call(self, call: ToolCall) -> None:
+        self._begin({"type": "tool_use", "id": call.id, "name": call.name, "input": {}})
+        # Here an input is always an object. Broken arguments stay visible, for the tool to refuse.
+        arguments = call.arguments
+        self._input(arguments if isinstance(arguments, dict) else {"invalid_arguments": call.raw_arguments})
+        self._end()
+
+    def own_part(self, part: WireOnly) -> None:
+        if "input" in part.data:
+            self._begin(part.data | {"input": {}})
+            self._input(as_object(part.data["input"]))
+        else:
+            self._begin(part.data)
+        self._end()
+
+    def finish(self, reply: Reply) -> None:
+        for citation in reply.citations:
+            if citation.url and self._open == "text":
+                link = {"url": citation.url, "title": citation.title, "cited_text": "", "encrypted_index": ""}
+                written = {"type": "web_search_result_location", **link}
+                self._blocks[-1].setdefault("citations", []).append(written)
+                self._delta({"type": "citations_delta", "citation": written})
+        self._end()
+        ending = {"stop_reason": _stop_reason(reply), "stop_sequence": None}
+        self.send({"type": "message_delta", "delta": ending, "usage": _usage(reply.usage)}, named=True)
+        self.send({"type": "message_stop"}, named=True)
+
+    def fail(self, message: str, code: str) -> None:
+        self.send(self.error_body(message, 502, code), named=True)
+
+    def whole(self, reply: Reply) -> Json:
+        return self._message(self._blocks, _stop_reason(reply), reply.usage)
+
+    def _message(self, content: list[Json], stop_reason: str | None, usage: Usage) -> Json:
+        return {
+            "id": f"msg_{self.reply_id}",
+            "type": "message",
+            "role": "assistant",
+            "model": self.model,
+            "content": content,
+            "stop_reason": stop_reason,
+            "stop_sequence": None,
+            "usage": _usage(usage),
+        }
+
+    def _begin_thinking(self) -> None:
+        self._begin({"type": "thinking", "thinking": "", "signature": ""})
+
+    def _begin(self, block: Json) -> None:
+        self._end()
+        self.send({"type": "content_block_start", "index": len(self._blocks), "content_block": block}, named=True)
+        self._blocks.append(dict(block))
+        self._open = str(block.get("type"))
+
+    def _input(self, arguments: Json) -> None:
+        self._blocks[-1]["input"] = arguments
+        self._delta({"type": "input_json_delta", "partial_json": jsontext.dumps(arguments)})
+
+    def _delta(self, delta: Json) -> None:
+        self.written.append(_DELTA % (len(self._blocks) - 1, jsontext.encode(delta)))
+
+    def _end(self) -> None:
+        if not self._open:
+            return
+        if self._pieces:
+            self._blocks[-1][self._open] = "".join(self._pieces)  # each of the two types names its own text field
+            self._pieces = []
+        self.send({"type": "content_block_stop", "index": len(self._blocks) - 1}, named=True)
+        self._open = ""
+
+
+def _stop_reason(reply: Reply) -> str:
+    if reply.wire == WIRE and reply.raw_finish in ("pause_turn", "stop_sequence") and not reply.tool_calls:
+        return reply.raw_finish
+    return _FINISHES[reply.finish]
+
+
+def _usage(usage: Usage) -> Json:
+    """On this wire, cached input is not part of `input_tokens`."""
+    cached = usage.cached_tokens or 0
+    written: Json = {
+        "input_tokens": max((usage.input_tokens or 0) - cached, 0),
+        "output_tokens": usage.output_tokens or 0,
+    }
+    if usage.cached_tokens is not None:
+        written["cache_read_input_tokens"] = cached
+    if usage.reasoning_tokens is not None:
+        written["output_tokens_details"] = {"thinking_tokens": usage.reasoning_tokens}
+    return written

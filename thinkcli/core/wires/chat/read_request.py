@@ -1,0 +1,174 @@
+"""Read a Chat Completions request."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from thinkcli.core.errors import UsageError
+from thinkcli.core.jsontext import Json, as_object, as_text
+from thinkcli.core.model.messages import (
+    Content,
+    Document,
+    Image,
+    Message,
+    Opaque,
+    Part,
+    Reasoning,
+    Role,
+    Text,
+    ToolCall,
+    ToolResult,
+    WireOnly,
+)
+from thinkcli.core.model.request import HostedTool, Request, Tool
+from thinkcli.core.model.upgrade import upgrade_message
+from thinkcli.core.validate import convert
+from thinkcli.core.wires.chat.details import text_in
+from thinkcli.core.wires.chat.names import DETAILS, OPAQUE_FIELDS, OWN_KEY, SAMPLING, TEXT_FIELDS, WIRE
+from thinkcli.core.wires.chat.write_request import for_scripts
+from thinkcli.core.wires.common import reading
+from thinkcli.core.wires.common.reading import Node
+
+_ROLES: dict[str, Role] = {
+    "system": "system",
+    "developer": "system",
+    "user": "user",
+    "assistant": "assistant",
+    "tool": "tool",
+    "function": "tool",
+}
+# The SDKs put these on a reply's message, and scripts append that as it is.
+_ECHOED = ("annotations", "parsed", "provider_specific_fields")
+
+
+def read_request(value: Json) -> Request:
+    body = Node(value)
+    sampling = reading.read_sampling(body, SAMPLING)
+    paths = {}
+    newer_limit = body.take("max_completion_tokens", int)
+    if newer_limit is not None:
+        sampling = replace(sampling, max_tokens=newer_limit)
+        paths["max_tokens"] = "max_completion_tokens"
+
+    if body.peek("function_call") is not None and body.peek("tool_choice") is None:
+        body.rest()["tool_choice"] = body.take("function_call", object)
+    return Request(
+        model=body.take("model", str),
+        messages=_messages(body.children("messages")),
+        tools=tuple(map(_tool, [*body.children("tools"), *body.children("functions")])),
+        tool_choice=reading.read_tool_choice(body),
+        parallel_calls=body.take("parallel_tool_calls", bool),
+        output=reading.read_output(body, "response_format"),
+        sampling=sampling,
+        stream=body.take("stream", bool),
+        wire=WIRE,
+        extra=body.rest(),
+        paths=paths,
+    )
+
+
+def _tool(node: Node) -> Tool | HostedTool:
+    kind = node.take("type", str) or "function"
+    if node.peek("function") is not None:
+        tool = reading.read_function(node.child("function"), WIRE)
+        return replace(tool, cache=node.take("cache_control", dict) or tool.cache)
+    if kind == "function":  # people also leave out the wrapper
+        return reading.read_function(node, WIRE)
+    return HostedTool(WIRE, kind, node.raw, path=node.path)
+
+
+def _messages(nodes: list[Node]) -> tuple[Message, ...]:
+    messages: list[Message] = []
+    any_call = False
+    for node in nodes:
+        message = _as_thinkcli_gave_it(node) or _message(node)
+        any_call = any_call or bool(message.calls)
+        if message.role == "tool" and not (any_call or node.raw.get("tool_call_id")):
+            raise UsageError(f"{node.path} is a tool result, and needs a tool_call_id.", path=node.at("tool_call_id"))
+        messages.append(message)
+    return tuple(messages)
+
+
+def _as_thinkcli_gave_it(node: Node) -> Message | None:
+    """The message under `thinkcli`, unless the script has edited the visible one since."""
+    stored = node.take(OWN_KEY, dict)
+    if not stored:
+        return None
+    message = convert(upgrade_message(stored), Message, node.at(OWN_KEY))
+    given = for_scripts(message)
+    if all((node.peek(key) or None) == (given.get(key) or None) for key in ("content", "tool_calls", *TEXT_FIELDS)):
+        return replace(message, path=node.path)
+    return None
+
+
+def _message(node: Node) -> Message:
+    role = reading.read_role(node, _ROLES)
+    node.drop(*_ECHOED)
+    content = [_content_part(item) for item in node.children("content", text_as="text")]
+    calls = [_call(call, call.child("function")) for call in node.children("tool_calls")]
+
+    parts: tuple[Part, ...]
+    if role == "tool":
+        call_id = node.take("tool_call_id", str) or ""
+        output = tuple(part for part in content if not isinstance(part, Reasoning))
+        parts = (ToolResult(call_id, node.take("name", str) or "", output),)
+    elif role == "assistant":
+        older_call = node.child("function_call")
+        if older_call.peek("name"):
+            calls.append(_call(Node({}), older_call))
+        content = [part for part in content if part != Text("")]
+        parts = (*_reasoning(node), *content, *calls)
+    else:
+        parts = tuple(Text(part.text) if isinstance(part, Reasoning) else part for part in content)
+    return Message(role, parts, path=node.path, opaque=node.opaque(WIRE))
+
+
+def _content_part(node: Node) -> Content | Reasoning:
+    kind = node.take("type", str) or "text"
+    cache = node.take("cache_control", dict)
+    if kind == "text":
+        return Text(node.need("text", str), cache=cache, opaque=node.opaque(WIRE))
+    if kind == "image_url":
+        if isinstance(node.peek("image_url"), str):
+            return Image(node.need("image_url", str), cache=cache)
+        image = node.child("image_url")
+        return Image(image.need("url", str), image.take("detail", str), cache=cache)
+    if kind == "thinking" and isinstance(node.peek("thinking"), list):  # Mistral
+        return Reasoning(text_in(node.raw), "parts")
+    if kind in ("thinking", "redacted_thinking"):
+        return Reasoning(as_text(node.peek("thinking")), "thinking", opaque=Opaque("anthropic", node.raw))
+
+    file = as_object(node.peek("file"))
+    if kind == "file" and as_text(file.get("file_data")).startswith(("data:application/pdf;", "http")):
+        return Document(file["file_data"], as_text(file.get("filename")) or None, cache=cache)
+    refusal = as_text(node.peek("refusal"))
+    return WireOnly(WIRE, kind, node.raw, text=refusal, essential=True)
+
+
+def _reasoning(node: Node) -> list[Reasoning]:
+    texts: dict[str, Any] = {name: node.take(name, str) for name in TEXT_FIELDS}
+    carried = {name: node.take(name, object) for name in OPAQUE_FIELDS}
+    carried = {name: value for name, value in carried.items() if value}
+    texts |= {name: text_in(value) for name, value in carried.items() if isinstance(value, list)}
+
+    opaque = Opaque(WIRE, carried) if carried else None
+    for source, text in texts.items():
+        if text:
+            return [Reasoning(text, source, opaque=opaque)]
+    for source in TEXT_FIELDS:
+        if texts[source] == "":
+            return [Reasoning("", source, opaque=opaque)]
+    return [Reasoning("", DETAILS, opaque=opaque)] if opaque else []
+
+
+def _call(node: Node, function: Node) -> ToolCall:
+    if node.peek("custom"):
+        raise UsageError(f"{node.path} calls a custom tool, and only function calls are read on this wire.")
+    signature = node.take("extra_content", dict)
+    return ToolCall(
+        node.take("id", str) or "",
+        function.take("name", str) or "",
+        reading.read_arguments(function, "arguments"),
+        cache=node.take("cache_control", dict),
+        opaque=Opaque(WIRE, {"extra_content": signature}) if signature else None,
+    )

@@ -1,0 +1,311 @@
+"""Read a Chat Completions response."""
+
+from typing import Any
+
+from thinkcli.core.jsontext import Json, as_list, as_object, as_text
+from thinkcli.core.model.messages import FinishReason, Image, Opaque, WireOnly
+from thinkcli.core.reply import failures
+from thinkcli.core.reply.assembly import Assembler
+from thinkcli.core.wires.chat.details import Details, text_in
+from thinkcli.core.wires.chat.names import BLOCKS, DETAILS, TEXT_FIELDS, WIRE
+from thinkcli.core.wires.chat.read_calls import CallFragments
+from thinkcli.core.wires.common.decoder import Decoder, total
+
+FINISHES: dict[str, FinishReason] = {
+    "stop": "stop",
+    "eos": "stop",
+    "eos_token": "stop",
+    "tool_calls": "tool_calls",
+    "tool_call": "tool_calls",
+    "function_call": "tool_calls",
+    "length": "length",
+    "model_length": "length",
+    "model_context_window_exceeded": "length",
+    "content_filter": "filtered",
+    "sensitive": "filtered",
+    # Gateways let these through from Anthropic and Gemini.
+    "end_turn": "stop",
+    "stop_sequence": "stop",
+    "tool_use": "tool_calls",
+    "max_tokens": "length",
+    "refusal": "filtered",
+    "STOP": "stop",
+    "MAX_TOKENS": "length",
+    "SAFETY": "filtered",
+}
+
+_DETAIL_TYPES = ("reasoning.text", "reasoning.summary", "reasoning.encrypted")
+_REASONING_KEYS = frozenset((*TEXT_FIELDS, DETAILS, BLOCKS))
+_COMMON_KEYS = _REASONING_KEYS | {"content", "role", "name", "channel", "audio_content", "token_id", "tool_calls"}
+_CONTENT_KEYS = (*_REASONING_KEYS, "content", "tool_calls")
+# Text in these is no part of the reply.
+_NOT_TEXT = ("padding", "obfuscation", "id", "type", "phase", "tool_call_id", "finish_reason", "final_text_preview")
+
+
+class WireDecoder(Decoder):
+    def __init__(self, assembler: Assembler) -> None:
+        super().__init__(assembler)
+        self._fragments = CallFragments(assembler)
+        self._items = {DETAILS: Details(), BLOCKS: Details()}
+        self._carried: Json = {}
+        self._encrypted: list[str] = []
+        self._signed_early = False
+        self._audio: list[str] = []
+        self._other_choices_calls: list[tuple[Json, bool]] = []
+        self._other_choices_finish: Any = None
+        self._delta_object: Any = None  # the `object` of the events that held deltas
+        self._fields_mirrored = False
+        self._content_mirrors: bool | None = None
+
+    def decode(self, event: Json) -> None:
+        if self.assembler.model is None:
+            self.assembler.identify(event.get("id"), event.get("model"))
+        choices = event.get("choices")
+        for choice in choices if type(choices) is list else self.objects(choices):
+            if type(choice) is not dict:
+                self.object(choice)
+            elif choice.get("index") in (0, None, "0"):
+                self._choice(choice, event)
+            else:
+                self._other_choice(choice)
+
+        if event.get("usage"):
+            self._usage(as_object(event["usage"]))
+        elif "x_groq" in event:
+            self._usage(as_object(as_object(event["x_groq"]).get("usage")))
+        elif "timings" in event:  # llama.cpp, unless it is asked for usage
+            timings = as_object(event["timings"])
+            prompt = total(timings.get("prompt_n"), timings.get("cache_n"))
+            self.assembler.usage(input_tokens=prompt, output_tokens=timings.get("predicted_n"))
+        if "citations" in event or "search_results" in event:  # Perplexity
+            self._cite([*as_list(event.get("citations")), *as_list(event.get("search_results"))])
+        if event.get("output_sensitive") or event.get("input_sensitive"):  # MiniMax
+            self.assembler.finish("sensitive", FINISHES)
+
+    def close(self, framed: bool) -> None:
+        self._sign()
+        if self._audio:
+            self.text.whole_part(WireOnly(WIRE, "audio", {"audio": {"data": "".join(self._audio)}}, "media"))
+        if not self._other_choices_calls:
+            return
+        # GitHub Copilot puts a reply's text in one choice and its calls in the next.
+        if self.assembler.finish_reason in (None, "tool_calls") and not self.calls.by_key:
+            for fragment, whole in self._other_choices_calls:
+                self._fragments.add(fragment, whole)
+            self.assembler.finish(self._other_choices_finish, FINISHES)
+        else:
+            self._report_other_choices()
+
+    # Choices
+
+    def _choice(self, choice: Json, event: Json) -> None:
+        if "error" in choice:
+            self._error(choice["error"])
+        if choice.get("finish_reason"):
+            self.assembler.finish(choice["finish_reason"], FINISHES)
+            self._usage(as_object(choice.get("usage")))
+
+        delta = choice.get("delta")
+        if type(delta) is not dict:
+            delta = self.object(delta)
+        message = self.object(choice["message"]) if "message" in choice else None
+        if message and not any(map(delta.get, _CONTENT_KEYS)):
+            delta = {}  # Perplexity sends an empty delta beside the message
+        relabelled = self._delta_object == "chat.completion.chunk" and event.get("object") == "chat.completion"
+
+        if self.assembler.parts.size and (relabelled or (message and not delta)):
+            self._summary(message or delta)
+        elif delta:
+            self._delta_object = event.get("object")
+            self._message(delta, whole=False)
+        elif message:
+            self.assembler.whole = "delta" not in choice or event.get("object") == "chat.completion"
+            self._message(message, whole=True)
+        elif "delta" not in choice:
+            self.text.answer(choice.get("text"))
+
+    def _other_choice(self, choice: Json) -> None:
+        message = as_object(choice.get("delta") or choice.get("message"))
+        self._other_choices_finish = choice.get("finish_reason") or self._other_choices_finish
+        for fragment in self.objects(message.get("tool_calls")):
+            self.assembler.parts.count_size(fragment)
+            self._other_choices_calls.append((fragment, "message" in choice))
+        if message.get("content") or choice.get("text"):
+            self._report_other_choices()
+
+    def _report_other_choices(self) -> None:
+        self.assembler.notice("other-choices", "The response has more than one choice; only the first is read.")
+
+    def _summary(self, message: Json) -> None:
+        """A last event repeats the message. Only a kind of content that was never streamed is new."""
+        self.assembler.notice("summary-event", "A last event repeats the whole message; it is kept once.")
+        unheard = ["annotations"]
+        if not self.text.sources:
+            unheard += _REASONING_KEYS
+        if not self.text.answer_heard:
+            unheard.append("content")
+        if not self.calls.by_key:
+            unheard.append("tool_calls")
+        self._message({name: message.get(name) for name in unheard}, whole=True)
+
+    def _error(self, error: Any) -> None:
+        failure = failures.find({"error": error}, marked=False)
+        if failure:
+            self.assembler.fail(failure)
+
+    # A message, or a delta of one
+
+    def _message(self, message: Json, whole: bool) -> None:
+        keys = message.keys()
+        content = message.get("content")
+        calls = message.get("tool_calls")
+        if not keys.isdisjoint(_REASONING_KEYS):
+            thought = self._reasoning(message, whole)
+            if thought and not whole and self._content_mirrors is not False and self._mirrors(thought, content):
+                content = None
+        if not self._signed_early and (content or calls) and self.text.sources:
+            self._signed_early = True  # so that the reasoning's part ends with its signature
+            self._sign()
+
+        if type(content) is list:
+            self._content_parts(content)
+        elif type(content) in (int, float):  # a gateway has parsed a token as JSON
+            self.text.answer(str(content))
+        else:
+            self.text.answer(content)
+        if calls:
+            for fragment in self.objects(calls):
+                self._fragments.add(fragment, whole)
+        if not keys <= _COMMON_KEYS:
+            for name, value in message.items():
+                if value and name not in _COMMON_KEYS:
+                    self._rare_field(name, value, whole)
+
+    def _mirrors(self, thought: str, content: Any) -> bool:
+        """Some servers copy each delta of the reasoning into the content, from the first one on."""
+        if self._content_mirrors is None:
+            self._content_mirrors = content == thought and not self.text.answer_heard
+        if not self._content_mirrors or content != thought:
+            return False
+        self.assembler.notice("answer-mirrored", "The reasoning is repeated in the content; it is kept once.")
+        return True
+
+    def _reasoning(self, message: Json, whole: bool) -> str:
+        """Returns the text of the first field that has any."""
+        texts: dict[str, list[str]] = {}  # each text, and the fields that hold it
+        for name in TEXT_FIELDS:
+            value = message.get(name)
+            if value == "":
+                self.assembler.empty_field = name
+            elif value:
+                text = str(value) if type(value) in (int, float) else text_in(value)
+                if text:
+                    texts.setdefault(text, []).append(name)
+        for name, details in self._items.items():
+            if message.get(name):
+                text = self._add_items(details, name, message[name], whole)
+                if text:
+                    texts.setdefault(text, []).append(name)
+
+        for text, names in texts.items():
+            if len(names) > 1 and not self._fields_mirrored:
+                self._fields_mirrored = True
+                where = " and ".join(names)
+                self.assembler.notice("fields-mirrored", f"The same reasoning is in {where}; it is kept once.")
+            self.text.reasoning(text, tuple(names))
+        return next(iter(texts), "")
+
+    def _add_items(self, details: Details, name: str, value: Any, whole: bool) -> str:
+        listed = value if isinstance(value, list) else [value]
+        pieces = []
+        for item in self.objects([{"text": item} if isinstance(item, str) else item for item in listed]):
+            text, more_than_text = details.add(item, whole)
+            pieces.append(text)
+            if more_than_text:
+                self.assembler.parts.count_size(item)
+            if text and name == DETAILS and item.get("type") not in _DETAIL_TYPES:
+                self.assembler.notice("details-untyped", "A reasoning_details item has no type, or an unknown one.")
+        return "".join(pieces)
+
+    def _sign(self) -> None:
+        for name, details in self._items.items():
+            if details.changed:
+                self._carried[name] = details.items()
+        if self._encrypted:
+            self._carried["encrypted_content"] = "".join(self._encrypted)
+        if self._carried:
+            self.text.sign_reasoning(Opaque(WIRE, dict(self._carried)), DETAILS, counted=True)
+
+    def _content_parts(self, parts: list[Any]) -> None:
+        for part in self.objects([{"text": part} if isinstance(part, str) else part for part in parts]):
+            kind = part.get("type")
+            if kind in ("thinking", "reasoning"):
+                self.text.reasoning(text_in(part.get("reasoning") or part), ("parts",))
+                if part.get("signature"):
+                    self._carried["part"] = {"signature": part["signature"]}
+            elif kind == "image_url":
+                self._images([part])
+            elif "text" in part:
+                self.text.answer(part["text"])
+            elif kind == "tool_reference":  # Mistral
+                self._cite([part])
+            elif kind not in ("reference", "text", None):
+                self.text.whole_part(WireOnly(WIRE, str(kind), {"content": [part]}))
+
+    def _rare_field(self, name: str, value: Any, whole: bool) -> None:
+        if name == "refusal":
+            self.text.answer(value)
+            self.assembler.finish("content_filter", FINISHES)
+        elif name == "error":
+            self._error(value)
+        elif name == "function_call":
+            self._fragments.add({"function": value}, whole)
+        elif name == "encrypted_content":
+            self._encrypted.append(as_text(value))
+            self.assembler.parts.count_size(value)
+        elif name == "annotations":
+            self._cite([item.get("url_citation", item) for item in self.objects(value)])
+        elif name == "images":
+            self._images(value)
+        elif name == "audio":
+            audio = self.object(value)
+            self.text.answer(audio.get("transcript"))
+            self._audio.append(as_text(audio.get("data")))
+            self.assembler.parts.size += len(self._audio[-1])
+        elif name == "executed_tools":  # Groq
+            for tool in self.objects(value):
+                work = WireOnly(WIRE, str(tool.get("type")), {name: [tool]}, "hosted-tool")
+                self.text.whole_part(work, separates=False)
+        elif name == "extra_content":  # Gemini's signature for the message as a whole
+            self._carried[name] = value
+        elif isinstance(value, str) and name not in _NOT_TEXT and not name.endswith(("signature", "_id", "opaque")):
+            self.unknown(name, value)
+
+    def _images(self, images: Any) -> None:
+        for image in self.objects(images):
+            source = image.get("image_url")
+            url = as_text(source) or as_text(as_object(source).get("url"))
+            if url:
+                self.text.whole_part(Image(url))
+
+    def _cite(self, sources: list[Any]) -> None:
+        for source in sources:
+            fields = source if isinstance(source, dict) else {"url": source}
+            self.assembler.cite(fields.get("url"), fields.get("title"))
+
+    def _usage(self, usage: Json) -> None:
+        prompt = usage.get("prompt_tokens")
+        output = usage.get("completion_tokens")
+        reasoning = as_object(usage.get("completion_tokens_details")).get("reasoning_tokens")
+        reasoning = usage.get("reasoning_tokens") if reasoning is None else reasoning
+        if reasoning and usage.get("total_tokens") == total(prompt, output, reasoning):
+            output = total(output, reasoning)  # xAI counts reasoning apart
+        self.assembler.usage(input_tokens=prompt, output_tokens=output, reasoning_tokens=reasoning)
+
+        self.assembler.usage(cached_tokens=as_object(usage.get("prompt_tokens_details")).get("cached_tokens"))
+        for name in ("prompt_cache_hit_tokens", "cached_tokens", "cache_read_input_tokens", "num_cached_tokens"):
+            self.assembler.usage(cached_tokens=usage.get(name))
+        cost = usage.get("cost")
+        self.assembler.cost(cost.get("total_cost") if isinstance(cost, dict) else cost)
+        if type(usage.get("cost_in_usd_ticks")) is int and usage["cost_in_usd_ticks"] < 1e18:  # xAI
+            self.assembler.cost(usage["cost_in_usd_ticks"] / 1e10)

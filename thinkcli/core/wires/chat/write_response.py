@@ -1,0 +1,107 @@
+"""Write a Chat Completions response."""
+
+from thinkcli.core import jsontext
+from thinkcli.core.jsontext import Json, as_object, without_none
+from thinkcli.core.model.messages import Image, Reasoning, ToolCall, WireOnly
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.usage import Usage
+from thinkcli.core.wires.chat.names import OPAQUE_FIELDS, WIRE
+from thinkcli.core.wires.chat.write_request import write_call
+from thinkcli.core.wires.common.encoder import Encoder
+
+_FINISHES = {"filtered": "content_filter"}
+
+
+class WireEncoder(Encoder):
+    wire = WIRE
+
+    def start(self) -> None:
+        self._message: Json = {}  # all but the text
+        self._thoughts: list[str] = []
+        head = jsontext.encode(self._envelope("chat.completion.chunk"))[:-1]
+        self._before_delta = b'data: %s,"choices":[{"index":0,"finish_reason":null,"delta":' % head
+        self._delta({"role": "assistant", "content": ""})
+
+    def text(self, text: str) -> None:
+        self._delta({"content": text})
+
+    def thought(self, text: str) -> None:
+        self._thoughts.append(text)
+        self._delta({"reasoning_content": text})
+
+    def between_thoughts(self, text: str) -> None:
+        self.thought(text)
+
+    def end_thought(self, part: Reasoning) -> None:
+        carried = {name: value for name, value in part.data_for(WIRE).items() if name in OPAQUE_FIELDS}
+        if carried:
+            self._add(carried)
+
+    def call(self, call: ToolCall) -> None:
+        calls = self._message.setdefault("tool_calls", [])
+        written = write_call(call) | call.data_for(WIRE)
+        self._delta({"tool_calls": [{"index": len(calls), **written}]})
+        calls.append(written)
+
+    def image(self, image: Image) -> None:
+        index = len(self._message.get("images", []))
+        self._add({"images": [{"index": index, "type": "image_url", "image_url": {"url": image.url}}]})
+
+    def own_part(self, part: WireOnly) -> None:
+        if "content" not in part.data:  # a delta's content has to be text
+            self._add(part.data)
+
+    def finish(self, reply: Reply) -> None:
+        links = [{"url": it.url, "title": it.title or it.url} for it in reply.citations if it.url]
+        if links:
+            span = {"start_index": 0, "end_index": 0}
+            self._add({"annotations": [{"type": "url_citation", "url_citation": link | span} for link in links]})
+
+        chunk = self._envelope("chat.completion.chunk")
+        last = chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": _finish(reply)}]}
+        usage = {"usage": _usage(reply.usage)}
+        # A client that did not ask for usage may not expect a chunk with no choices.
+        if as_object(self.request.extra.get("stream_options")).get("include_usage"):
+            self.send(last)
+            self.send(chunk | {"choices": []} | usage)
+        else:
+            self.send(last | usage)
+        self.written.append(b"data: [DONE]\n\n")
+
+    def fail(self, message: str, code: str) -> None:
+        self.send(self.error_body(message, 502, code))
+
+    def whole(self, reply: Reply) -> Json:
+        message: Json = {"role": "assistant", "content": reply.answer}
+        if reply.tool_calls and not reply.answer:
+            message["content"] = None
+        if self._thoughts:
+            message["reasoning_content"] = "".join(self._thoughts)
+        choice = {"index": 0, "message": message | self._message, "finish_reason": _finish(reply)}
+        return self._envelope("chat.completion") | {"choices": [choice], "usage": _usage(reply.usage)}
+
+    def _envelope(self, kind: str) -> Json:
+        return {"id": f"chatcmpl-{self.reply_id}", "object": kind, "created": self.created, "model": self.model}
+
+    def _delta(self, delta: Json) -> None:
+        self.written.append(b"%s%s}]}\n\n" % (self._before_delta, jsontext.encode(delta)))
+
+    def _add(self, fields: Json) -> None:
+        self._delta(fields)
+        for name, value in fields.items():
+            self._message[name] = self._message.get(name, []) + value if isinstance(value, list) else value
+
+
+def _finish(reply: Reply) -> str:
+    return _FINISHES.get(reply.finish, reply.finish)
+
+
+def _usage(usage: Usage) -> Json:
+    prompt = usage.input_tokens or 0
+    output = usage.output_tokens or 0
+    written: Json = {"prompt_tokens": prompt, "completion_tokens": output, "total_tokens": prompt + output}
+    if usage.cached_tokens is not None:
+        written["prompt_tokens_details"] = {"cached_tokens": usage.cached_tokens}
+    if usage.reasoning_tokens is not None:
+        written["completion_tokens_details"] = {"reasoning_tokens": usage.reasoning_tokens}
+    return written | without_none({"cost": usage.cost})

@@ -1,0 +1,151 @@
+"""The base of every response writer.
+
+A writer turns events into a stream, and keeps enough to give the same reply as one whole body. A call is written only
+once it is whole, since only then has it been mended. A reply that did not finish ends in the wire's error, never in a
+finish reason. Events must not hold a `Retraction`: what is written cannot be taken back.
+"""
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+from thinkcli.core import jsontext
+from thinkcli.core.jsontext import Json
+from thinkcli.core.model.events import AnswerDelta, Commentary, Event, Finish, PartEnd, PartStart, ReasoningDelta
+from thinkcli.core.model.messages import Image, Part, Reasoning, ToolCall, WireOnly
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.request import Request
+
+_ERROR_TYPES = {
+    400: "invalid_request_error",
+    401: "authentication_error",
+    402: "billing_error",
+    403: "permission_error",
+    404: "not_found_error",
+    413: "request_too_large",
+    429: "rate_limit_error",
+    529: "overloaded_error",
+}
+
+
+class Encoder:
+    wire: ClassVar[str]
+    keep_alive: ClassVar[bytes] = b": keep-alive\n\n"
+
+    def __init__(self, request: Request, reply_id: str, model: str, created: int) -> None:
+        self.request = request
+        self.reply_id = reply_id
+        self.model = model
+        self.created = created
+        self.written: list[bytes] = []
+        self._in_thought = False
+        self.start()
+
+    def encode(self, events: Iterable[Event]) -> bytes:
+        """The next bytes of the stream."""
+        for event in events:
+            if type(event) is AnswerDelta:
+                if event.text:
+                    self.text(event.text)
+            elif type(event) is ReasoningDelta:
+                if not self._in_thought:
+                    self.between_thoughts(event.text)
+                elif event.text:
+                    self.thought(event.text)
+            else:
+                self._other(event)
+        data = b"".join(self.written)
+        self.written.clear()
+        return data
+
+    def whole(self, reply: Reply) -> Json:
+        """The reply as one body, once all its events have been encoded."""
+        raise NotImplementedError
+
+    @classmethod
+    def error_body(cls, message: str, status: int, code: str | None = None) -> Json:
+        return {"error": {"message": message, "type": error_type(status), "param": None, "code": code}}
+
+    # What each wire writes
+
+    def start(self) -> None:
+        raise NotImplementedError
+
+    def text(self, text: str) -> None:
+        raise NotImplementedError
+
+    def thought(self, text: str) -> None:
+        raise NotImplementedError
+
+    def between_thoughts(self, text: str) -> None:
+        """The blank line between two blocks, for a wire that has no blocks."""
+
+    def end_thought(self, part: Reasoning) -> None:
+        raise NotImplementedError
+
+    def commentary(self, text: str) -> None:
+        """Only Responses has a place for it."""
+
+    def call(self, call: ToolCall) -> None:
+        raise NotImplementedError
+
+    def image(self, image: Image) -> None:
+        self.text(f"![image]({image.url})")
+
+    def own_part(self, part: WireOnly) -> None:
+        """A part that came on this same wire."""
+        raise NotImplementedError
+
+    def finish(self, reply: Reply) -> None:
+        raise NotImplementedError
+
+    def fail(self, message: str, code: str) -> None:
+        raise NotImplementedError
+
+    def send(self, event: Json, named: bool = False) -> None:
+        name = b"event: %s\n" % event["type"].encode() if named else b""
+        self.written.append(b"%sdata: %s\n\n" % (name, jsontext.encode(event)))
+
+    def _other(self, event: Event) -> None:
+        if isinstance(event, PartStart):
+            self._in_thought = event.kind == "reasoning"
+        elif isinstance(event, PartEnd):
+            self._end_part(event.part)
+        elif isinstance(event, ToolCall):
+            self.call(event)
+        elif isinstance(event, Commentary):
+            self.commentary(event.text)
+        elif isinstance(event, Finish):
+            problem = problem_of(event.reply, self.wire)
+            if problem:
+                self.fail(*problem)
+            else:
+                self.finish(event.reply)
+
+    def _end_part(self, part: Part) -> None:
+        if isinstance(part, Reasoning):
+            self._in_thought = False
+            self.end_thought(part)
+        elif isinstance(part, Image):
+            self.image(part)
+        elif isinstance(part, WireOnly) and part.wire == self.wire:
+            self.own_part(part)
+
+
+def problem_of(reply: Reply, wire: str) -> tuple[str, str] | None:
+    """The message and code of the error that a reply has to end in, if it has to."""
+    if reply.failure:
+        kinds = [notice.code for notice in reply.findings if notice.level == "refusal"]
+        if "context-too-long" in kinds:
+            return reply.failure.message, "context_length_exceeded"  # clients compact their history on this code
+        return reply.failure.message, next(iter(reply.failure.codes), "upstream_error")
+    if reply.raw_finish == "pause_turn" and wire == reply.wire:
+        return None
+    if reply.finish in ("truncated", "cancelled"):
+        return "The provider's reply ended before it was finished.", "incomplete_reply"
+    return None
+
+
+def error_type(status: int) -> str:
+    if status in _ERROR_TYPES:
+        return _ERROR_TYPES[status]
+    return "api_error" if status >= 500 else "invalid_request_error"

@@ -1,0 +1,1 @@
+"""Gemini generateContent. Its responses are read, and never written."""

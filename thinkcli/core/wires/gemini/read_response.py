@@ -1,0 +1,159 @@
+"""Read a Gemini response."""
+
+import re
+from typing import Any
+
+from thinkcli.core import jsontext
+from thinkcli.core.jsontext import Json, as_object, as_text
+from thinkcli.core.model.messages import FinishReason, Opaque
+from thinkcli.core.model.reply import Failure
+from thinkcli.core.reply.assembly import Assembler
+from thinkcli.core.reply.parts import CallDraft
+from thinkcli.core.wires.common.decoder import Decoder, arguments_text, total
+from thinkcli.core.wires.gemini.names import SIGNATURE, WIRE, read_other_part
+
+_FILTERS = (
+    *("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE", "ESCALATION", "MODEL_ARMOR"),
+    *("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION"),
+)
+FINISHES: dict[str, FinishReason] = {
+    "STOP": "stop",
+    "MAX_TOKENS": "length",
+    "CONTINUATION": "length",
+    **dict.fromkeys(_FILTERS, "filtered"),
+}
+_THOUGHT = ("thought",)
+_PATH_STEP = r"\.([^.\[]+)|\[(\d{1,9})\]|\[['\"](.*?)['\"]\]"
+_MAX_PATH_STEPS = 50
+
+
+class WireDecoder(Decoder):
+    def __init__(self, assembler: Assembler) -> None:
+        super().__init__(assembler)
+        self._block = 0
+        self._streaming_call: CallDraft | None = None
+        self._partial_arguments: dict[str, list[Any]] = {}  # the pieces of the value at each JSON path
+
+    def decode(self, event: Json) -> None:
+        if self.assembler.model is None:
+            self.assembler.identify(event.get("responseId"), event.get("modelVersion"))
+        candidates = self.objects(event.get("candidates"))
+        if candidates and not candidates[0].get("index"):
+            self._candidate(candidates[0])
+        if len(candidates) > 1 or (candidates and candidates[0].get("index")):
+            self.assembler.notice("other-choices", "The response has more than one candidate; only the first is read.")
+        if "promptFeedback" in event:
+            feedback = as_object(event["promptFeedback"])
+            if feedback.get("blockReason"):
+                self.assembler.finish("SAFETY", FINISHES)
+                self.assembler.filter_reason = str(feedback.get("blockReasonMessage") or feedback["blockReason"])
+        if "usageMetadata" in event:
+            self._usage(as_object(event["usageMetadata"]))
+
+    def close(self, framed: bool) -> None:
+        if self._streaming_call and self.assembler.finish_reason:
+            self._end_call()
+        self.assembler.whole = not framed and self.assembler.parts.event == 1
+
+    def _candidate(self, candidate: Json) -> None:
+        for part in self.objects(as_object(candidate.get("content")).get("parts")):
+            self._part(part)
+        if "groundingMetadata" in candidate:
+            for chunk in self.objects(as_object(candidate["groundingMetadata"]).get("groundingChunks")):
+                for source in map(as_object, chunk.values()):
+                    self.assembler.cite(source.get("uri"), source.get("title"))
+        if "citationMetadata" in candidate:
+            cited = as_object(candidate["citationMetadata"])
+            for source in self.objects(cited.get("citationSources") or cited.get("citations")):
+                self.assembler.cite(source.get("uri"), source.get("title"))
+
+        reason = candidate.get("finishReason")
+        if reason and reason != "FINISH_REASON_UNSPECIFIED":
+            words = as_text(candidate.get("finishMessage"))
+            if words and str(reason) not in FINISHES:
+                self.assembler.fail(Failure(f"{reason}: {words}", (str(reason),)))
+            self.assembler.filter_reason = words or str(reason)
+            self.assembler.finish(reason, FINISHES)
+
+    def _part(self, part: Json) -> None:
+        signature = Opaque(WIRE, {SIGNATURE: part[SIGNATURE]}) if part.get(SIGNATURE) else None
+        if part.get("functionCall") is not None:
+            self._call(self.object(part["functionCall"]), signature)
+            self._block += 1
+        elif "text" not in part and part.keys() - {SIGNATURE, "thought"}:
+            self.text.whole_part(read_other_part(part))
+        elif part.get("thought"):
+            self.text.reasoning(part.get("text"), _THOUGHT, self._block)
+            if signature:
+                self.text.sign_reasoning(signature, "thought", self._block)
+                self._block += 1
+        else:
+            self.text.answer(part.get("text"))
+            if signature:
+                self.text.sign_answer(signature)
+
+    def _call(self, fields: Json, signature: Opaque | None) -> None:
+        """Vertex AI streams a call as values at JSON paths, until a part no longer says `willContinue`."""
+        if fields.get("name"):
+            self._end_call()
+            arguments = arguments_text(fields.get("args"))
+            self._streaming_call = self.calls.add_whole(fields.get("id"), fields["name"], arguments)
+        if self._streaming_call is None:
+            return
+        if signature:
+            self.assembler.parts.count_size(signature)
+            self._streaming_call.opaque = signature
+        for piece in self.objects(fields.get("partialArgs")):
+            self.assembler.parts.count_size(piece)
+            values = [piece[key] for key in ("stringValue", "numberValue", "boolValue") if key in piece]
+            self._partial_arguments.setdefault(as_text(piece.get("jsonPath")), []).extend(values)
+        if not fields.get("willContinue") and not (fields.get("partialArgs") and _goes_on(fields["partialArgs"])):
+            self._end_call()
+
+    def _end_call(self) -> None:
+        if self._streaming_call and self._partial_arguments:
+            self.calls.arguments(self._streaming_call, jsontext.dumps(_arguments(self._partial_arguments)))
+        self._streaming_call = None
+        self._partial_arguments = {}
+
+    def _usage(self, usage: Json) -> None:
+        thoughts = usage.get("thoughtsTokenCount")
+        self.assembler.usage(
+            input_tokens=total(usage.get("promptTokenCount"), usage.get("toolUsePromptTokenCount")),
+            output_tokens=total(usage.get("candidatesTokenCount"), thoughts),
+            reasoning_tokens=thoughts,
+            cached_tokens=usage.get("cachedContentTokenCount"),
+        )
+
+
+def _goes_on(pieces: Any) -> bool:
+    return isinstance(pieces, list) and bool(as_object(pieces[-1]).get("willContinue"))
+
+
+def _arguments(pieces_by_path: dict[str, list[Any]]) -> Any:
+    """Build the object that paths such as `$.stops[0].port` describe. Lists are first built as tables by position."""
+    root: dict[Any, Any] = {}
+    for path, pieces in pieces_by_path.items():
+        steps = [int(index) if index else name or quoted for name, index, quoted in re.findall(_PATH_STEP, path)]
+        if not 0 < len(steps) <= _MAX_PATH_STEPS:
+            continue
+        holder = root
+        for step in steps[:-1]:
+            if not isinstance(holder.get(step), dict):
+                holder[step] = {}
+            holder = holder[step]
+        if not pieces:
+            holder[steps[-1]] = None
+        elif all(isinstance(piece, str) for piece in pieces):
+            holder[steps[-1]] = "".join(pieces)
+        else:
+            holder[steps[-1]] = pieces[0]
+    return _with_lists(root)
+
+
+def _with_lists(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    if value and all(isinstance(key, int) for key in value):
+        return [_with_lists(value[position]) for position in sorted(value)]
+    return {str(key): _with_lists(child) for key, child in value.items()}

@@ -1,0 +1,110 @@
+"""Write a Gemini request."""
+
+from collections.abc import Iterable, Iterator
+
+from thinkcli.core import paths
+from thinkcli.core.jsontext import Json, without_none
+from thinkcli.core.model.messages import Content, Document, Part, Reasoning, Text, ToolCall, ToolResult, WireOnly
+from thinkcli.core.model.request import HostedTool, Request, Tool, ToolChoice
+from thinkcli.core.model.rules import HistoryRules, Rules
+from thinkcli.core.wires.common import writing
+from thinkcli.core.wires.gemini import names
+from thinkcli.core.wires.gemini.names import SIGNATURE, WIRE
+
+SAMPLING = names.SAMPLING
+
+_STAND_IN_SIGNATURE = "skip_thought_signature_validator"
+_MODES = {"auto": "AUTO", "none": "NONE", "required": "ANY"}
+
+
+def path(stream: bool) -> str:
+    return "/models/{model}:" + ("streamGenerateContent?alt=sse" if stream else "generateContent")
+
+
+def headers(key: str | None) -> dict[str, str]:
+    return {"x-goog-api-key": key} if key else {}
+
+
+def write_request(request: Request, rules: Rules) -> Json:
+    system, rest = writing.split_system(request.messages)
+    turns = [("model" if message.role == "assistant" else "user", list(_parts(message.parts))) for message in rest]
+    body: Json = {"contents": writing.join_roles(turns, "parts")}
+    instructions = [part for message in system for part in _parts(message.parts)]
+    if instructions:
+        body["systemInstruction"] = {"parts": instructions}
+
+    tools = [tool.data for tool in request.tools if isinstance(tool, HostedTool)]
+    if request.functions:
+        tools.insert(0, {"functionDeclarations": [_declaration(tool) for tool in request.functions]})
+    if tools:
+        body["tools"] = tools
+        if request.tool_choice:
+            body["toolConfig"] = {"functionCallingConfig": _tool_choice(request.tool_choice)}
+
+    config = writing.write_sampling(request, SAMPLING)
+    if request.output:
+        config |= without_none({"responseMimeType": "application/json", "responseJsonSchema": request.output.schema})
+    if config:
+        body["generationConfig"] = config
+    return body
+
+
+def takes_reasoning(part: Reasoning, rules: HistoryRules) -> bool:
+    return SIGNATURE in part.data_for(WIRE)
+
+
+def _declaration(tool: Tool) -> Json:
+    written = {"name": tool.name, "description": tool.description, "parametersJsonSchema": writing.parameters_of(tool)}
+    return without_none(written) | tool.data_for(WIRE)
+
+
+def _tool_choice(choice: ToolChoice) -> Json:
+    if choice.name:
+        return {"mode": "ANY", "allowedFunctionNames": [choice.name]}
+    return {"mode": _MODES[choice.mode]}
+
+
+def _parts(parts: Iterable[Part]) -> Iterator[Json]:
+    first_call = True
+    for part in parts:
+        if isinstance(part, Reasoning):
+            if SIGNATURE in part.data_for(WIRE):
+                yield {"text": part.text, "thought": True} | part.data_for(WIRE)
+        elif isinstance(part, ToolCall):
+            yield _call(part, first_call)
+            first_call = False
+        elif isinstance(part, ToolResult):
+            yield _result(part)
+        elif not isinstance(part, Text) or part.text or part.data_for(WIRE):
+            yield _content(part)
+
+
+def _call(call: ToolCall, first: bool) -> Json:
+    written = {"functionCall": {"id": call.id, "name": call.name, "args": call.arguments}} | call.data_for(WIRE)
+    # Gemini's OpenAI-style endpoint gives the same signature under another name.
+    signature = paths.get(call.data_for("openai-chat"), "extra_content.google.thought_signature")
+    if signature or first:  # an unsigned first call is refused
+        written.setdefault(SIGNATURE, signature or _STAND_IN_SIGNATURE)
+    return written
+
+
+def _result(result: ToolResult) -> Json:
+    response = {"error" if result.failed else "output": result.text}
+    written = {"id": result.call_id, "name": result.name, "response": response} | result.data_for(WIRE)
+    files = [_content(part) for part in result.parts if not isinstance(part, Text)]
+    return {"functionResponse": written | {"parts": files} if files else written}
+
+
+def _content(part: Content) -> Json:
+    if isinstance(part, WireOnly):
+        return part.data
+    written: Json
+    if isinstance(part, Text):
+        written = {"text": part.text}
+    elif part.inline:
+        written = {"inlineData": {"mimeType": part.inline[0], "data": part.inline[1]}}
+    elif isinstance(part, Document):
+        written = {"fileData": {"fileUri": part.url, "mimeType": "application/pdf"}}
+    else:
+        written = {"fileData": {"fileUri": part.url}}
+    return written | part.data_for(WIRE)

@@ -1,0 +1,24 @@
+"""Read Ollama's native JSON lines."""
+
+from thinkcli.core.jsontext import Json, as_object
+from thinkcli.core.model.messages import FinishReason
+from thinkcli.core.wires.common.decoder import Decoder, arguments_text
+
+FINISHES: dict[str, FinishReason] = {"stop": "stop", "length": "length"}
+
+
+class WireDecoder(Decoder):
+    def decode(self, event: Json) -> None:
+        self.assembler.identify(None, event.get("model"))
+        message = as_object(event.get("message"))
+        if not message:  # /api/generate
+            message = {"thinking": event.get("thinking"), "content": event.get("response")}
+        self.text.reasoning(message.get("thinking"), ("thinking",))
+        self.text.answer(message.get("content"))
+        for call in self.objects(message.get("tool_calls")):
+            function = self.object(call.get("function"))
+            self.calls.add_whole(call.get("id"), function.get("name"), arguments_text(function.get("arguments")))
+        if event.get("done"):
+            self.assembler.ended = True
+            self.assembler.finish(event.get("done_reason") or "stop", FINISHES)
+            self.assembler.usage(input_tokens=event.get("prompt_eval_count"), output_tokens=event.get("eval_count"))

@@ -1,0 +1,164 @@
+"""Write a Responses response. Clients read different events of it, so each item gets the whole sequence."""
+
+from thinkcli.core import jsontext
+from thinkcli.core.jsontext import Json
+from thinkcli.core.model.messages import Reasoning, ToolCall, WireOnly
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.request import HostedTool
+from thinkcli.core.model.usage import Usage
+from thinkcli.core.wires.common.encoder import Encoder
+from thinkcli.core.wires.responses.names import WIRE, write_call
+
+_INCOMPLETE = {"length": "max_output_tokens", "filtered": "content_filter"}
+
+
+class WireEncoder(Encoder):
+    wire = WIRE
+
+    def start(self) -> None:
+        self._items: list[Json] = []
+        self._open = ""  # the type of the open item
+        self._pieces: list[str] = []
+        self._before_delta = b""
+        self._sequence = 0
+        hosted = [tool for tool in self.request.tools if isinstance(tool, HostedTool)]
+        self._as_called = {it.name: it.data_for(WIRE)["as_called"] for tool in hosted for it in tool.functions}
+        self._event("created", response=self._response("in_progress"))
+        self._event("in_progress", response=self._response("in_progress"))
+
+    def text(self, text: str) -> None:
+        if self._open != "message":
+            self._begin_message({})
+        self._delta(text)
+
+    def commentary(self, text: str) -> None:
+        self._begin_message({"phase": "commentary"})
+        self._delta(text)
+        self._end_message([])
+
+    def thought(self, text: str) -> None:
+        if self._open != "reasoning":
+            self._begin("rs", {"type": "reasoning", "summary": []})
+            place = self._place(summary_index=0)
+            self._event("reasoning_summary_part.added", **place, part={"type": "summary_text", "text": ""})
+            self._prepare_deltas("reasoning_summary_text.delta", place)
+        self._delta(text)
+
+    def end_thought(self, part: Reasoning) -> None:
+        encrypted = part.data_for(WIRE).get("encrypted_content")
+        if self._open != "reasoning":
+            if not encrypted:
+                return
+            self._begin("rs", {"type": "reasoning", "summary": []})
+        if self._pieces:
+            summary = {"type": "summary_text", "text": "".join(self._pieces)}
+            self._event("reasoning_summary_text.done", **self._place(summary_index=0), text=summary["text"])
+            self._event("reasoning_summary_part.done", **self._place(summary_index=0), part=summary)
+            self._items[-1]["summary"] = [summary]
+        self._end({"encrypted_content": encrypted} if encrypted else {})
+
+    def call(self, call: ToolCall) -> None:
+        own_fields = {name: value for name, value in call.data_for(WIRE).items() if name == "namespace"}
+        item = write_call(call, own_fields | self._as_called.get(call.name, {}))
+        if item["type"] == "custom_tool_call":
+            prefix, field, events = "ctc", "input", "custom_tool_call_input"
+        else:
+            prefix, field, events = "fc", "arguments", "function_call_arguments"
+        self._begin(prefix, item | {field: "", "status": "in_progress"})
+        self._event(f"{events}.delta", **self._place(), delta=item[field])
+        self._event(f"{events}.done", **self._place(), name=item["name"], **{field: item[field]})
+        self._end({field: item[field], "status": "completed"})
+
+    def own_part(self, part: WireOnly) -> None:
+        self._begin("item", part.data)
+        self._end({})
+
+    def finish(self, reply: Reply) -> None:
+        span = {"type": "url_citation", "start_index": 0, "end_index": 0}
+        self._end_message([span | {"url": it.url, "title": it.title or it.url} for it in reply.citations if it.url])
+        response = self.whole(reply)
+        self._event(response["status"], response=response)
+
+    def fail(self, message: str, code: str) -> None:
+        self._event("failed", response=self._response("failed") | {"error": {"code": code, "message": message}})
+
+    def whole(self, reply: Reply) -> Json:
+        response = self._response("completed") | {"output": self._items, "usage": _usage(reply.usage)}
+        if reply.finish in _INCOMPLETE:
+            response |= {"status": "incomplete", "incomplete_details": {"reason": _INCOMPLETE[reply.finish]}}
+        return response
+
+    def _response(self, status: str) -> Json:
+        return {
+            "id": f"resp_{self.reply_id}",
+            "object": "response",
+            "created_at": self.created,
+            "model": self.model,
+            "status": status,
+            "error": None,
+            "incomplete_details": None,
+            "output": [],
+            "parallel_tool_calls": self.request.parallel_calls is not False,
+            "tool_choice": "auto",
+            "tools": [],
+        }
+
+    # Items
+
+    def _begin(self, prefix: str, item: Json) -> None:
+        self._end_message([])
+        self._items.append({"id": f"{prefix}_{self.reply_id}_{len(self._items)}"} | item)
+        self._open = str(item.get("type"))
+        self._event("output_item.added", output_index=len(self._items) - 1, item=self._items[-1])
+
+    def _end(self, fields: Json) -> None:
+        self._items[-1] |= fields
+        self._event("output_item.done", output_index=len(self._items) - 1, item=self._items[-1])
+        self._open = ""
+        self._pieces = []
+
+    def _begin_message(self, fields: Json) -> None:
+        self._begin("msg", {"type": "message", "role": "assistant", "status": "in_progress", "content": []} | fields)
+        place = self._place(content_index=0)
+        self._event("content_part.added", **place, part={"type": "output_text", "text": "", "annotations": []})
+        self._prepare_deltas("output_text.delta", place | {"logprobs": []})
+
+    def _end_message(self, annotations: list[Json]) -> None:
+        if self._open != "message":
+            return
+        part = {"type": "output_text", "text": "".join(self._pieces), "annotations": annotations}
+        self._event("output_text.done", **self._place(content_index=0), text=part["text"], logprobs=[])
+        self._event("content_part.done", **self._place(content_index=0), part=part)
+        self._end({"status": "completed", "content": [part]})
+
+    # Events
+
+    def _place(self, **more: int) -> Json:
+        return {"item_id": self._items[-1]["id"], "output_index": len(self._items) - 1, **more}
+
+    def _event(self, kind: str, **fields: object) -> None:
+        self.send({"type": f"response.{kind}", "sequence_number": self._sequence, **fields}, named=True)
+        self._sequence += 1
+
+    def _prepare_deltas(self, kind: str, fields: Json) -> None:
+        """Every delta of an item begins with the same bytes."""
+        name = f"response.{kind}"
+        self._before_delta = b"event: %s\ndata: %s" % (name.encode(), jsontext.encode({"type": name} | fields)[:-1])
+
+    def _delta(self, text: str) -> None:
+        self._pieces.append(text)
+        rest = b',"sequence_number":%d,"delta":%s}\n\n' % (self._sequence, jsontext.encode(text))
+        self.written.append(self._before_delta + rest)
+        self._sequence += 1
+
+
+def _usage(usage: Usage) -> Json:
+    prompt = usage.input_tokens or 0
+    output = usage.output_tokens or 0
+    return {
+        "input_tokens": prompt,
+        "input_tokens_details": {"cached_tokens": usage.cached_tokens or 0, "cache_write_tokens": 0},
+        "output_tokens": output,
+        "output_tokens_details": {"reasoning_tokens": usage.reasoning_tokens or 0},
+        "total_tokens": prompt + output,
+    }

@@ -1,0 +1,109 @@
+"""One saved exchange on its way through the pipeline: how to split it, and what to check afterwards."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from thinkcli.captures import expectations, fixtures
+from thinkcli.captures.capture import Capture
+from thinkcli.captures.expectations import FAILED, ExpectedSplit
+from thinkcli.captures.fixtures import Fixture
+from thinkcli.catalog import Catalog
+from thinkcli.core.errors import UsageError
+from thinkcli.core.model.choices import TagMode
+from thinkcli.core.model.notices import Notice
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.rules import Rules
+from thinkcli.core.reply.options import SplitOptions
+from thinkcli.core.request.translate import offered_tools, split_options
+from thinkcli.diagnose.checks import Check
+from thinkcli.diagnose.lint import Linter, Report
+from thinkcli.diagnose.offline import NO_EXPECTATIONS, Case
+from thinkcli.store import files
+
+
+class SavedExchange:
+    def __init__(self, fixture: Fixture, capture: Capture, linter: Linter, usual_tags: TagMode) -> None:
+        self.fixture = fixture
+        self.capture = capture
+        self.name = f"{fixture.name}#{capture.number}" if capture.number else fixture.name
+        self.expects = fixture.expects or replace(NO_EXPECTATIONS, tags=usual_tags)
+        self.provider = linter.provider_of(capture) or self.expects.provider
+        self._linter = linter
+        self._kept: list[str] = []
+
+    def options(self) -> SplitOptions:
+        """Where the request is there, the reply is split as it would have been live."""
+        report = self._report
+        if not (report and report.request and self.capture.request):
+            return self.expects.options()
+        stopped = report.request.intent.mode == "off"
+        options = split_options(report.request, self.capture.request, None, offered_tools(report.request), stopped)
+        return replace(options, tags=self.expects.tags)
+
+    def body(self, keep: bool) -> Iterator[str]:
+        if self.capture.response is None:
+            raise UsageError(f"{self.name}: the capture has not kept this response's body. Export it with its content.")
+        for piece in self.capture.response:
+            if keep:
+                self._kept.append(piece)
+            yield piece
+
+    def other_notices(self) -> list[Notice]:
+        """About the request, and about the framing of a body that was kept."""
+        from thinkcli.diagnose.framing import framing_notices
+
+        report = self._report
+        if self.capture.client_request:
+            report = self._linter.lint(self.capture, self.capture.client_request)
+        about_request = report.findings if report and self.provider else []
+        return [*about_request, *framing_notices("".join(self._kept))]
+
+    def rules(self, catalog: Catalog) -> Rules | None:
+        if self.provider not in catalog.names:
+            return None
+        return self._linter.target(self.provider or "", next(iter(self.expects.models), None)).rules
+
+    def update(self, reply: Reply, tags: TagMode | None) -> None:
+        body = self.fixture.body
+        if body is None or body == files.STDIN or files.is_stream(body):
+            raise UsageError(f"--update writes beside a file, and {self.name} is not one.")
+        earlier = self.expects.split
+        if reply.finish in FAILED and earlier and (earlier.finish or "stop") not in FAILED and earlier.error is None:
+            problem = f"{self.name} now ends with {reply.finish}, and a failed reply never replaces a good one."
+            raise UsageError(problem, "Remove its [split] table first, if that is meant.")
+        self.expects = replace(self.expects, split=ExpectedSplit.of(reply), tags=tags or self.expects.tags)
+        self.fixture = replace(self.fixture, expects=self.expects)
+        expectations.write_expectations(fixtures.sidecar_to_write(body), self.expects, fixtures.sidecar(body))
+
+    def checks(self, reply: Reply, name: str, catalog: Catalog, strict: bool) -> Iterator[Check]:
+        case = Case(replace(self.fixture, name=name), reply)
+        if self.expects.requests:
+            yield from case.request_checks(catalog.provider_of(self.expects.provider, None))
+        if self.expects.split:
+            yield case.split_check(self._model, self.provider)
+            return
+        said = [f"It finished with {reply.finish}.", *(notice.message for notice in reply.notices), reply.error or ""]
+        yield Check(
+            "finish",
+            self._model,
+            "pass" if reply.passes(strict) else "fail",
+            " ".join(said).strip(),
+            self.provider,
+            name,
+        )
+
+    def forbidden(self, notices: list[Notice], name: str, words: Collection[str]) -> Check:
+        """`words` are notice codes or levels."""
+        found = [f"{it.code}: {it.message}" for it in notices if it.code in words or it.level in words]
+        detail = "\n".join(found) or f"None of {', '.join(sorted(words))} was found."
+        return Check("fail-on", self._model, "fail" if found else "pass", detail, self.provider, name)
+
+    @property
+    def _model(self) -> str:
+        return next(iter(self.expects.models), "")
+
+    @cached_property
+    def _report(self) -> Report | None:
+        return self._linter.lint(self.capture, self.capture.request) if self.capture.request else None

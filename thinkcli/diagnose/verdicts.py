@@ -1,0 +1,156 @@
+"""Judge the samples of a live probe. Nothing passes for lack of evidence, and a failed request proves nothing."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from thinkcli.core.model.intent import Intent
+from thinkcli.core.model.notices import SEPARATE_REASONING
+from thinkcli.core.model.rules import Rules
+from thinkcli.core.model.usage import estimate_tokens
+from thinkcli.core.reply import markers
+from thinkcli.diagnose.checks import Result
+from thinkcli.diagnose.framing import framing_notices
+from thinkcli.diagnose.probe_client import Sample
+
+DIFFERS = "This differs from the catalog"
+MEND_THE_RULE = "Correct this model's rule in your settings; `probe --live --base-url URL -m MODEL` learns one."
+
+_CLEAR_GROWTH = 1.25
+_NOTICEABLE_WAIT = 0.25  # seconds
+_LEAST_EVENTS = 8
+_FASTEST_MODEL = 5000  # events a second
+
+
+class Verdict(NamedTuple):
+    result: Result
+    evidence: str
+    sample: Sample | None = None
+    cure: str = ""
+
+    @property
+    def detail(self) -> str:
+        if self.result != "fail":
+            return self.evidence
+        request = self.sample.described if self.sample else ""
+        return " ".join(part for part in (self.evidence, request, f"Cure: {self.cure}") if part)
+
+
+def no_thoughts(sample: Sample | None = None) -> Verdict:
+    if sample and sample.reply.finish == "length":
+        return Verdict("unsure", "The reply was cut off before any reasoning showed. Raise --max-tokens.", sample)
+    return Verdict("unsure", "No reasoning came; the model may have chosen not to think.", sample)
+
+
+def not_accepted(sample: Sample) -> Verdict | None:
+    if sample.accepted:
+        return None
+    if sample.refused:
+        return Verdict("fail", f"Refused. {DIFFERS}. {sample.problem}", sample, cure_for(sample))
+    return Verdict("unsure", f"Request {sample.number} failed, which proves nothing. {sample.problem}", sample)
+
+
+def cure_for(sample: Sample) -> str:
+    cures = [notice.cure for notice in sample.reply.findings if notice.level == "refusal"]
+    return cures[0] if cures else MEND_THE_RULE
+
+
+def efforts_take_effect(lowest: Sample, highest: Sample, all_samples: Sequence[Sample]) -> Verdict:
+    """A gateway that drops the effort accepts every level, so only the amount of reasoning can tell."""
+    counts = ", ".join(f"{_effort_of(sample)} {_reasoning_count(sample)}" for sample in all_samples if sample.accepted)
+    counts = f"Reasoning tokens: {counts}."
+    if not (lowest.accepted and highest.accepted):
+        return Verdict("skip", "The lowest and the highest effort have to be accepted first.")
+    if lowest.reply.finish == "length" and not lowest.reply.answer:
+        return Verdict("unsure", f"The token limit cut the reasoning short. {counts} Raise --max-tokens.", highest)
+    if _reasoning_tokens(highest) > _reasoning_tokens(lowest) * _CLEAR_GROWTH:
+        return Verdict("pass", f"A higher effort thinks longer. {counts}", highest)
+    return Verdict("unsure", f"Accepted, but with no effect that shows: a gateway may drop it. {counts}", highest)
+
+
+def history_reaches_model(earlier: Sample, full: Sample, bare: Sample, if_dropped: Result) -> Verdict:
+    before, more, fewer = (sample.reply.usage.input_tokens for sample in (earlier, full, bare))
+    if not (before and more and fewer and bare.accepted) or more == before:
+        return Verdict("unsure", "The provider gave no prompt token counts that can be compared.", full)
+    counts = f"{more} prompt tokens with earlier reasoning, {fewer} without"
+    if more > fewer:
+        return Verdict("pass", f"It reaches the model: {counts}.", full)
+    return Verdict(if_dropped, f"It is dropped: {counts}.", full, "Mend or replace the gateway or the chat template.")
+
+
+def no_markers(samples: Sequence[Sample], rules: Rules) -> Verdict:
+    for sample in samples:
+        in_answer = markers.pairs_in(sample.reply.answer) - set(markers.WRAPPERS)
+        if in_answer or sample.reply.found("tags-inline", "opener-missing", "closer-stray"):
+            evidence = "Reasoning markers came in the answer's own field. thinkcli splits them; most clients do not."
+            return Verdict("fail", evidence, sample, rules.cures.separate or SEPARATE_REASONING)
+    return Verdict("pass", "No answer held a marker.") if any(sample.thoughts for sample in samples) else no_thoughts()
+
+
+def errors_have_status(samples: Sequence[Sample]) -> Verdict:
+    for sample in samples:
+        if sample.reply.found("error-in-200"):
+            cure = "Have each client test every event for an error, or put `thinkcli serve` in between."
+            return Verdict("fail", f"An error came as a success. {sample.problem}", sample, cure)
+    for sample in samples:
+        if sample.refused:
+            return Verdict("pass", f"An error came as HTTP {sample.exchange.status}.", sample)
+    return Verdict("unsure", "No error was seen: the provider takes any model name.")
+
+
+def standard_framing(samples: Sequence[Sample]) -> Verdict:
+    for sample in samples:
+        body = b"".join(sample.exchange.body).decode(errors="surrogateescape")
+        notices = framing_notices(body, sample.exchange.headers.get("content-type", "")) if sample.accepted else []
+        if notices:
+            return Verdict("fail", notices[0].message, sample, notices[0].cure)
+    return Verdict("pass", "A standard SSE client reads every stream as thinkcli does.")
+
+
+def not_buffered(samples: Sequence[Sample]) -> Verdict:
+    """A proxy that buffers delivers, after a wait, all events at once: faster than any model writes them."""
+    streams = [sample for sample in samples if sample.accepted and _events_in(sample) >= _LEAST_EVENTS]
+    slow = [sample for sample in streams if (sample.reply.timing.first_token or 0) >= _NOTICEABLE_WAIT]
+    flowing = [sample for sample in streams if _spread(sample) > max(_events_in(sample) / _FASTEST_MODEL, 0.02)]
+    if flowing:
+        return Verdict("pass", _arrival(flowing[0]), flowing[0])
+    if slow:
+        cure = "Turn off the proxy's buffering and compression for this path; in nginx, `proxy_buffering off`."
+        return Verdict("fail", f"Something buffers the stream. {_arrival(slow[0])}", slow[0], cure)
+    if (
+        any((sample.reply.timing.total or 0) >= _NOTICEABLE_WAIT for sample in samples if sample.accepted)
+        and not streams
+    ):
+        return Verdict("skip", "No reply had enough events to tell.")
+    return Verdict("pass", f"Every stream began within {_NOTICEABLE_WAIT} s, so none was held up.")
+
+
+def _events_in(sample: Sample) -> int:
+    return b"".join(sample.exchange.body).count(b"data:")
+
+
+def _spread(sample: Sample) -> float:
+    timing = sample.reply.timing
+    return (timing.total or 0) - (timing.first_token or timing.total or 0)
+
+
+def _arrival(sample: Sample) -> str:
+    first = sample.reply.timing.first_token or 0
+    return (
+        f"The first of {_events_in(sample)} events came after {first:.2f} s, and the rest over {_spread(sample):.2f} s."
+    )
+
+
+def _effort_of(sample: Sample) -> str:
+    request = sample.exchange.translation.request
+    return str((request.intent if request else Intent()).effort)
+
+
+def _reasoning_tokens(sample: Sample) -> int:
+    reply = sample.reply
+    return reply.usage.reasoning_tokens or (estimate_tokens(reply.reasoning) if reply.reasoning else 0)
+
+
+def _reasoning_count(sample: Sample) -> str:
+    estimated = "~" if sample.reply.reasoning and not sample.reply.usage.reasoning_tokens else ""
+    cut = "+" if sample.reply.finish == "length" and not sample.reply.answer else ""
+    return f"{estimated}{_reasoning_tokens(sample)}{cut}"

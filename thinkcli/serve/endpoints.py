@@ -1,0 +1,143 @@
+"""The server's endpoints. Every error is in the format of the wire that the client speaks."""
+
+import asyncio
+import re
+
+from aiohttp import web
+
+from thinkcli.core import jsontext, wires
+from thinkcli.core.errors import UsageError
+from thinkcli.core.jsontext import Json
+from thinkcli.core.limits import MIB, LimitError
+from thinkcli.core.model.choices import Wire
+from thinkcli.core.model.messages import Document, Image, Part, ToolCall, ToolResult
+from thinkcli.core.model.usage import estimate_tokens
+from thinkcli.core.request.read import read_request
+from thinkcli.serve.fixture_player import FixturePlayer
+from thinkcli.serve.guard import Guard, RefusalError
+from thinkcli.serve.relay import Relay, Upstream, json_response
+from thinkcli.serve.streams import OpenStreams
+
+MAX_BODY = 32 * MIB
+
+_BODY_TIMEOUT = 60.0
+_CALLS: dict[str, Wire] = {
+    "/chat/completions": "openai-chat",
+    "/messages": "anthropic",
+    "/responses": "openai-responses",
+}
+_COUNTS: dict[str, Wire] = {"/messages/count_tokens": "anthropic", "/responses/input_tokens": "openai-responses"}
+_TOKENS_A_FILE = 1600
+
+
+class Endpoints:
+    def __init__(self, upstream: Upstream, guard: Guard, raw: FixturePlayer | None) -> None:
+        """With `raw`, its fixtures are sent as they are."""
+        self._upstream = upstream
+        self._guard = guard
+        self._raw = raw
+        self.streams = OpenStreams()
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        path = request.path.rstrip("/").removeprefix("/v1").removeprefix("/v1")  # base URLs come with and without it
+        usual: Wire = "anthropic" if "anthropic-version" in request.headers else "openai-chat"
+        wire = _CALLS.get(path) or _COUNTS.get(path) or usual
+        try:
+            self._guard.check_caller(request.headers)
+            if path == "/health":
+                return json_response({"status": "ok"})
+            self._guard.check_token(request.headers)
+            return await self._dispatch(request, path, wire)
+        except UsageError as error:
+            return self._refuse(request, wire, RefusalError(400, str(error)))
+        except RefusalError as error:
+            return self._refuse(request, wire, error)
+        except ConnectionError:
+            return web.Response(status=499)  # the client has gone, so nobody reads it
+
+    async def _dispatch(self, request: web.BaseRequest, path: str, wire: Wire) -> web.StreamResponse:
+        if path == "/models" or path.startswith("/models/"):
+            return json_response(self._models(path.removeprefix("/models").lstrip("/")))
+        if path not in _CALLS and path not in _COUNTS:
+            raise RefusalError(
+                404, f"There is no {request.path[:80]} here. There are {', '.join(f'/v1{it}' for it in _CALLS)}."
+            )
+        if request.method != "POST":
+            raise RefusalError(405, "Use POST.")
+
+        body, size = await _read_body(request)
+        if path in _COUNTS:
+            return json_response({"input_tokens": _count_tokens(body, wire)})
+        if self._raw:
+            return await self._send_raw(request, self._raw, wire)
+        return await Relay(self._upstream, wire, body, size, request.headers).run(request, self.streams)
+
+    def _refuse(self, request: web.BaseRequest, wire: Wire, error: RefusalError) -> web.Response:
+        self._upstream.journal.plain(f"{request.method} {request.rel_url.raw_path[:80]}", error.status, str(error))
+        response = json_response(wires.encoder(wire).error_body(str(error), error.status, error.code), error.status)
+        if request.can_read_body:
+            response.force_close()
+        return response
+
+    def _models(self, name: str) -> Json:
+        """Each entry has the keys of both OpenAI's and Anthropic's lists."""
+        owner = self._upstream.router.provider.name
+        common = {
+            "object": "model",
+            "type": "model",
+            "owned_by": owner,
+            "created": 0,
+            "created_at": "1970-01-01T00:00:00Z",
+        }
+        if name:
+            return common | {"id": name, "display_name": name}
+        entries = [common | {"id": model, "display_name": model} for model in self._upstream.router.models]
+        return {"object": "list", "data": entries, "has_more": False}
+
+    async def _send_raw(self, request: web.BaseRequest, player: FixturePlayer, wire: Wire) -> web.StreamResponse:
+        recording = player.next()
+        if recording.wire not in (None, wire):
+            raise RefusalError(400, f"{recording.name} is on the {recording.wire} wire, and --raw sends it as it is.")
+        response = web.StreamResponse(status=recording.status, headers={"content-type": recording.content_type})
+        await response.prepare(request)
+        for event in re.split(rb"(?<=\n\n)", recording.body):
+            await response.write(event)
+        self._upstream.journal.plain(f"{wire} → {recording.name}", recording.status, "raw")
+        return response
+
+
+async def _read_body(request: web.BaseRequest) -> tuple[Json, int]:
+    too_large = RefusalError(413, f"The request is larger than {MAX_BODY // MIB} MiB.")
+    if (request.content_length or 0) > MAX_BODY:
+        raise too_large
+    if request.headers.get("expect", "").lower() == "100-continue":
+        await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+    data = bytearray()
+    try:
+        async with asyncio.timeout(_BODY_TIMEOUT):
+            async for chunk in request.content.iter_any():
+                data += chunk
+                if len(data) > MAX_BODY:
+                    raise too_large
+        body = jsontext.loads(data.decode("utf-8-sig"))
+    except TimeoutError:
+        raise RefusalError(408, f"The request's body did not arrive within {_BODY_TIMEOUT:g} s.") from None
+    except (ValueError, LimitError, web.RequestPayloadError) as error:
+        raise RefusalError(400, f"The request is not valid JSON: {error}.") from None
+    if not isinstance(body, dict):
+        raise RefusalError(400, "A request is a JSON object.")
+    return body, len(data)
+
+
+def _count_tokens(body: Json, wire: Wire) -> int:
+    request = read_request(body, wire=wire)
+    tools = estimate_tokens(jsontext.dumps(body["tools"])) if request.tools else 0
+    return tools + sum(3 + sum(map(_tokens_in, message.parts)) for message in request.messages)
+
+
+def _tokens_in(part: Part) -> int:
+    if isinstance(part, Image | Document):
+        return _TOKENS_A_FILE
+    if isinstance(part, ToolResult):
+        return sum(map(_tokens_in, part.parts))
+    return estimate_tokens(part.name + part.raw_arguments if isinstance(part, ToolCall) else part.text)

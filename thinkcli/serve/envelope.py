@@ -1,0 +1,57 @@
+"""Carry a reply's reasoning through a client, inside the one field that every client gives back.
+
+An envelope names the model that made the reasoning, and holds its exact text and signatures. It is opened on the way
+in, and never goes upstream.
+"""
+
+import zlib
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+
+import msgspec
+from msgspec import Struct
+
+from thinkcli.core import jsontext
+from thinkcli.core.jsontext import as_list, as_object
+from thinkcli.core.limits import MAX_REPLY
+from thinkcli.core.model.messages import Opaque, Origin, Part, Reasoning
+
+_MARK = "thinkcli:"
+_VERSION = "thinkcli:1:"
+
+
+class Envelope(Struct, frozen=True, omit_defaults=True):
+    reply_id: str
+    origin: Origin
+    parts: tuple[Part, ...]
+    whole: bool = False
+    """It holds the whole reply, and not only one block of reasoning."""
+
+
+def seal(envelope: Envelope, client_wire: str, index: int) -> Opaque:
+    """The envelope, as the opaque data of the client's `index`th block of reasoning."""
+    text = _VERSION + urlsafe_b64encode(zlib.compress(jsontext.encode(envelope), 1)).decode()
+    if client_wire == "anthropic":
+        return Opaque(client_wire, {"signature": text})
+    if client_wire == "openai-responses":
+        return Opaque(client_wire, {"encrypted_content": text})
+    return Opaque(client_wire, {"reasoning_details": [{"type": "reasoning.encrypted", "data": text, "index": index}]})
+
+
+def sealed_in(part: Reasoning) -> list[str]:
+    """The envelopes in a part that a client sent, of any version."""
+    data = part.opaque.data if part.opaque else {}
+    holders = [data, *map(as_object, as_list(data.get("reasoning_details")) + as_list(data.get("thinking_blocks")))]
+    values = [holder.get(key) for holder in holders for key in ("signature", "data", "encrypted_content")]
+    return [value for value in values if isinstance(value, str) and value.startswith(_MARK)]
+
+
+def unseal(text: str, room: int = MAX_REPLY) -> tuple[Envelope | None, int]:
+    """The envelope, or None if it is damaged, of a later version or larger than `room`; and the bytes that it took."""
+    if not text.startswith(_VERSION) or room < 1:
+        return None, 0
+    data = b""
+    try:
+        data = zlib.decompressobj().decompress(urlsafe_b64decode(text.removeprefix(_VERSION)), room)
+        return msgspec.json.decode(data, type=Envelope), len(data)
+    except (ValueError, zlib.error, RecursionError):
+        return None, len(data)

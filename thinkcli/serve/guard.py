@@ -1,0 +1,50 @@
+"""Who may use the server. It holds the user's key, so a web page must not reach it, even by DNS rebinding."""
+
+import hmac
+import ipaddress
+from collections.abc import Iterable, Mapping
+
+from thinkcli.client.proxies import is_loopback
+
+
+class RefusalError(Exception):
+    """The request is answered with an error, and nothing goes upstream."""
+
+    def __init__(self, status: int, message: str, code: str | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code
+
+
+class Guard:
+    def __init__(self, token: str, listens_on: str, other_names: Iterable[str]) -> None:
+        self._token = token.encode()
+        self._local_only = is_loopback(listens_on) and listens_on not in ("0.0.0.0", "::")
+        self._names = {name.lower() for name in (listens_on, "localhost", "127.0.0.1", *other_names)}
+
+    def check_caller(self, headers: Mapping[str, str]) -> None:
+        host = headers.get("host", "").lower()
+        name = host.partition("]")[0].lstrip("[") if host.startswith("[") else host.partition(":")[0]
+        if name not in self._names and not self._is_own_address(name):
+            raise RefusalError(403, f"This server is not known as '{name[:80]}'. --allow-host adds a name.")
+        origin = headers.get("origin")
+        if (origin and origin.lower() != f"http://{host}") or headers.get("sec-fetch-site") in (
+            "cross-site",
+            "same-site",
+        ):
+            raise RefusalError(403, "Requests from web pages are refused.")
+
+    def check_token(self, headers: Mapping[str, str]) -> None:
+        scheme, _, bearer = headers.get("authorization", "").partition(" ")
+        given = (bearer.strip() if scheme.lower() == "bearer" else "", headers.get("x-api-key", ""))
+        if not any(hmac.compare_digest(token.encode(errors="replace"), self._token) for token in given):
+            message = "The token is missing or wrong. Give the one that thinkcli serve printed, as the API key."
+            raise RefusalError(401, message, "invalid_api_key")
+
+    def _is_own_address(self, name: str) -> bool:
+        """Rebinding needs a name, so a bare address is safe."""
+        try:
+            address = ipaddress.ip_address(name)
+        except ValueError:
+            return False
+        return address.is_loopback or not self._local_only

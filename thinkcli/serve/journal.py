@@ -1,0 +1,99 @@
+"""What the server says of its work: one line a request, each notice's words once, a summary, and recordings."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from itertools import count
+from pathlib import Path
+
+from thinkcli.client.exchange import Exchange
+from thinkcli.core.errors import UsageError
+from thinkcli.core.jsontext import Json
+from thinkcli.core.model.intent import Intent
+from thinkcli.core.model.notices import Notice
+from thinkcli.core.model.usage import Usage, total_usage
+from thinkcli.store import files
+
+_MAX_EXPLAINED = 500
+
+
+class Journal:
+    def __init__(self, write: Callable[[str], None], record: Path | None) -> None:
+        self.write = write
+        self.record = record
+        self._explained: set[str] = set()
+        self._codes: Counter[str] = Counter()
+        self._usage = Usage()
+        self._requests = 0
+        self._failed = 0
+        self._file_numbers = count(1)
+        if record:
+            files.check_writable(record / "0001.har")
+
+    def plain(self, subject: str, status: int, message: str) -> None:
+        """A request that no model answered."""
+        self._requests += 1
+        self._failed += status >= 400
+        self.write(f"{time.strftime('%T')} {subject} · {status} · {message}")
+
+    def exchange(
+        self, client_wire: str, intent: Intent, status: int, exchange: Exchange, notices: Iterable[Notice]
+    ) -> None:
+        reply = exchange.reply
+        assert reply
+        findings = [
+            it for it in (*notices, *reply.findings) if it.level not in ("note", "respelled") and it.code != "error"
+        ]
+        codes = list(dict.fromkeys(notice.code for notice in findings))
+        self._requests += 1
+        self._failed += reply.finish in ("error", "truncated")
+        self._codes.update(codes)
+        self._usage = total_usage((self._usage, reply.usage))
+
+        target = exchange.translation.target
+        facts = [f"{client_wire} → {target}", str(intent), f"{status} {reply.finish}", f"{reply.timing.total:.1f} s"]
+        facts += _tokens(reply.usage)
+        lines = [" · ".join([f"{time.strftime('%T')} {facts[0]}", *facts[1:], *codes])]
+        if reply.error:
+            lines.append(f"  error: {' '.join(reply.error.split())[:500]}")
+        for notice in findings:
+            if notice.message not in self._explained and len(self._explained) < _MAX_EXPLAINED:
+                self._explained.add(notice.message)
+                lines.append(f"  {notice.code}: " + notice.message.strip().replace("\n", "\n    "))
+        self.write("\n".join(lines))
+
+    def save(self, exchange: Exchange, client_request: Json) -> None:
+        """One HAR file an exchange. An earlier run's files are never replaced."""
+        from thinkcli.captures import har
+        from thinkcli.captures.recorder import redacted_body
+
+        assert self.record and exchange.reply
+        sent = exchange.translation
+        redactor = exchange.redactor()
+        own = {
+            "provider": sent.target.provider,
+            "model": sent.target.model,
+            "client_request": redactor.body(client_request),
+        }
+        body = redacted_body(exchange).decode(errors="replace")
+        seconds = exchange.reply.timing.total or 0
+        text = har.entry_file(
+            redactor.url(sent.url), redactor.body(sent.body), exchange.status or 0, body, seconds, own
+        )
+        paths = (self.record / f"{number:04}.har" for number in self._file_numbers)
+        try:
+            files.write(next(path for path in paths if not path.exists()), text, private=True)
+        except UsageError as error:
+            self.write(f"  not-saved: {error}")
+
+    def summary(self) -> str:
+        facts = [f"{self._requests:,} request{'' if self._requests == 1 else 's'}", f"{self._failed:,} failed"]
+        facts += _tokens(self._usage)
+        return " · ".join([*facts, *(f"{code} ×{times:,}" for code, times in self._codes.most_common())])
+
+
+def _tokens(usage: Usage) -> list[str]:
+    counts = {"in": usage.input_tokens, "cached": usage.cached_tokens or None, "out": usage.output_tokens}
+    counts["reasoning"] = usage.reasoning_tokens or None
+    known = [f"{number:,} {name}" for name, number in counts.items() if number is not None]
+    return [", ".join(known)] if known else []

@@ -1,0 +1,84 @@
+"""Turn a reply's events into those that the client is given: with our ids, and with reasoning sealed in envelopes."""
+
+from msgspec.structs import replace
+
+from thinkcli.core.model.events import AnswerDelta, Event, Finish, PartEnd, PartStart, ReasoningDelta, Retraction
+from thinkcli.core.model.messages import Opaque, Origin, Part, Reasoning, Text, ToolCall
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.usage import estimate_tokens
+from thinkcli.serve import envelope, ids
+from thinkcli.serve.envelope import Envelope
+
+
+class Presenter:
+    def __init__(self, reply_id: str, client_wire: str, origin: Origin, request_size: int) -> None:
+        self._reply_id = reply_id
+        self._wire = client_wire
+        self._origin = origin
+        self._request_size = request_size
+        self._sealed: list[Part] = []
+        self._skipping_thought = False
+        self._new_paragraph = False
+
+    def present(self, events: list[Event]) -> list[Event]:
+        if len(events) == 1 and not self._new_paragraph and type(events[0]) in (AnswerDelta, ReasoningDelta):
+            return events
+        presented: list[Event] = []
+        for event in events:
+            if isinstance(event, Retraction):
+                # That text has been sent as the answer already, so it is not sent again as a thought.
+                self._skipping_thought = self._new_paragraph = True
+            elif isinstance(event, PartEnd) and isinstance(event.part, Reasoning):
+                if not self._skipping_thought:
+                    presented.append(PartEnd(event.index, self._sealed_thought(event.part)))
+                self._skipping_thought = False
+            elif isinstance(event, AnswerDelta) and self._new_paragraph:
+                self._new_paragraph = False
+                presented.append(AnswerDelta(f"\n\n{event.text}"))
+            elif isinstance(event, Finish):
+                presented += self._ending(event.reply)
+            elif not (isinstance(event, ToolCall) or self._skipping_thought):
+                presented.append(event)
+        return presented
+
+    def _sealed_thought(self, part: Reasoning) -> Reasoning:
+        # Chat Completions carries plain text by itself, and some of its clients drop the text if anything is beside it.
+        if self._wire == "openai-chat" and part.opaque is None:
+            return part
+        self._sealed.append(part)
+        return replace(part, opaque=self._seal((part,), whole=False))
+
+    def _seal(self, parts: tuple[Part, ...], whole: bool) -> Opaque:
+        return envelope.seal(Envelope(self._reply_id, self._origin, parts, whole), self._wire, len(self._sealed) - 1)
+
+    def _ending(self, reply: Reply) -> list[Event]:
+        """Calls come last, and only for a reply that has not failed: a client would run them."""
+        events: list[Event] = []
+        calls = [call for call in reply.tool_calls if not call.delegated]
+        if calls and reply.finish not in ("error", "truncated", "cancelled"):
+            if any(_is_signed(part) and part not in self._sealed for part in reply.parts):
+                # A signature came late, or sits on a call. The provider will want it, so it gets a block of its own.
+                carrier = Reasoning("")
+                self._sealed.append(carrier)
+                events += [
+                    PartStart(-1, "reasoning"),
+                    PartEnd(-1, replace(carrier, opaque=self._seal(reply.parts, True))),
+                ]
+            events += [replace(call, id=ids.call_id(self._reply_id, position)) for position, call in enumerate(calls)]
+        return [*events, Finish(self.with_usage(reply))]
+
+    def with_usage(self, reply: Reply) -> Reply:
+        """Clients decide from the counts when to compact, so an estimate is better than none."""
+        usage = reply.usage
+        if usage.input_tokens is None:
+            usage = replace(usage, input_tokens=self._request_size // 4)
+        if usage.output_tokens is None:
+            written = [
+                part.raw_arguments if isinstance(part, ToolCall) else getattr(part, "text", "") for part in reply.parts
+            ]
+            usage = replace(usage, output_tokens=estimate_tokens("".join(written)))
+        return replace(reply, usage=usage)
+
+
+def _is_signed(part: Part) -> bool:
+    return part.opaque is not None and not (isinstance(part, Text) and part.opaque.wire == "openai-responses")

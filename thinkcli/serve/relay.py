@@ -1,0 +1,197 @@
+"""Relay one model call: read it, restore its reasoning, translate it, and write the reply on the client's wire.
+
+The status is held until the reply has output, so a refusal keeps its own. A reply is stored before its end is written,
+so the client's next request always finds it.
+"""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from contextlib import aclosing
+
+from aiohttp import web
+from msgspec import Struct
+from msgspec.structs import replace
+
+from thinkcli.client.async_driver import AsyncTransport, drive
+from thinkcli.client.exchange import Exchange
+from thinkcli.client.retries import RetryPolicy
+from thinkcli.core import jsontext, wires
+from thinkcli.core.jsontext import Json
+from thinkcli.core.model.choices import TagMode, Wire
+from thinkcli.core.model.events import events_of
+from thinkcli.core.model.intent import Intent
+from thinkcli.core.model.messages import Message, Text
+from thinkcli.core.model.notices import Notice
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.request import Request
+from thinkcli.core.model.rules import Target
+from thinkcli.core.request.read import read_request
+from thinkcli.core.request.translate import Translation, translate
+from thinkcli.core.wires.common.encoder import problem_of
+from thinkcli.serve import ids
+from thinkcli.serve.journal import Journal
+from thinkcli.serve.memory import Entry, Memory
+from thinkcli.serve.presenting import Presenter
+from thinkcli.serve.restoring import Restorer
+from thinkcli.serve.routing import Router
+from thinkcli.serve.streams import ClientStream, OpenStreams
+
+_SESSION_HEADERS = ("x-claude-code-session-id", "session-id", "x-session-id", "thread-id")
+_RETRY_HEADERS = ("retry-after", "retry-after-ms", "x-should-retry")
+_ATTRIBUTION = "x-anthropic-billing-header:"
+_STATUS_OF_REFUSAL = {"key-refused": 401, "quota-exhausted": 402, "model-refused": 404, "rate-limited": 429}
+_STATUS_OF_REFUSAL |= {"overloaded": 503, "timed-out": 504, "call-invalid": 502}
+
+
+class Upstream(Struct, kw_only=True):
+    """All that stays the same from request to request."""
+
+    router: Router
+    transport: AsyncTransport
+    key: str | None
+    policy: RetryPolicy
+    memory: Memory
+    journal: Journal
+    override: Intent = Intent()
+    """It beats the client's switch."""
+    fallback: Intent = Intent()
+    """It is used if the client has none."""
+    tags: TagMode = "auto"
+    extra: Json = {}
+
+
+class Relay:
+    def __init__(self, upstream: Upstream, wire: Wire, body: Json, size: int, headers: Mapping[str, str]) -> None:
+        """Raises UsageError or RefusalError for a request that cannot be sent."""
+        self._upstream = upstream
+        self._wire = wire
+        self._body = body
+        self._given = given = read_request(body, wire=wire)
+        self._route, self._notices = upstream.router.route(given.model)
+        target = self._route.target
+
+        session = " ".join(headers.get(name, "") for name in _SESSION_HEADERS)
+        self._restorer = Restorer(upstream.memory, session, keeps_prefix=wire != target.wire)
+        request = self._restorer.restore(self._without_client_quirks(given, target))
+        request = replace(request, stream=bool(given.stream), intent=given.intent or upstream.fallback)
+        self._notices += self._restorer.notices
+        translation = self._translate(request.with_intent(upstream.override), target)
+
+        self._exchange = Exchange(translation, upstream.key, upstream.policy, keep_body=bool(upstream.journal.record))
+        self._reply_id = ids.new_reply_id()
+        self._presenter = Presenter(self._reply_id, wire, translation.origin, size)
+        self._encoder = wires.encoder(wire)(given, self._reply_id, target.model, int(time.time()))
+        self._status = 200
+
+    async def run(self, http_request: web.BaseRequest, streams: OpenStreams) -> web.StreamResponse:
+        try:
+            if self._given.stream:
+                with streams.open(http_request, self._encoder.keep_alive) as stream:
+                    return await self._stream(stream)
+            return await self._whole()
+        except (asyncio.CancelledError, ConnectionError):  # the client has hung up
+            self._exchange.cancel()
+            raise
+        finally:
+            self._report()
+
+    # The request
+
+    def _without_client_quirks(self, request: Request, target: Target) -> Request:
+        first = request.messages[0] if request.messages else None
+        opening = first.parts[0] if first and first.role == "system" and first.parts else None
+        if first and isinstance(opening, Text) and opening.text.startswith(_ATTRIBUTION) and "\n" not in opening.text:
+            message = "The client's attribution line was left out, since it changes and so defeats the prompt cache."
+            self._notices.append(Notice("history-changed", message, path="system[0]"))
+            rest = (replace(first, parts=first.parts[1:]),) if first.parts[1:] else ()
+            request = replace(request, messages=(*rest, *request.messages[1:]))
+        if target.wire == self._wire == "anthropic" and "anthropic-beta" not in target.rules.headers:
+            extra = dict(request.extra)
+            if extra.pop("context_management", None):
+                message = "context_management was removed: it needs a beta header, and a client's headers stay here."
+                self._notices.append(Notice("field-removed", message, path="context_management"))
+                request = replace(request, extra=extra)
+        return request
+
+    def _translate(self, request: Request, target: Target) -> Translation:
+        translation = translate(request, target, self._upstream.extra)
+        missing = [notice for notice in translation.findings if notice.code == "reasoning-missing"]
+        needs_signed_block = target.wire == "anthropic" and not target.rules.history.unsigned
+        if missing and needs_signed_block and target.rules.can_stop:
+            self._notices.append(
+                replace(missing[0], message=f"{missing[0].message} So this step goes with thinking off.")
+            )
+            translation = translate(request.with_intent(Intent("off")), target, self._upstream.extra)
+
+        hold = not request.stream or self._route.must_hold(translation.split.thinking_off)
+        split = replace(translation.split, tags=self._upstream.tags, opener_in_prompt=hold, hold=True)
+        return replace(translation, split=split)
+
+    # The reply
+
+    async def _stream(self, stream: ClientStream) -> web.StreamResponse:
+        exchange = self._exchange
+        async with aclosing(drive(exchange, self._upstream.transport)) as batches:
+            async for events in batches:
+                if exchange.reply:
+                    if not stream.started and not exchange.has_output and problem_of(exchange.reply, self._wire):
+                        return self._error(exchange.reply)
+                    self._remember(exchange.reply)
+                    return await stream.end(self._encoder.encode(self._presenter.present(events)))
+                if stream.started or exchange.has_output:
+                    await stream.write(self._encoder.encode(self._presenter.present(events)))
+        raise AssertionError("an exchange ends with a reply")
+
+    async def _whole(self) -> web.Response:
+        async with aclosing(drive(self._exchange, self._upstream.transport)) as batches:
+            async for _ in batches:
+                pass
+        reply = self._exchange.reply
+        assert reply
+        if problem_of(reply, self._wire):
+            return self._error(reply)
+        self._remember(reply)
+        self._encoder.encode(self._presenter.present(list(events_of(reply))))
+        return json_response(self._encoder.whole(self._presenter.with_usage(reply)))
+
+    def _error(self, reply: Reply) -> web.Response:
+        problem = problem_of(reply, self._wire)
+        assert problem
+        self._status = self._exchange.status or 0
+        if self._status < 400:
+            kinds = [notice.code for notice in reply.findings if notice.level == "refusal"]
+            self._status = _STATUS_OF_REFUSAL.get(kinds[0], 400) if kinds else 502
+            if reply.failure and reply.failure.cause == "key":
+                self._status = 401
+        headers = {name: self._exchange.headers[name] for name in _RETRY_HEADERS if name in self._exchange.headers}
+        if reply.failure and reply.failure.retry_after:
+            headers.setdefault("retry-after", str(round(reply.failure.retry_after)))
+        return json_response(self._encoder.error_body(problem[0], self._status, problem[1]), self._status, headers)
+
+    def _remember(self, reply: Reply) -> None:
+        self._route.observe(reply, self._exchange.lesson)
+        if reply.finish in ("error", "truncated"):
+            return
+        message = Message("assistant", reply.parts, self._exchange.translation.origin)
+        given = None
+        if self._wire == "openai-responses" and self._given.extra.get("store") is not False:
+            given = tuple(it for it in self._given.messages if it.path != "instructions")
+        has_more_than_text = any(not isinstance(part, Text) or part.opaque for part in reply.parts)
+        # Even a plain reply counts where a digest is the only key: it shows that the digest is not unique.
+        if has_more_than_text or given is not None or self._wire == "openai-chat":
+            digest = None if message.calls else self._restorer.digest_of(message)
+            self._upstream.memory.keep(self._reply_id, digest, Entry(message, given, self._restorer.previous))
+
+    def _report(self) -> None:
+        exchange = self._exchange
+        if exchange.reply:
+            request = exchange.translation.request
+            intent = request.intent if request else Intent()
+            self._upstream.journal.exchange(self._wire, intent, self._status, exchange, self._notices)
+            if self._upstream.journal.record and exchange.status:
+                self._upstream.journal.save(exchange, self._body)
+
+
+def json_response(body: Json, status: int = 200, headers: Mapping[str, str] | None = None) -> web.Response:
+    return web.Response(body=jsontext.encode(body), status=status, headers=headers, content_type="application/json")

@@ -1,0 +1,118 @@
+"""The server's life: listen, maybe run a client, and stop without cutting streams short."""
+
+import asyncio
+import signal
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from aiohttp import web
+
+from thinkcli.client.async_driver import AsyncTransport
+from thinkcli.core.errors import UsageError
+from thinkcli.serve.endpoints import Endpoints
+
+GRACE = 20.0
+"""Seconds that open streams get to finish."""
+
+_BACKLOG = 1024
+
+
+class Child(NamedTuple):
+    words: list[str]
+    env: dict[str, str]
+
+
+def listen(host: str, port: int) -> socket.socket:
+    _allow_many_connections()
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except (OSError, UnicodeError, TypeError) as error:
+        reason = str(getattr(error, "strerror", None) or error).partition(" (")[0]
+        raise UsageError(f"Cannot listen on {host} port {port}: {reason}.", "--port chooses another.") from None
+
+
+def serve(
+    listener: socket.socket,
+    endpoints: Endpoints,
+    transport: AsyncTransport,
+    child: Child | None,
+    ready: Callable[[], None],
+) -> int:
+    """Returns the exit status, which is the child's if there is one."""
+    with asyncio.Runner(loop_factory=_new_loop) as runner:
+        return runner.run(_serve(listener, endpoints, transport, child, ready))
+
+
+async def _serve(
+    listener: socket.socket,
+    endpoints: Endpoints,
+    transport: AsyncTransport,
+    child: Child | None,
+    ready: Callable[[], None],
+) -> int:
+    signals: asyncio.Queue[int] = asyncio.Queue()
+    loop = asyncio.get_running_loop()
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) != signal.SIG_IGN:
+            with suppress(NotImplementedError):  # on Windows
+                loop.add_signal_handler(number, signals.put_nowait, number)
+
+    server = web.Server(endpoints.handle, handler_cancellation=True, access_log=None)
+    # aiohttp waits that long twice: before it cancels the reading of a body, and again before it cancels the handler.
+    runner = web.ServerRunner(server, shutdown_timeout=GRACE / 2)
+    await runner.setup()
+    await web.SockSite(runner, listener, backlog=_BACKLOG).start()
+    keep_alive = asyncio.create_task(endpoints.streams.keep_alive())
+    try:
+        ready()
+        if child:
+            return await _run_child(child, signals)
+        return 130 if await signals.get() == signal.SIGINT else 0
+    finally:
+        stopping = [asyncio.create_task(runner.cleanup()), asyncio.create_task(signals.get())]
+        await asyncio.wait(stopping, return_when=asyncio.FIRST_COMPLETED)  # a second signal does not wait
+        keep_alive.cancel()
+        await transport.close()
+
+
+async def _run_child(child: Child, signals: "asyncio.Queue[int]") -> int:
+    try:
+        process = await asyncio.create_subprocess_exec(*child.words, env=child.env)
+    except OSError as error:
+        raise UsageError(f"Cannot start {child.words[0]}: {error.strerror}.") from None
+
+    async def pass_signals_on() -> None:
+        while True:
+            number = await signals.get()
+            if number != signal.SIGINT or not sys.stderr.isatty():  # a terminal sends Ctrl+C to the child itself
+                with suppress(ProcessLookupError):
+                    process.send_signal(number)
+
+    passing = asyncio.create_task(pass_signals_on())
+    status = await process.wait()
+    passing.cancel()
+    return status if status >= 0 else 128 - status
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
+
+
+def _allow_many_connections() -> None:
+    """Each stream takes two descriptors, and the usual soft limit is 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 8192 if hard == resource.RLIM_INFINITY else min(hard, 8192)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

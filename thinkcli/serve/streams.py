@@ -1,0 +1,66 @@
+"""Streams to clients, with keep-alives for those that have to wait."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from aiohttp import web
+
+KEEP_ALIVE_EVERY = 1.0
+"""Seconds."""
+
+_HEADERS = {"content-type": "text/event-stream; charset=utf-8", "cache-control": "no-cache", "x-accel-buffering": "no"}
+
+
+class ClientStream:
+    def __init__(self, request: web.BaseRequest, keep_alive: bytes) -> None:
+        self._request = request
+        self._keep_alive = keep_alive
+        self._response = web.StreamResponse(headers=_HEADERS)
+        self._quiet = False
+        self.started = False
+
+    async def write(self, data: bytes) -> None:
+        """It waits while the client is slow, and so the provider's stream waits too."""
+        if not self.started:
+            await self._response.prepare(self._request)
+            self.started = True
+        if data:
+            self._quiet = False
+            await self._response.write(data)
+
+    async def end(self, data: bytes) -> web.StreamResponse:
+        if not self.started:
+            await self._response.prepare(self._request)
+        self.started = False  # no keep-alive may follow the end
+        await self._response.write_eof(data)
+        return self._response
+
+    async def tick(self) -> None:
+        """Send a keep-alive if nothing has been sent since the last tick."""
+        transport = self._request.transport
+        can_take_it = transport and not transport.is_closing() and not transport.get_write_buffer_size()
+        if self.started and self._quiet and can_take_it:
+            await self._response.write(self._keep_alive)
+        self._quiet = True
+
+
+class OpenStreams:
+    def __init__(self) -> None:
+        self._streams: set[ClientStream] = set()
+
+    @contextmanager
+    def open(self, request: web.BaseRequest, keep_alive: bytes) -> Iterator[ClientStream]:
+        stream = ClientStream(request, keep_alive)
+        self._streams.add(stream)
+        try:
+            yield stream
+        finally:
+            self._streams.discard(stream)
+
+    async def keep_alive(self) -> None:
+        """One timer serves all streams. It runs until it is cancelled."""
+        while True:
+            await asyncio.sleep(KEEP_ALIVE_EVERY)
+            for stream in list(self._streams):
+                await stream.tick()

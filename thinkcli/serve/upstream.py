@@ -1,0 +1,82 @@
+"""Send requests to the provider with aiohttp, which costs a third of httpx for each delta."""
+
+import asyncio
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+import aiohttp
+
+from thinkcli import __version__
+from thinkcli.client import compression
+from thinkcli.client.async_driver import AsyncTransport, RawResponse
+from thinkcli.client.exchange import CONNECT_TIMEOUT, DRAIN_TIMEOUT, HttpRequest, TransportError, timed_out
+from thinkcli.client.proxies import proxy_for
+
+
+class AiohttpTransport:
+    def __init__(self) -> None:
+        self._session: aiohttp.ClientSession | None = None
+
+    @asynccontextmanager
+    async def send(self, request: HttpRequest) -> AsyncIterator[RawResponse]:
+        try:
+            async with asyncio.timeout(request.deadline):
+                response = await self._post(request)
+            try:
+                yield RawResponse(response.status, response.headers, response.content.iter_any())
+            finally:
+                response.release()  # it closes the connection unless the body was read to its end
+        except aiohttp.ConnectionTimeoutError:
+            raise TransportError("the connection timed out", retryable=True) from None
+        except TimeoutError:
+            raise timed_out(request.timeout) from None
+        except aiohttp.ClientPayloadError:
+            raise TransportError("the connection was cut before the end of the body", retryable=True) from None
+        except aiohttp.ClientError as error:
+            cause = (str(error) or type(error).__name__).rstrip(".")
+            raise TransportError(cause, retryable=not isinstance(error, aiohttp.ClientSSLError)) from None
+
+    async def release(self, response: RawResponse) -> None:
+        with suppress(aiohttp.ClientError, TimeoutError):
+            async with asyncio.timeout(DRAIN_TIMEOUT):
+                async for _ in response.chunks:
+                    pass
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+
+    async def _post(self, request: HttpRequest) -> aiohttp.ClientResponse:
+        session = self._session = self._session or _new_session(request)
+        try:
+            return await session.post(request.url, data=request.body, headers=request.headers, allow_redirects=False)
+        except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError) as error:
+            if isinstance(error, aiohttp.ClientConnectorError):
+                raise
+        # The provider closed an idle connection just as it was used again.
+        return await session.post(request.url, data=request.body, headers=request.headers, allow_redirects=False)
+
+
+def transport_for(url: str) -> AsyncTransport:
+    """Through a proxy, httpx does the sending, so that proxies work exactly as they do for `chat`."""
+    if proxy_for(url) is None:
+        return AiohttpTransport()
+    from thinkcli.client.async_httpx import HttpxTransport
+
+    return HttpxTransport()
+
+
+def _new_session(request: HttpRequest) -> aiohttp.ClientSession:
+    trusted: ssl.SSLContext | bool = True
+    if request.url.lower().startswith("https"):
+        from thinkcli.client.http import certificates
+
+        trusted = certificates(True)
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, ssl=trusted),
+        timeout=aiohttp.ClientTimeout(sock_connect=min(request.timeout, CONNECT_TIMEOUT), sock_read=request.deadline),
+        headers={"user-agent": f"thinkcli/{__version__}", "accept-encoding": compression.ACCEPTED},
+        cookie_jar=aiohttp.DummyCookieJar(),
+        auto_decompress=False,
+    )

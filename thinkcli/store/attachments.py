@@ -1,0 +1,68 @@
+"""Turn the files that a user names into parts of a message."""
+
+import glob
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from thinkcli.core import jsontext
+from thinkcli.core.errors import UsageError
+from thinkcli.core.limits import MAX_FILE, MIB
+from thinkcli.core.model.messages import Document, Image, Text
+from thinkcli.store import files
+
+MAX_ATTACHMENTS = 1000
+
+_IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
+
+
+class Attachment(NamedTuple):
+    path: Path
+    part: Text | Image | Document
+
+
+def attach(names: Iterable[str]) -> list[Attachment]:
+    """Each name is a file, or a pattern such as `src/**/*.py`."""
+    paths = list(dict.fromkeys(path for name in names for path in _expand(name)))
+    if len(paths) > MAX_ATTACHMENTS:
+        raise UsageError(f"That is more than {MAX_ATTACHMENTS:,} files.")
+    unique_names = len({path.name for path in paths}) == len(paths)
+    attachments = []
+    size = 0
+    for path in paths:
+        data = files.read_bytes(path)
+        size += len(data)
+        if size > MAX_FILE:
+            raise UsageError(f"The attached files are larger than {MAX_FILE // MIB} MiB together.")
+        attachments.append(Attachment(path, _part(path, data, path.name if unique_names else path.as_posix())))
+    return attachments
+
+
+def _expand(name: str) -> list[Path]:
+    name = os.path.expanduser(name)  # noqa: PTH111 (Path raises for an unknown user)
+    if os.path.lexists(name) or not any(character in name for character in "*?["):
+        return [Path(name)]
+    matches = sorted(Path(match) for match in glob.glob(name, recursive=True))  # noqa: PTH207 (it may be absolute)
+    found = [path for path in matches if path.is_file()]
+    if not found:
+        raise UsageError(f"No file matches {name}.")
+    return found
+
+
+def _part(path: Path, data: bytes, name: str) -> Text | Image | Document:
+    if path.suffix.lower() in _IMAGE_TYPES:
+        return Image(_data_url(f"image/{_IMAGE_TYPES[path.suffix.lower()]}", data))
+    if data.startswith(b"%PDF-"):
+        return Document(_data_url("application/pdf", data), path.name)
+    text = files.decode(data, path)
+    if "\0" in text:
+        raise UsageError(f"{path} is not text, a PDF or an image ({', '.join(_IMAGE_TYPES)}).")
+    content = text.removesuffix("\n")
+    return Text(f"<file name={jsontext.dumps(name)}>\n{content}\n</file>\n\n")
+
+
+def _data_url(media_type: str, data: bytes) -> str:
+    from base64 import b64encode
+
+    return f"data:{media_type};base64,{b64encode(data).decode()}"

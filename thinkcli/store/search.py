@@ -1,0 +1,62 @@
+"""Find text in stored conversations. It matches any part of a word, so it also finds Chinese."""
+
+import re
+from typing import NamedTuple
+
+from thinkcli.core import jsontext
+from thinkcli.core.errors import UsageError
+from thinkcli.core.model.messages import Message
+from thinkcli.store.database import transaction
+from thinkcli.store.sessions import SUMMARY, Summary, decode
+
+_BEFORE = 20
+_AFTER = 50
+_LONGEST_PATTERN = 200
+
+
+class Match(NamedTuple):
+    summary: Summary
+    excerpt: str
+
+
+def search(text: str, limit: int) -> list[Match]:
+    """The newest conversations whose name, prompts or answers hold `text`, in any letter case."""
+    if not text.strip():
+        raise UsageError("Give some text to search for.")
+    wanted = re.compile(re.escape(text), re.IGNORECASE)
+    condition, pattern = _quick_test(text[:_LONGEST_PATTERN])
+    matches = []
+    with transaction() as db:
+        for summary in map(Summary._make, db.execute(f"{SUMMARY} ORDER BY updated DESC")):
+            rows = db.execute(f"SELECT body FROM messages WHERE session = ? AND {condition}", [summary.id, pattern])
+            texts = (decode(body, Message).text for (body,) in rows)
+            found = next(filter(None, map(wanted.search, texts)), None) or wanted.search(summary.name or "")
+            if found:
+                matches.append(Match(summary, _excerpt(found)))
+            if len(matches) == limit:
+                break
+    return matches
+
+
+def _quick_test(text: str) -> tuple[str, str]:
+    """SQL that passes every row whose JSON may hold the text, so that only those are decoded."""
+    as_json = jsontext.dumps(text)[1:-1]
+    # LIKE only folds the case of ASCII, so other letters need the slower GLOB.
+    cased = [
+        character for character in set(as_json) if not character.isascii() and character.lower() != character.upper()
+    ]
+    if cased:
+        return "body GLOB ?", "*" + "".join(map(_either_case, as_json)) + "*"
+    return "body LIKE ? ESCAPE '!'", "%" + re.sub("[%_!]", r"!\g<0>", as_json) + "%"
+
+
+def _either_case(character: str) -> str:
+    forms = {form for form in (character, character.lower(), character.upper()) if len(form) == 1}
+    return f"[{''.join(forms)}]" if len(forms) > 1 or character in "*?[" else character
+
+
+def _excerpt(found: re.Match[str]) -> str:
+    start = max(found.start() - _BEFORE, 0)
+    end = found.end() + _AFTER
+    excerpt = " ".join(found.string[start:end].split())
+    return f"{'…' if start else ''}{excerpt}{'…' if end < len(found.string) else ''}"

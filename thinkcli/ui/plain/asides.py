@@ -1,0 +1,93 @@
+"""The lines for events that are neither reasoning nor answer."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from thinkcli.core import jsontext
+from thinkcli.core.model.events import Commentary, Event, Finish
+from thinkcli.core.model.messages import Image, ToolCall, ToolResult
+from thinkcli.core.model.notices import Notice
+from thinkcli.core.model.reply import Reply
+
+_RESULT_EXCERPT = 300
+_SHORT_ARGUMENTS = 120
+_SHORT_VALUE = 40
+_CURES_WORTH_SAYING = ("length-in-reasoning", "reasoning-loop")
+
+
+class Aside(NamedTuple):
+    text: str
+    style: str
+
+
+def asides(event: Event, whole_calls: bool = False) -> Iterator[Aside]:
+    """Unless `whole_calls` is set, a call's long arguments are left for its approval to show."""
+    if isinstance(event, Notice) and not event.routine and event.level != "refusal":
+        cure = f" {event.cure}" if event.code in _CURES_WORTH_SAYING else ""
+        separator = "" if event.message.endswith("\n") else " "
+        yield Aside(f"notice: {event.message}{cure}{separator}[{event.code}]", "yellow")
+    elif isinstance(event, ToolCall):
+        yield Aside(
+            f"→ {event.name} {event.raw_arguments if whole_calls else _brief_arguments(event)}".rstrip(), "bold"
+        )
+    elif isinstance(event, ToolResult):
+        text = " ".join(event.text[: _RESULT_EXCERPT * 2].split())
+        ellipsis = "…" if len(text) > _RESULT_EXCERPT else ""
+        yield Aside(f"← {text[:_RESULT_EXCERPT]}{ellipsis}".rstrip(), "red" if event.failed else "dim")
+    elif isinstance(event, Commentary):
+        yield Aside(event.text.strip(), "dim")
+    elif isinstance(event, Finish):
+        yield from _other_output(event.reply)
+        yield from ending(event.reply)
+
+
+def ending(reply: Reply) -> Iterator[Aside]:
+    if reply.failure:
+        lead = "Access refused; check the key. " if reply.failure.cause == "key" else ""
+        yield Aside(f"error: {lead}{reply.failure.message}", "red")
+    elif reply.finish == "cancelled":
+        yield Aside("Stopped.", "yellow")
+    for notice in reply.findings:
+        if notice.level == "refusal":
+            yield Aside(f"{notice.message} {notice.cure} [{notice.code}]", "yellow")
+
+
+def fits_on_a_line(arguments: object) -> bool:
+    return len(jsontext.dumps(arguments)) <= _SHORT_ARGUMENTS
+
+
+def laid_out(arguments: object) -> str:
+    """A call's arguments in full, with text as text. A bar marks its lines, so that none can pass for ours."""
+    lines = []
+    for name, value in arguments.items() if isinstance(arguments, dict) else [("input", arguments)]:
+        text = value if isinstance(value, str) else jsontext.dumps(value, None if fits_on_a_line(value) else 2)
+        label = name if str(name).isidentifier() else jsontext.dumps(name)
+        if "\n" in text or not fits_on_a_line(text):
+            lines += [f"  {label}:", *(f"  │ {line}" for line in text.split("\n"))]
+        else:
+            lines.append(f"  {label}: {text}")
+    return "\n".join(lines)
+
+
+def _brief_arguments(call: ToolCall) -> str:
+    arguments = call.arguments
+    if not isinstance(arguments, dict) or fits_on_a_line(arguments):
+        return call.raw_arguments
+    sizes = {name: len(value if isinstance(value, str) else jsontext.dumps(value)) for name, value in arguments.items()}
+    shown = [
+        f"{name}: {jsontext.dumps(value)}" if sizes[name] <= _SHORT_VALUE else f"{name}: {sizes[name]:,} characters"
+        for name, value in arguments.items()
+    ]
+    return f"({', '.join(shown)})"
+
+
+def _other_output(reply: Reply) -> Iterator[Aside]:
+    if reply.citations:
+        sources = [" ".join(filter(None, (citation.title, citation.url))) for citation in reply.citations]
+        lines = [f"[{number}] {' '.join(source.split())}" for number, source in enumerate(sources, 1)]
+        yield Aside("\n".join(["Sources:", *lines]), "dim")
+    names = Counter("image" if isinstance(part, Image) else part.name for part in (*reply.media, *reply.hosted_tools))
+    if names:
+        held = ", ".join(name if times == 1 else f"{name} ×{times}" for name, times in names.items())
+        yield Aside(f"The reply also held: {held}. --json and `sessions export --json` give it whole.", "dim")

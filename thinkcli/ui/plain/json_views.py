@@ -1,0 +1,60 @@
+"""Views for scripts."""
+
+from msgspec.structs import asdict, replace
+
+from thinkcli.core import jsontext
+from thinkcli.core.jsontext import Json
+from thinkcli.core.model.events import Event, Finish
+from thinkcli.core.model.messages import ToolResult
+from thinkcli.core.model.notices import Notice
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.usage import total_usage
+from thinkcli.ui.plain.asides import ending
+from thinkcli.ui.plain.output import warn
+from thinkcli.ui.plain.view import View
+
+
+class JsonView(View):
+    """Gathers an exchange into the one object that `--json` prints."""
+
+    def __init__(self) -> None:
+        self._replies: list[Reply] = []
+        self._notices: list[Notice] = []
+        self._results: list[ToolResult] = []
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, Finish):
+            self._replies.append(event.reply)
+            for line in ending(event.reply) if event.reply.failure else ():
+                warn(*line)
+        elif isinstance(event, Notice) and not event.routine:
+            self._notices.append(event)
+        elif isinstance(event, ToolResult):
+            self._results.append(event)
+
+    def result(self) -> Json | None:
+        replies = self._replies
+        if not replies:
+            return None
+        whole = replies[-1].to_dict() | {"notices": [notice.summary() for notice in dict.fromkeys(self._notices)]}
+        if len(replies) > 1:
+            thinking = [reply.timing.thinking for reply in replies if reply.timing.thinking is not None]
+            total = sum(reply.timing.total or 0 for reply in replies)
+            whole["reasoning"] = "\n\n".join(reply.reasoning for reply in replies if reply.reasoning)
+            whole["usage"] = asdict(total_usage(reply.usage for reply in replies))
+            whole["timing"] = asdict(
+                replace(replies[0].timing, thinking=sum(thinking) if thinking else None, total=total)
+            )
+            whole["steps"] = [reply.to_dict() for reply in replies]
+        if self._results:
+            whole["tool_results"] = [result.summary() for result in self._results]
+        return whole
+
+
+class EventsView(View):
+    """One JSON line an event."""
+
+    retracts = True
+
+    def show(self, event: Event) -> None:
+        print(jsontext.dumps(event.to_dict()), flush=True)

@@ -1,0 +1,29 @@
+"""Show a list of stored conversations."""
+
+import time
+from collections.abc import Iterable
+
+from thinkcli.store.sessions import Summary
+from thinkcli.ui.plain.output import say_table, terminal_width
+
+_ROOM_FOR_EVERY_COLUMN = 100
+
+
+def show_list(rows: Iterable[tuple[Summary, str]], last_heading: str) -> None:
+    """A terminal that is not wide leaves out the turns and the model, so that the text has room."""
+    headings = ["id", "name", "updated", "turns", "model", last_heading]
+    table = [
+        [
+            str(it.id),
+            it.name or "-",
+            time.strftime("%F %R", time.localtime(it.updated)),
+            str(it.turns),
+            it.model or "-",
+            text,
+        ]
+        for it, text in rows
+    ]
+    if 0 < terminal_width() < _ROOM_FOR_EVERY_COLUMN:
+        headings = headings[:3] + headings[5:]
+        table = [row[:3] + row[5:] for row in table]
+    say_table(headings, table)

@@ -1,0 +1,124 @@
+"""Views for pipes and dumb terminals: the answer on stdout, exactly, and everything else on stderr."""
+
+import sys
+
+from thinkcli.core.model.choices import Display
+from thinkcli.core.model.events import AnswerDelta, Event, Finish, ReasoningDelta, Retraction
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.reply.code import code_blocks
+from thinkcli.ui.plain.asides import asides
+from thinkcli.ui.plain.output import inert, is_capable, styled, warn
+from thinkcli.ui.plain.view import View
+
+
+class PlainView(View):
+    shows_calls = True
+
+    def __init__(self, display: Display, final_only: bool = False) -> None:
+        """`final_only` keeps what is said before a tool call off stdout."""
+        self._display = display
+        self._held: list[str] | None = [] if final_only else None
+        self._shared_screen = sys.stdout.isatty()
+        self._dim_on, _, self._dim_off = styled("{}", "dim", sys.stderr).partition("{}")
+        self._answer_open = False
+        self._thought_open = False
+
+    def show(self, event: Event) -> None:
+        if type(event) is AnswerDelta:
+            if self._held is None:
+                self._answer(event.text)
+            else:
+                self._held.append(event.text)
+        elif type(event) is ReasoningDelta:
+            if self._display != "hidden":
+                self._thought(event.text)
+        else:
+            self._other(event)
+
+    def pause(self) -> None:
+        self._end_thought()
+        if self._answer_open:
+            self._answer("\n")
+
+    def _other(self, event: Event) -> None:
+        if isinstance(event, Finish):
+            self._finish(event.reply)
+            self.pause()
+        elif isinstance(event, Retraction):
+            if self._held:
+                self._held.clear()
+            self.pause()
+        for line in asides(event, whole_calls=self._held is None or not sys.stderr.isatty()):
+            self._end_thought()
+            if self._shared_screen:
+                self.pause()
+            warn(*line)
+
+    def _finish(self, reply: Reply) -> None:
+        text = self._take_held()
+        if text and reply.finish == "tool_calls":
+            warn(text)
+        elif text:
+            self._answer(text)
+
+    def _take_held(self) -> str:
+        if not self._held:
+            return ""
+        self._end_thought()
+        text = "".join(self._held)
+        self._held.clear()
+        return text
+
+    def _thought(self, text: str) -> None:
+        if not self._thought_open:
+            text = text.lstrip()
+            if text and self._shared_screen:
+                self.pause()
+        if text:
+            self._thought_open = True
+            sys.stderr.write(f"{self._dim_on}{inert(text)}{self._dim_off}")
+            sys.stderr.flush()
+
+    def _answer(self, text: str) -> None:
+        if self._thought_open:
+            self._end_thought()
+        if text:
+            self._answer_open = False  # so that a closed pipe is not written to twice
+            sys.stdout.write(inert(text) if self._shared_screen else text)
+            sys.stdout.flush()
+            self._answer_open = text[-1] != "\n"
+
+    def _end_thought(self) -> None:
+        if self._thought_open:
+            self._thought_open = False
+            warn("")
+
+
+class CodeView(PlainView):
+    """Only the code of a finished answer reaches stdout. Any other answer goes to stderr."""
+
+    def __init__(self, display: Display) -> None:
+        super().__init__(display, final_only=True)
+
+    def _finish(self, reply: Reply) -> None:
+        text = self._take_held()
+        code = code_of(text) if reply.finish == "stop" else None
+        if code is not None:
+            self._answer(code)
+        elif text:
+            warn(text)
+            if reply.finish == "stop":
+                warn("error: The answer holds no code block.", "red")
+
+
+def code_of(answer: str) -> str | None:
+    blocks = list(code_blocks(answer))
+    return "\n\n".join(blocks) if blocks else None
+
+
+def for_people(display: Display, *, final_only: bool = False, timed: bool = True) -> View:
+    if not is_capable(sys.stdout):
+        return PlainView(display, final_only)
+    from thinkcli.ui.terminal.view import TerminalView
+
+    return TerminalView(display, timed)

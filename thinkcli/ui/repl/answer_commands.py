@@ -1,0 +1,95 @@
+"""The commands that show, copy or save what has been said."""
+
+import os
+import sys
+from base64 import b64encode
+from pathlib import Path
+
+from thinkcli.core import jsontext
+from thinkcli.core.errors import UsageError
+from thinkcli.core.model.messages import Reasoning, only
+from thinkcli.core.reply.code import code_blocks
+from thinkcli.store import files
+from thinkcli.ui.plain.facts import totals
+from thinkcli.ui.plain.output import inert, is_capable, say
+from thinkcli.ui.plain.view import View
+from thinkcli.ui.repl.chat import Chat
+from thinkcli.ui.terminal.pager import Pager
+from thinkcli.ui.terminal.panel import panel
+from thinkcli.ui.terminal.screen import Screen
+
+
+def copy(chat: Chat, argument: str) -> None:
+    what, text = _answer_or_block(chat, argument)
+    if not is_capable(sys.stdout):
+        raise UsageError("This terminal has no clipboard. /save FILE writes the answer to a file.")
+    # What is pasted into a shell must not carry control characters either.
+    Screen().write(f"\x1b]52;c;{b64encode(inert(text).encode()).decode()}\x07")
+    say(f"Copied {what}, {len(text):,} characters.", "dim")
+
+
+def save(chat: Chat, argument: str) -> None:
+    number, _, name = argument.partition(" ")
+    if not (number.isdecimal() and name):
+        number, name = "", argument
+    if not name:
+        raise UsageError("Name a file, as in /save answer.md, or /save 1 code.py for a code block.")
+    what, text = _answer_or_block(chat, number)
+    path = Path(os.path.expanduser(name.strip().strip("'\"")))  # noqa: PTH111 (Path raises for an unknown user)
+    if files.holds_data(path):
+        choice = View().choose(f"{path} exists. Replace it?", ("yes", "no"))
+        if choice is None or choice.position != 0:
+            say("Nothing was saved.", "dim")
+            return
+    files.write(path, text if text.endswith("\n") else f"{text}\n")
+    say(f"Saved {what} in {path}.", "dim")
+
+
+def reasoning(chat: Chat, argument: str) -> None:
+    parts = [part for message in chat.conversation.messages for part in only(Reasoning, message.parts)]
+    thoughts = [part.text.strip() for part in parts if part.text.strip()]
+    if not thoughts:
+        raise UsageError("There has been no reasoning yet.")
+    number = _number(argument or str(len(thoughts)), len(thoughts), "The reasoning is")
+    text = inert(thoughts[number - 1])
+    if not is_capable(sys.stdout):
+        say(text)
+        return
+    title = f"Reasoning {number} of {len(thoughts)}"
+    screen = Screen()
+    rows = panel(text[: screen.width * screen.height], screen.width, title)
+    if len(rows) <= screen.height // 2:
+        screen.print(rows)
+    else:
+        Pager(text, title).run()
+
+
+def request(chat: Chat, argument: str) -> None:
+    turn = chat.conversation.last_turn
+    if not turn:
+        raise UsageError("Nothing has been sent yet.")
+    say(jsontext.dumps(turn.shown_request(), indent=2))
+
+
+def usage(chat: Chat, argument: str) -> None:
+    say(totals(chat.conversation.messages))
+
+
+def _answer_or_block(chat: Chat, number: str) -> tuple[str, str]:
+    """What it is called, and its text."""
+    answers = (message.text for message in reversed(chat.conversation.messages) if message.role == "assistant")
+    answer = next(filter(str.strip, answers), None)
+    if answer is None:
+        raise UsageError("There is no answer yet.")
+    if not number:
+        return "the answer", answer
+    blocks = list(code_blocks(answer))
+    if not blocks:
+        raise UsageError("The last answer has no code block.")
+    return f"code block {number}", blocks[_number(number, len(blocks), "The code blocks are") - 1]
+
+
+def _number(argument: str, count: int, subject: str) -> int:
+    if argument not in map(str, range(1, count + 1)):
+        raise UsageError(f"{subject} numbered 1 to {count}.")
+    return int(argument)

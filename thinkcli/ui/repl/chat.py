@@ -1,0 +1,25 @@
+"""What the prompt and its commands share."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from thinkcli.conversation.conversation import Conversation
+from thinkcli.core.model.choices import Display
+from thinkcli.store.attachments import Attachment
+from thinkcli.store.settings import Settings
+from thinkcli.ui.plain.output import say
+from thinkcli.ui.plain.view import View
+
+
+class Chat(Struct):
+    conversation: Conversation
+    settings: Settings
+    display: Display
+    pending: list[Attachment]
+    """The files that go with the next message."""
+    in_view: Callable[[Callable[[View], object]], None]
+    """Runs one exchange in a fresh view."""
+
+    def say_status(self) -> None:
+        say(f"{self.conversation.speaker} · {self.conversation.setup.intent}", "dim")

@@ -1,0 +1,106 @@
+"""The commands that change which messages the conversation holds."""
+
+import sys
+import time
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.shortcuts import choice
+
+from thinkcli.conversation import compaction, history
+from thinkcli.core.errors import UsageError
+from thinkcli.core.model.messages import text_message
+from thinkcli.store import sessions
+from thinkcli.store.search import search
+from thinkcli.store.sessions import Session, Summary
+from thinkcli.ui.markdown.wrap import cell_len, hard_breaks
+from thinkcli.ui.plain.output import inert, is_capable, say
+from thinkcli.ui.plain.reports import count_of
+from thinkcli.ui.plain.sessions import show_list
+from thinkcli.ui.plain.text_views import PlainView
+from thinkcli.ui.plain.view import View
+from thinkcli.ui.repl.chat import Chat
+from thinkcli.ui.terminal.screen import Screen
+from thinkcli.ui.terminal.transcript import show_transcript
+
+_RECALLED_PROMPT = 300  # characters
+
+
+def retry(chat: Chat, argument: str) -> None:
+    chat.in_view(chat.conversation.retry)
+
+
+def undo(chat: Chat, argument: str) -> None:
+    prompt = chat.conversation.undo(PlainView("hidden").show)
+    say(_one_line(f"Took back: {sessions.typed_text(prompt)}", Screen().width), "dim")
+
+
+def compact(chat: Chat, argument: str) -> None:
+    def summarise(view: View) -> None:
+        turns = compaction.compact(chat.conversation, view.show)
+        view.pause()
+        say(f"The model now gets a summary in place of {count_of(turns, 'turn')}. The store keeps them whole.", "dim")
+
+    chat.in_view(summarise)
+
+
+def new(chat: Chat, argument: str) -> None:
+    chat.conversation.switch_to(Session())
+    say("New conversation.", "dim")
+
+
+def resume(chat: Chat, argument: str) -> None:
+    """By its name or number, or picked from the newest that hold the text."""
+    found = sessions.find(argument) if argument else None
+    if not found:
+        limit = max(Screen().height - 4, 3)
+        offered = [match.summary for match in search(argument, limit)] if argument else sessions.summaries(limit)
+        if not offered:
+            raise UsageError(
+                f"No conversation holds '{argument}'." if argument else "There is no stored conversation yet."
+            )
+        found = _pick(offered)
+    if found:
+        chat.conversation.switch_to(Session.open(found))
+        chat.say_status()
+        recall(chat)
+
+
+def recall(chat: Chat) -> None:
+    """Show the last exchange of a resumed conversation."""
+    messages = chat.conversation.messages
+    asked = history.last_prompt(messages)
+    if asked is None:
+        return
+    say(f"Resumed at turn {sum(message.role == 'user' for message in messages) + 1}.", "dim")
+    prompt = sessions.typed_text(messages[asked])
+    if len(prompt) > _RECALLED_PROMPT:
+        prompt = f"{prompt[:_RECALLED_PROMPT]}…"
+    replies = [replace(message, usage=None) for message in messages[asked + 1 :] if not message.summarises]
+    if is_capable(sys.stdout):
+        show_transcript([text_message("user", prompt), *replies], "hidden" if chat.display == "hidden" else "collapsed")
+    else:
+        say("\n\n".join([f"› {prompt}", *(reply.text for reply in replies if reply.text)]))
+
+
+def _pick(offered: Sequence[Summary]) -> Summary | None:
+    if not is_capable(sys.stdout):
+        show_list([(summary, summary.title) for summary in offered], "first message")
+        say("/resume ID opens one.")
+        return None
+    bindings = KeyBindings()
+    bindings.add("escape", eager=True)(lambda event: event.app.exit(result=None))
+    width = Screen().width - 9  # for the picker's own mark and number
+    options = [(summary, _one_line(_label(summary), width)) for summary in offered]
+    return choice("Enter resumes; Esc cancels.", options=options, key_bindings=bindings)
+
+
+def _label(summary: Summary) -> str:
+    name = f"{summary.name}: " if summary.name else ""
+    return f"{time.strftime('%m-%d', time.localtime(summary.updated))} {name}{summary.title}"
+
+
+def _one_line(text: str, width: int) -> str:
+    line = " ".join(inert(text[: width * 4]).split())
+    return line if cell_len(line) <= width else f"{line[: hard_breaks(line, max(width - 1, 2))[0]]}…"

@@ -1,0 +1,167 @@
+"""The commands that change what the next message is sent with."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import get_args
+
+from msgspec.structs import replace
+
+from thinkcli.catalog.abilities import Abilities
+from thinkcli.client import keys, listing
+from thinkcli.core.errors import UnreachableError, UsageError
+from thinkcli.core.model.choices import Effort
+from thinkcli.core.model.intent import Intent
+from thinkcli.store import attachments, key_file
+from thinkcli.store.setup import Setup
+from thinkcli.ui.plain.output import say, say_table
+from thinkcli.ui.repl.chat import Chat
+
+_LISTED = 40
+
+
+def thinking(chat: Chat, argument: str) -> None:
+    _set_intent(chat, Intent(thinking=argument.lower() or None))  # type: ignore[arg-type]
+
+
+def effort(chat: Chat, argument: str) -> None:
+    _set_intent(chat, Intent(effort=argument.lower() or None))  # type: ignore[arg-type]
+    if argument:
+        return
+    say(f"/effort takes {', '.join(get_args(Effort))}.")
+    if not chat.conversation.agent:
+        able = Abilities.of(chat.conversation.target)
+        own = ["off"] * able.can_stop + list(able.efforts)
+        if able.budget and not able.efforts:
+            say("This model has a budget, so each level stands for a number of tokens.")
+        else:
+            say(f"This model has {', '.join(own)}." if able.efforts else "This model has no levels of its own.")
+
+
+def budget(chat: Chat, argument: str) -> None:
+    digits = argument.replace(",", "")
+    if digits and not (digits.isascii() and digits.isdecimal() and len(digits) < 10):
+        raise UsageError(f"/budget takes a whole number of tokens, such as 4000, and not '{argument}'.")
+    _set_intent(chat, Intent(budget=int(digits) if digits else None))
+
+
+def model(chat: Chat, argument: str) -> None:
+    conversation = chat.conversation
+    if conversation.agent:
+        raise UsageError("An agent chooses its own model.")
+    if not argument:
+        _list_choices(_models(chat), conversation.target.model)
+        say("/model MODEL or /model PROVIDER:MODEL changes it. Tab completes.", "dim")
+        return
+    catalog = conversation.catalog
+    provider, name = (argument, None) if argument.lower() in catalog.names else catalog.split_id(None, argument)
+    _set_setup(chat, conversation.setup.with_model(provider, name))
+
+
+def preset(chat: Chat, argument: str) -> None:
+    if argument:
+        _set_setup(chat, chat.conversation.setup.with_preset(chat.settings.preset(argument), chat.conversation.catalog))
+    elif chat.settings.presets:
+        _list_choices(chat.settings.presets, None)
+    else:
+        say("There are no presets. `thinkcli config set presets.NAME.model MODEL` makes one.", "dim")
+
+
+def system(chat: Chat, argument: str) -> None:
+    conversation = chat.conversation
+    if argument:
+        conversation.setup = replace(conversation.setup, system=None if argument.lower() == "off" else argument)
+    say(f"System prompt: {conversation.setup.system or 'none'}", "dim")
+
+
+def file(chat: Chat, argument: str) -> None:
+    if argument:
+        added = attachments.attach(_file_names(argument))
+        paths = {attached.path for attached in added}
+        chat.pending = [attached for attached in chat.pending if attached.path not in paths] + added
+    elif not chat.pending:
+        raise UsageError("Name a file, as in /file notes.md or /file src/*.py.")
+    _say_pending(chat)
+
+
+def drop(chat: Chat, argument: str) -> None:
+    pattern = argument.strip("'\"") or "*"
+    kept = [
+        attached for attached in chat.pending if not (str(attached.path) == pattern or attached.path.match(pattern))
+    ]
+    if argument and len(kept) == len(chat.pending):
+        raise UsageError(f"{argument} is not waiting to be sent.")
+    chat.pending = kept
+    _say_pending(chat)
+
+
+def tools(chat: Chat, argument: str) -> None:
+    conversation = chat.conversation
+    toolbox = conversation.toolbox
+    by_server: dict[str, list[tuple[str, str, str]]] = {}
+    for name, connected in toolbox.connected.items():
+        approval = "allowed" if name in toolbox.allowed else "asks"
+        by_server.setdefault(connected.server, []).append((name, approval, _first_line(connected.tool.description)))
+    for tool in conversation.setup.request.functions:
+        by_server.setdefault("--tools", []).append((tool.name, "you answer", _first_line(tool.description)))
+    for server, rows in by_server.items():
+        say(server, "bold")
+        say_table((), rows, indent="  ")
+    if not by_server:
+        say("An agent has its own tools." if conversation.agent else "No tools are connected; --mcp adds some.", "dim")
+
+
+def _set_intent(chat: Chat, intent: Intent) -> None:
+    if intent:
+        chat.conversation.setup = replace(chat.conversation.setup, intent=intent)
+    chat.say_status()
+
+
+def _set_setup(chat: Chat, setup: Setup) -> None:
+    if not chat.conversation.agent:
+        setup.target(chat.conversation.catalog)  # a mistake leaves the setup as it was
+    chat.conversation.setup = setup
+    chat.say_status()
+
+
+def _models(chat: Chat) -> list[str]:
+    """Those that the catalog knows, or else those that the server lists."""
+    target = chat.conversation.target
+    provider = chat.conversation.catalog.provider(target.provider)
+    models = provider.models
+    if not provider.facts.default_model:
+        with suppress(UnreachableError):
+            models = listing.served_models(target, keys.find(target, key_file.load()))
+    return list(dict.fromkeys([target.model, *models]))
+
+
+def _list_choices(choices: Iterable[str], current: str | None) -> None:
+    names = list(choices)
+    for name in names[:_LISTED]:
+        say(f"{'•' if name == current else ' '} {name}")
+    if len(names) > _LISTED:
+        say(f"  and {len(names) - _LISTED} more", "dim")
+
+
+def _file_names(argument: str) -> list[str]:
+    """One name, even with spaces, or else names as a shell reads them: a terminal quotes a file dragged into it."""
+    import shlex
+
+    with suppress(ValueError, OSError, RuntimeError):
+        if not Path(argument).expanduser().exists():
+            return [f"./{name}" if name == "-" else name for name in shlex.split(argument)]
+    return [argument]
+
+
+def _say_pending(chat: Chat) -> None:
+    names = [str(attached.path) for attached in chat.pending]
+    if not names:
+        say("No file goes with your next message.", "dim")
+        return
+    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    verb = "goes" if len(names) == 1 else "go"
+    say(f"{', '.join(names[:_LISTED])}{more} {verb} with your next message. /drop takes files off.", "dim")
+
+
+def _first_line(description: str | None) -> str:
+    return (description or "").strip().partition("\n")[0]

@@ -1,0 +1,64 @@
+"""The keys that are pressed while a reply streams."""
+
+import codecs
+import sys
+from collections.abc import Iterable
+
+from prompt_toolkit.input.vt100_parser import Vt100Parser
+from prompt_toolkit.key_binding import KeyPress
+from prompt_toolkit.keys import Keys
+
+from thinkcli.ui.plain.output import inert
+
+_JOB_CONTROL = (Keys.ControlZ, Keys.ControlBackslash)
+
+
+class Typeahead:
+    def __init__(self, earlier: Iterable[KeyPress] = ()) -> None:
+        self.keys: list[KeyPress] = []
+        self.text = ""
+        """What those keys spell, with a new line for Enter."""
+        self.after_stop: list[KeyPress] = []
+        self.stopped = False
+        self.toggles = 0
+        """How often Ctrl+T has been pressed."""
+        self._arrived: list[KeyPress] = []
+        self._parser = Vt100Parser(self._arrived.append)
+        self._decoder = codecs.getincrementaldecoder(sys.getfilesystemencoding())(errors="replace")
+        for press in earlier:
+            self._add(press)
+
+    def feed(self, data: bytes) -> None:
+        """Call it for every poll. An Esc is only told from the start of an arrow key when nothing follows it."""
+        if data:
+            self._parser.feed(self._decoder.decode(data))
+        else:
+            self._parser.flush()
+        arrived = self._arrived.copy()
+        self._arrived.clear()
+        while arrived:
+            press = arrived.pop(0)
+            if press.key == Keys.Escape and arrived and arrived[0].key == Keys.Enter:
+                self._add(KeyPress(Keys.ControlJ, arrived.pop(0).data))  # Alt+Enter
+            elif press.key == Keys.Escape and arrived and not arrived[0].data:
+                arrived.pop(0)  # the parser gives a key such as Alt+Left as two presses
+            elif press.key == Keys.Escape:
+                self.stopped = True
+            elif press.key == Keys.ControlT:
+                self.toggles += 1
+            elif press.key not in _JOB_CONTROL:
+                self._add(press)
+
+    def _add(self, press: KeyPress) -> None:
+        if self.stopped:
+            self.after_stop.append(press)
+            return
+        self.keys.append(press)
+        if press.key in (Keys.Enter, Keys.ControlJ):
+            self.text += "\n"
+        elif press.key == Keys.Backspace:
+            self.text = self.text[:-1]
+        elif press.key == Keys.ControlU:
+            self.text = self.text[: self.text.rfind("\n") + 1]
+        elif press.key == Keys.BracketedPaste or not isinstance(press.key, Keys):
+            self.text += inert(press.data.replace("\r\n", "\n").replace("\r", "\n"))
