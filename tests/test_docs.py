@@ -1,6 +1,7 @@
 """The docs say what the product does."""
 
 import re
+import shlex
 import subprocess
 import sys
 
@@ -41,13 +42,14 @@ def test_every_notice_code_has_one_entry_and_is_used():
 
 
 def keys(kind):
+    kind = getattr(kind, "value_type", None) or getattr(kind, "types", [kind])[0]
     fields = getattr(kind, "fields", ())
     return {field.name for field in fields}.union(*(keys(field.type) for field in fields))
 
 
 @pytest.mark.parametrize(("page", "kind"), [("settings.md", Settings), ("catalog.md", Rules), ("catalog.md", Facts)])
 def test_every_key_is_described(page, kind):
-    described = set(re.findall(r"\w+", " ".join(re.findall("`(.*?)`", (DOCS / page).read_text()))))
+    described = set(re.findall(r"\w+", " ".join(re.findall("(?s)`+(.*?)`+", (DOCS / page).read_text()))))
     assert keys(inspect.type_info(kind)) - described == set()
 
 
@@ -72,6 +74,31 @@ def weather(body):
 def test_library_examples_print_what_the_page_says(cli, host, code, output):
     host.answers(weather)
     assert python(cli, code, BASE_URL=host.url) == output
+
+
+def test_library_examples_pass_strict_mypy(cli):
+    pytest.importorskip("mypy")
+    examples = [cli.write(f"example_{at}.py", code) for at, code in enumerate(blocks("library.md", "python"))]
+    done = subprocess.run(
+        [sys.executable, "-m", "mypy", "--strict", *examples], cwd=ROOT, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout
+
+
+def test_links_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *DOCS.glob("*.md")]:
+        for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
+            headings = re.findall("(?m)^#+ (.*)", (page.parent / (path or page.name)).read_text())
+            assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings], (page, path)
+
+
+def test_the_commands_that_show_each_behaviour_run(cli):
+    command = []
+    for cell in re.findall(r"(?m)\| `([^`]*)` \|$", (DOCS / "thinking.md").read_text()):
+        if cell.startswith("thinkcli"):
+            command = cell.split()[1:-1]
+        else:
+            assert cli(*command, *shlex.split(cell)).code == 0, cell
 
 
 def test_the_library_loads_no_terminal_code(cli):

@@ -4,10 +4,11 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from tests.conftest import ROOT, SHARED, needs_shared
+from tests.conftest import KEY, ROOT, SHARED, needs_shared
 from tests.hosts import Response
 from tests.sdk_clients import CLIENTS, ERRORS
 from tests.serving import TOKEN
@@ -19,6 +20,16 @@ SHELL_TOOLS = {
     "exec_command": {"cmd": "echo five"},
     "bash": {"command": "echo five", "description": "Say five"},
 }
+MODULES = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "thinkcli-clients/node_modules")
+AGENTS = {
+    "claude": ["@anthropic-ai/claude-code-linux-x64/claude", "-p", "Sum", "--allowedTools", "Bash(echo *)"],
+    "codex": [".bin/codex", "exec", "--skip-git-repo-check", "Sum"],
+    "opencode": ["opencode-linux-x64/bin/opencode", "run", "Sum"],
+}
+OFFLINE = dict.fromkeys(
+    ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "OPENCODE_DISABLE_MODELS_FETCH", "OPENCODE_DISABLE_DEFAULT_PLUGINS"],
+    "1",
+) | {"npm_config_offline": "true"}
 pytestmark = needs_shared
 
 
@@ -49,8 +60,9 @@ def test_real_streams_reach_each_sdk_with_the_expected_split(serve, host, wire):
 
 
 @pytest.mark.skipif(not os.environ.get("THINKCLI_TEST_AGENTS"), reason="THINKCLI_TEST_AGENTS is not set")
-@pytest.mark.parametrize("agent", ["claude", "codex", "opencode"])
-def test_a_coding_agent_finishes_a_loop_against_a_strict_host(request, agent):
+@pytest.mark.parametrize("as_child", [False, True], ids=["apart", "child"])
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_coding_agent_finishes_a_loop_against_a_strict_host(request, cli, agent, as_child):
     if not os.environ.get("THINKCLI_TEST_ISOLATED"):  # run this test again, where only loopback can be reached
         again = [SHARED / "clients/isolated", sys.executable, "-m", "pytest", "-n0", request.node.nodeid]
         done = subprocess.run(again, cwd=ROOT, env=os.environ | {"THINKCLI_TEST_ISOLATED": "1"}, capture_output=True)
@@ -64,10 +76,16 @@ def test_a_coding_agent_finishes_a_loop_against_a_strict_host(request, agent):
     host = request.getfixturevalue("host")
     strict = chat_host(think, shell_tool)
     host.answers(lambda body: strict(body) if body.get("tools") else chat("A title"))
-    server = request.getfixturevalue("serve")("deepseek:deepseek-flash")
-    done = subprocess.run([SHARED / "clients/run", agent, server.url, TOKEN, "Sum"], capture_output=True, text=True)
-    assert "Ten" in done.stdout, done.stderr + server.log
+    if as_child:
+        program, *words = AGENTS[agent]
+        cli.env = {"HOME": str(cli.folder), "PATH": os.environ["PATH"], "DEEPSEEK_API_KEY": KEY} | OFFLINE
+        done = cli("serve", "deepseek:deepseek-flash", "--base-url", host.url, "--", MODULES / program, *words)
+        assert "Ten" in done.out, done.err
+    else:
+        server = request.getfixturevalue("serve")("deepseek:deepseek-flash")
+        done = subprocess.run([SHARED / "clients/run", agent, server.url, TOKEN, "Sum"], capture_output=True, text=True)
+        assert "Ten" in done.stdout, done.stderr + server.log
+    assert len([body for body in host.bodies if body.get("tools")]) == 3
     messages = [body for body in host.bodies if body.get("tools")][-1]["messages"]
     assert [it["reasoning_content"] for it in messages if it["role"] == "assistant"] == ["Step 0", "Step 1"]
     assert ["five" in it["content"] for it in messages if it["role"] == "tool"] == [True, True]
-    assert " 400 " not in server.log
