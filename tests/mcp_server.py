@@ -5,6 +5,7 @@ from pathlib import Path
 
 import anyio
 from mcp.server import MCPServer
+from mcp.types import ImageContent
 
 server = MCPServer("sums")
 
@@ -14,6 +15,11 @@ def add(a: int, b: int) -> str:
     """Add two numbers."""
     Path("ran").touch()
     return str(a + b)
+
+
+@server.tool()
+def picture() -> ImageContent:
+    return ImageContent(type="image", data="AAAA", mime_type="image/png")
 
 
 @server.tool()

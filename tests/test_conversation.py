@@ -262,9 +262,7 @@ def test_resume_with_the_picker_and_leave_with_totals(ask, talk, cli, host, colu
     terminal.send("\x04")
     terminal.finish()
     assert contents(host) == ["older", "Older answer", "more"]
-    assert "2 turns · 2,000 in (1,000 cached) · 20 out · $0.020" in terminal.text.replace(
-        "\n", " " * (columns == 80)
-    ).replace("·20", "· 20")
+    assert "2 turns · 2,000 in (1,000 cached) · 20 out · $0.020" in " ".join(terminal.text.split())
     assert "thinkcli chat --session 1" in terminal.text
 
 

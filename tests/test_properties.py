@@ -4,12 +4,16 @@ import json
 import os
 import random
 import re
+from contextlib import suppress
 
 import pytest
 
+import thinkcli
 from tests.conftest import ROOT
 from tests.streams import chat, think
+from tests.test_wire_spelling import REQUEST
 from thinkcli import AnswerDelta, Finish, SplitOptions, Splitter
+from thinkcli.catalog import Catalog
 from thinkcli.ui.markdown.spans import text_of
 from thinkcli.ui.markdown.stream import MarkdownStream
 
@@ -146,3 +150,18 @@ def test_markdown_shows_every_word_once_however_it_is_cut():
             return "".join(text_of(row) for row in found + stream.close())
 
         assert sorted(numbered(rows(cut(rng, text)))) == sorted(words), text
+
+
+REQUESTS = [
+    REQUEST,
+    *(thinkcli.translate(REQUEST, model).body for model in ("vllm:m", "openai:gpt-5", "gemini:gemini-2.5-pro")),
+]
+
+
+def test_damaged_requests_are_translated_or_refused():
+    models = Catalog().model_ids()
+    for rng in seeded(600):
+        body = scramble(rng, rng.choice(REQUESTS))
+        with suppress(thinkcli.UsageError):
+            sent = thinkcli.translate(body, rng.choice(models), thinking=rng.choice([None, "on", "off"]))
+            assert json.dumps(sent.body)

@@ -1,7 +1,9 @@
 """Tool loops, against hosts that enforce their own send-back rules."""
 
 import json
+import shlex
 import signal
+import sys
 
 import pytest
 
@@ -84,3 +86,27 @@ def test_a_missing_extra_says_how_to_install_it(cli, host, extra):
     done = cli("chat", "hi", f"--{extra}", "x", *host.flags * (extra == "mcp"), env={"PYTHONPATH": "site"})
     assert done.code == 2
     assert f"thinkcli[{extra}]" in done.err
+
+
+def test_an_image_in_a_result_reaches_the_model_as_an_image(ask, host):
+    host.answers(chat(call("picture")), chat("A dot"))
+    ask("Look", "-p", "anthropic", *MCP, "--allow", "picture")
+    (result,) = host.bodies[1]["messages"][-1]["content"]
+    assert [block["source"]["data"] for block in result["content"] if block["type"] == "image"] == ["AAAA"]
+
+
+ENDLESS_PAGES = """
+import json, sys
+for message in map(json.loads, sys.stdin):
+    hello = dict(protocolVersion="2025-06-18", capabilities={"tools": {}}, serverInfo={"name": "s", "version": "1"})
+    result = {"initialize": hello, "tools/list": {"tools": [], "nextCursor": "again"}}.get(message["method"])
+    answer = {"result": result} if result else {"error": {"code": -32601, "message": "No such method"}}
+    if "id" in message:
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"]} | answer), flush=True)
+"""
+
+
+def test_a_server_that_repeats_its_cursor(ask, cli):
+    done = ask("hi", "--mcp", shlex.join([sys.executable, str(cli.write("pages.py", ENDLESS_PAGES))]))
+    assert done.code == 2
+    assert "repeats a cursor" in done.err

@@ -90,35 +90,35 @@ def _only_recorded_requests(earlier: Expectations) -> bool:
 
 
 def _expectations(exchange: Exchange, reply: Reply, catalog: Catalog) -> Expectations:
-    sent = exchange.translation
-    intent = sent.request.intent if sent.request else Intent()
+    translation = exchange.translation
+    intent = translation.request.intent if translation.request else Intent()
     tools = [
         ExpectedTool(tool.name, jsontext.dumps(tool.parameters), None if name == tool.name else name)
-        for name, tool in sent.split.tools.items()
+        for name, tool in translation.split.tools.items()
         if name != tool.name or reply.found("tool-call-recovered", "tool-name-damaged")
     ]
-    accepted = {} if reply.failure else _accepted_fields(sent, intent, catalog)
+    accepted = {} if reply.failure else _accepted_fields(translation, intent, catalog)
     return Expectations(
         expectations.FORMAT,
         "recorded",
-        provider=sent.target.provider,
-        models=[sent.target.model],
-        wire=sent.target.wire,
+        provider=translation.target.provider,
+        models=[translation.target.model],
+        wire=translation.target.wire,
         status=exchange.status,
-        tags=sent.split.tags,
-        stop_sequences=sent.split.stop_sequences,
-        max_tokens=sent.split.max_tokens if reply.finish == "length" else None,
-        literal_markers=sent.split.literal_markers,
+        tags=translation.split.tags,
+        stop_sequences=translation.split.stop_sequences,
+        max_tokens=translation.split.max_tokens if reply.finish == "length" else None,
+        literal_markers=translation.split.literal_markers,
         tools=tools,
         # A model that cannot stop was never asked to, so its reasoning is no fault.
-        intent=intent if intent.mode != "off" or sent.split.thinking_off else Intent(),
+        intent=intent if intent.mode != "off" or translation.split.thinking_off else Intent(),
         requests=[ExpectedRequest(intent=intent or None, has=accepted)] if accepted else [],
     )
 
 
-def _accepted_fields(sent: Translation, intent: Intent, catalog: Catalog) -> dict[str, object]:
+def _accepted_fields(translation: Translation, intent: Intent, catalog: Catalog) -> dict[str, object]:
     """Whatever the catalog adds to a bare request, and this provider was seen to accept."""
-    target = catalog.provider(sent.target.provider).target(sent.target.model, sent.target.wire)
+    target = catalog.provider(translation.target.provider).target(translation.target.model, translation.target.wire)
     usual = translate(Request((text_message("user", "Hello"),), intent=intent), target).body
     scalars = {path: value for path, value in paths.leaves(usual) if not isinstance(value, list)}
-    return {path: value for path, value in scalars.items() if paths.get(sent.body, path) == value}
+    return {path: value for path, value in scalars.items() if paths.get(translation.body, path) == value}

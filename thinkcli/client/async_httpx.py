@@ -45,15 +45,15 @@ class HttpxTransport:
         """The caller closes its own client, and a shared one closes with the event loop."""
 
 
-async def _head(client: httpx.AsyncClient, sent: httpx.Request) -> httpx.Response:
+async def _head(client: httpx.AsyncClient, outgoing: httpx.Request) -> httpx.Response:
     redirects = 0
     while True:
-        response = await client.send(sent, stream=True, follow_redirects=False)
+        response = await client.send(outgoing, stream=True, follow_redirects=False)
         if response.next_request is None:
             return response
         await response.aclose()
-        http.check_redirect(sent, response.next_request, redirects)
-        sent = response.next_request
+        http.check_redirect(outgoing, response.next_request, redirects)
+        outgoing = response.next_request
         redirects += 1
 
 

@@ -185,22 +185,22 @@ class Exchange:
         return reply
 
     def _heal(self, reply: Reply) -> Notice | None:
-        sent = self.translation
-        if not (reply.failure and self._policy.heal and sent.request and self.lesson is None):
+        translation = self.translation
+        if not (reply.failure and self._policy.heal and translation.request and self.lesson is None):
             return None
         from thinkcli.core.request import healing
 
-        lesson = healing.lesson_in(reply, sent.request.intent, sent.target)
+        lesson = healing.lesson_in(reply, translation.request.intent, translation.target)
         if lesson is None:
             return None
-        healed = translate(sent.request, healing.apply(lesson, sent.target), sent.extra)
-        if healed.body == sent.body:
+        healed = translate(translation.request, healing.apply(lesson, translation.target), translation.extra)
+        if healed.body == translation.body:
             return None
         self.lesson = lesson
-        self.translation = replace(healed, split=replace(sent.split, thinking_off=healed.split.thinking_off))
-        changes = " ".join(notice.message for notice in healed.notices if notice not in sent.notices)
+        self.translation = replace(healed, split=replace(translation.split, thinking_off=healed.split.thinking_off))
+        changes = " ".join(notice.message for notice in healed.notices if notice not in translation.notices)
         refusal = self.redactor().text(reply.failure.message)
-        settings = healing.as_settings(lesson, sent.target)
+        settings = healing.as_settings(lesson, translation.target)
         message = f"Sent once more, after: {refusal}\n{changes}\nTo keep this, add to the settings:\n{settings}\n"
         return Notice("setting-healed", message.replace("\n\n", "\n"))
 

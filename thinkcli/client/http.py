@@ -51,10 +51,10 @@ def build(client: httpx.Client | httpx.AsyncClient, request: HttpRequest, extens
     )
 
 
-def check_redirect(sent: httpx.Request, following: httpx.Request, count: int) -> None:
+def check_redirect(outgoing: httpx.Request, following: httpx.Request, count: int) -> None:
     """A redirect is followed only if it repeats the request on the same scheme, host and port."""
-    same_origin = (sent.url.scheme, sent.url.netloc) == (following.url.scheme, following.url.netloc)
-    if count == MAX_REDIRECTS or following.method != sent.method or not same_origin:
+    same_origin = (outgoing.url.scheme, outgoing.url.netloc) == (following.url.scheme, following.url.netloc)
+    if count == MAX_REDIRECTS or following.method != outgoing.method or not same_origin:
         elsewhere = f"{following.url.scheme}://{following.url.netloc.decode()}"
         raise TransportError(
             f"it redirects to {elsewhere}, and a key never follows; check the base URL", retryable=False

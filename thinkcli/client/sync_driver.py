@@ -72,17 +72,17 @@ class Transport:
                 watchdog.watch(info["return_value"])
             self._trace(event, info)
 
-        sent = http.build(client, request, {"trace": trace})
+        outgoing = http.build(client, request, {"trace": trace})
         redirects = 0
         try:
             with watchdog:
                 while True:
-                    response = client.send(sent, stream=True, follow_redirects=False)
+                    response = client.send(outgoing, stream=True, follow_redirects=False)
                     if response.next_request is None:
                         return response
                     response.close()
-                    http.check_redirect(sent, response.next_request, redirects)
-                    sent = response.next_request
+                    http.check_redirect(outgoing, response.next_request, redirects)
+                    outgoing = response.next_request
                     redirects += 1
         except httpx.TransportError:
             if watchdog.fired:

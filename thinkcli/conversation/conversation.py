@@ -95,11 +95,13 @@ class Conversation:
         target = self.target
         request, notices = self._request(new, target)
         if self._body_as_is is None:
-            sent = translate(request, target, self.setup.extra)
+            translation = translate(request, target, self.setup.extra)
         else:
-            sent = as_it_is(self._body_as_is, request, target)
-        self._enforce(sent.notices)
-        return replace(sent, findings=sent.findings + notices, split=self._split_options(sent.split))
+            translation = as_it_is(self._body_as_is, request, target)
+        self._enforce(translation.notices)
+        return replace(
+            translation, findings=translation.findings + notices, split=self._split_options(translation.split)
+        )
 
     def send(self, new: Sequence[Message], user: User) -> Reply:
         """Add messages, then ask until there is a final reply."""
@@ -140,10 +142,12 @@ class Conversation:
 
     def ask_aside(self, prompt: str, show: Show) -> Reply:
         """One request to the same model that is no part of the conversation."""
-        sent = translate(
+        translation = translate(
             Request((text_message("user", prompt),), intent=self.setup.intent), self.target, self.setup.extra
         )
-        return self._provider_turn(replace(sent, findings=[], split=self._split_options(sent.split))).play(show)
+        return self._provider_turn(
+            replace(translation, findings=[], split=self._split_options(translation.split))
+        ).play(show)
 
     def save(self, show: Show) -> None:
         try:
@@ -177,9 +181,9 @@ class Conversation:
         if self.policy.strict and unmet:
             raise UsageError(f"Nothing was sent, because of --strict: {' '.join(unmet)}")
 
-    def _provider_turn(self, sent: Translation) -> ProviderTurn:
-        key = keys.find(sent.target, key_file.load())
-        exchange = Exchange(sent, key, self.policy.retry, keep_body=bool(self.policy.record))
+    def _provider_turn(self, translation: Translation) -> ProviderTurn:
+        key = keys.find(translation.target, key_file.load())
+        exchange = Exchange(translation, key, self.policy.retry, keep_body=bool(self.policy.record))
         return ProviderTurn(exchange, bool(key), _LINGER if self.policy.painted else 0)
 
     def _next_turn(self, user: User) -> Turn:

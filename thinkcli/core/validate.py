@@ -24,6 +24,8 @@ def convert(data: Any, kind: type[T], source: str, under: str = "", known: Itera
     """`data` as `kind`. A mistake names `source`, the key (below `under`) and the nearest key of `kind` or `known`."""
     try:
         return msgspec.convert(data, kind, strict=False)
+    except UnicodeEncodeError:
+        raise UsageError(f"{source}: A name or a choice holds half of a surrogate pair, which is not text.") from None
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at `$")
         key = (under + place.rstrip("`")).strip(".")

@@ -27,14 +27,14 @@ def split_differences(expected: ExpectedSplit, reply: Reply) -> Iterator[str]:
         yield _text_diff(name, wanted, found or "") if isinstance(wanted, str) else _differs(name, wanted, found)
 
 
-def request_differences(expected: ExpectedRequest, sent: Translation) -> Iterator[str]:
-    if expected.url and expected.url != sent.url:
-        yield _differs("url", expected.url, sent.url)
+def request_differences(expected: ExpectedRequest, translation: Translation) -> Iterator[str]:
+    if expected.url and expected.url != translation.url:
+        yield _differs("url", expected.url, translation.url)
     for path, wanted in [*paths.leaves(expected.has), *((path, _ABSENT) for path in expected.lacks)]:
-        found = paths.get(sent.body, path, _ABSENT)
+        found = paths.get(translation.body, path, _ABSENT)
         if found != wanted or isinstance(found, bool) != isinstance(wanted, bool):
             yield _differs(path, wanted, found)
-    codes = sorted({notice.code for notice in sent.notices})
+    codes = sorted({notice.code for notice in translation.notices})
     if expected.notices is not None and codes != sorted(expected.notices):
         yield _differs("notices", expected.notices, codes)
 

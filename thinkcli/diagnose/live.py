@@ -186,7 +186,7 @@ class LiveProbe:
         if called.accepted and not called.reply.tool_calls and self._rules.can_stop and called.thoughts:
             intent = Intent("off")  # small models think until the limit, and only call a tool when they do not think
             prompt = _PLAIN_TOOL_QUESTION
-            called = self._ask("tool (thinking off)", Question(intent, [prompt], _TOOLS))
+            called = self._ask("tool (thinking off)", Question(intent, [prompt], _TOOLS, temperature=0))
         calls = called.reply.tool_calls if called.accepted else []
         if not calls:
             unused = Verdict("unsure", "The tool was accepted, but the model did not call it.", called)

@@ -68,9 +68,9 @@ class Case:
             intent = expected.intent or self.expects.intent
             for model in self.models(provider, wanted, expected.models):
                 try:
-                    sent = self._translate(expected, provider, model)
+                    translation = self._translate(expected, provider, model)
                     differences = list(
-                        request_differences(replace(expected, url=None) if inherited else expected, sent)
+                        request_differences(replace(expected, url=None) if inherited else expected, translation)
                     )
                 except UsageError as error:
                     differences = [str(error)]

@@ -37,6 +37,7 @@ class Question(NamedTuple):
     stream: bool = True
     extra: Json | None = None
     target: Target | None = None
+    temperature: float | None = None
 
 
 class Sample(NamedTuple):
@@ -125,7 +126,7 @@ class ProbeClient:
         request = Request(
             tuple(question.messages),
             question.tools,
-            sampling=Sampling(limit),
+            sampling=Sampling(limit, question.temperature),
             intent=question.intent,
             stream=question.stream,
         )

@@ -131,7 +131,7 @@ async def _read_body(request: web.BaseRequest) -> tuple[Json, int]:
 
 def _count_tokens(body: Json, wire: Wire) -> int:
     request = read_request(body, wire=wire)
-    tools = estimate_tokens(jsontext.dumps(body["tools"])) if request.tools else 0
+    tools = estimate_tokens(jsontext.dumps(request.tools)) if request.tools else 0
     return tools + sum(3 + sum(map(_tokens_in, message.parts)) for message in request.messages)
 
 

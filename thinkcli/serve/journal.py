@@ -68,17 +68,17 @@ class Journal:
         from thinkcli.captures.recorder import redacted_body
 
         assert self.record and exchange.reply
-        sent = exchange.translation
+        translation = exchange.translation
         redactor = exchange.redactor()
         own = {
-            "provider": sent.target.provider,
-            "model": sent.target.model,
+            "provider": translation.target.provider,
+            "model": translation.target.model,
             "client_request": redactor.body(client_request),
         }
         body = redacted_body(exchange).decode(errors="replace")
         seconds = exchange.reply.timing.total or 0
         text = har.entry_file(
-            redactor.url(sent.url), redactor.body(sent.body), exchange.status or 0, body, seconds, own
+            redactor.url(translation.url), redactor.body(translation.body), exchange.status or 0, body, seconds, own
         )
         paths = (self.record / f"{number:04}.har" for number in self._file_numbers)
         try:

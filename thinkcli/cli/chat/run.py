@@ -153,15 +153,17 @@ def _print_json(view: JsonView, conversation: Conversation, with_code: bool) -> 
         say_json(result | {"message": for_scripts(replies[-1]), "session": conversation.session.id})
 
 
-def _show_dry_run(sent: Translation, as_json: bool) -> None:
-    shown = sent.shown(with_key=not sent.target.key_optional or bool(keys.source(sent.target, key_file.load())))
+def _show_dry_run(translation: Translation, as_json: bool) -> None:
+    shown = translation.shown(
+        with_key=not translation.target.key_optional or bool(keys.source(translation.target, key_file.load()))
+    )
     if as_json:
-        say_json(shown | {"notices": [notice.summary() for notice in sent.notices]})
+        say_json(shown | {"notices": [notice.summary() for notice in translation.notices]})
         return
     say(f"POST {shown['url']}", "bold")
     for name, value in shown["headers"].items():
         say(f"{name}: {value}", "dim")
     say("\n" + jsontext.dumps(shown["body"], indent=2))
-    for notice in sent.notices:
+    for notice in translation.notices:
         for line in asides(notice):
             warn(*line)

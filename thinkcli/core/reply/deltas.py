@@ -1,4 +1,4 @@
-"""Make one field's deltas add up, whether the host sends increments or snapshots."""
+"""Make one field's deltas add up, whether the provider sends increments or snapshots."""
 
 import re
 
@@ -45,7 +45,7 @@ class Deltas:
         return delta if len(first) == 1 else ""
 
     def _join_pairs(self, delta: str) -> str:
-        """Hosts that count in UTF-16 can cut an emoji in two."""
+        """Providers that count in UTF-16 can cut an emoji in two."""
         text, self._half_pair = self._half_pair + delta, ""
         if "\ud800" <= text[-1:] <= "\udbff":
             text, self._half_pair = text[:-1], text[-1]

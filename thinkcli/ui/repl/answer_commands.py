@@ -13,7 +13,7 @@ from thinkcli.store import files
 from thinkcli.ui.plain.facts import totals
 from thinkcli.ui.plain.output import inert, is_capable, say
 from thinkcli.ui.plain.view import View
-from thinkcli.ui.repl.chat import Chat
+from thinkcli.ui.repl.chat import Chat, remark
 from thinkcli.ui.terminal.pager import Pager
 from thinkcli.ui.terminal.panel import panel
 from thinkcli.ui.terminal.screen import Screen
@@ -25,7 +25,7 @@ def copy(chat: Chat, argument: str) -> None:
         raise UsageError("This terminal has no clipboard. /save FILE writes the answer to a file.")
     # What is pasted into a shell must not carry control characters either.
     Screen().write(f"\x1b]52;c;{b64encode(inert(text).encode()).decode()}\x07")
-    say(f"Copied {what}, {len(text):,} characters.", "dim")
+    remark(f"Copied {what}, {len(text):,} characters.")
 
 
 def save(chat: Chat, argument: str) -> None:
@@ -39,10 +39,10 @@ def save(chat: Chat, argument: str) -> None:
     if files.holds_data(path):
         choice = View().choose(f"{path} exists. Replace it?", ("yes", "no"))
         if choice is None or choice.position != 0:
-            say("Nothing was saved.", "dim")
+            remark("Nothing was saved.")
             return
     files.write(path, text if text.endswith("\n") else f"{text}\n")
-    say(f"Saved {what} in {path}.", "dim")
+    remark(f"Saved {what} in {path}.")
 
 
 def reasoning(chat: Chat, argument: str) -> None:
@@ -72,7 +72,7 @@ def request(chat: Chat, argument: str) -> None:
 
 
 def usage(chat: Chat, argument: str) -> None:
-    say(totals(chat.conversation.messages))
+    remark(totals(chat.conversation.messages), "")
 
 
 def _answer_or_block(chat: Chat, number: str) -> tuple[str, str]:

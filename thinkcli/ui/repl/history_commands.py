@@ -20,7 +20,7 @@ from thinkcli.ui.plain.reports import count_of
 from thinkcli.ui.plain.sessions import show_list
 from thinkcli.ui.plain.text_views import PlainView
 from thinkcli.ui.plain.view import View
-from thinkcli.ui.repl.chat import Chat
+from thinkcli.ui.repl.chat import Chat, remark
 from thinkcli.ui.terminal.screen import Screen
 from thinkcli.ui.terminal.transcript import show_transcript
 
@@ -40,14 +40,14 @@ def compact(chat: Chat, argument: str) -> None:
     def summarise(view: View) -> None:
         turns = compaction.compact(chat.conversation, view.show)
         view.pause()
-        say(f"The model now gets a summary in place of {count_of(turns, 'turn')}. The store keeps them whole.", "dim")
+        remark(f"The model now gets a summary in place of {count_of(turns, 'turn')}. The store keeps them whole.")
 
     chat.in_view(summarise)
 
 
 def new(chat: Chat, argument: str) -> None:
     chat.conversation.switch_to(Session())
-    say("New conversation.", "dim")
+    remark("New conversation.")
 
 
 def resume(chat: Chat, argument: str) -> None:
@@ -73,7 +73,7 @@ def recall(chat: Chat) -> None:
     asked = history.last_prompt(messages)
     if asked is None:
         return
-    say(f"Resumed at turn {sum(message.role == 'user' for message in messages) + 1}.", "dim")
+    remark(f"Resumed at turn {sum(message.role == 'user' for message in messages) + 1}.")
     prompt = sessions.typed_text(messages[asked])
     if len(prompt) > _RECALLED_PROMPT:
         prompt = f"{prompt[:_RECALLED_PROMPT]}…"

@@ -23,7 +23,7 @@ from thinkcli.ui.plain.facts import totals
 from thinkcli.ui.plain.output import is_capable, say, warn
 from thinkcli.ui.plain.view import View
 from thinkcli.ui.repl import commands, history_commands
-from thinkcli.ui.repl.chat import Chat
+from thinkcli.ui.repl.chat import Chat, remark
 from thinkcli.ui.repl.prompt import new_prompt
 from thinkcli.ui.terminal import keyboard
 from thinkcli.ui.terminal.typeahead import Typeahead
@@ -53,7 +53,7 @@ class Repl:
             self._prompt = new_prompt(self._chat)
             self._chat.say_status()
             history_commands.recall(self._chat)
-            say("/help lists commands; Ctrl+D leaves.", "dim")
+            remark("/help lists commands; Ctrl+D leaves.")
             while self._read_and_handle():
                 pass
             self._say_how_to_resume()
@@ -117,14 +117,14 @@ class Repl:
         if not (turn and turn.reply):
             return
         if turn.reply.found("context-too-long"):
-            say("/compact summarises the older turns, and /retry then sends this again. /undo takes it back.", "dim")
+            remark("/compact summarises the older turns, and /retry then sends this again. /undo takes it back.")
         elif turn.reply.finish in ("error", "truncated", "cancelled"):
-            say("/retry sends your message again.", "dim")
+            remark("/retry sends your message again.")
 
     def _say_how_to_resume(self) -> None:
         conversation = self._chat.conversation
         if conversation.messages:
-            say(totals(conversation.messages), "dim")
+            remark(totals(conversation.messages))
         session = conversation.session
         if session.id and conversation.messages:
             agent = ["--acp", Redactor().command(conversation.agent.command)] if conversation.agent else []

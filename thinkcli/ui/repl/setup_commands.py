@@ -15,7 +15,7 @@ from thinkcli.core.model.intent import Intent
 from thinkcli.store import attachments, key_file
 from thinkcli.store.setup import Setup
 from thinkcli.ui.plain.output import say, say_table
-from thinkcli.ui.repl.chat import Chat
+from thinkcli.ui.repl.chat import Chat, remark
 
 _LISTED = 40
 
@@ -28,14 +28,14 @@ def effort(chat: Chat, argument: str) -> None:
     _set_intent(chat, Intent(effort=argument.lower() or None))  # type: ignore[arg-type]
     if argument:
         return
-    say(f"/effort takes {', '.join(get_args(Effort))}.")
+    remark(f"/effort takes {', '.join(get_args(Effort))}.", "")
     if not chat.conversation.agent:
         able = Abilities.of(chat.conversation.target)
         own = ["off"] * able.can_stop + list(able.efforts)
         if able.budget and not able.efforts:
-            say("This model has a budget, so each level stands for a number of tokens.")
+            remark("This model has a budget, so each level stands for a number of tokens.", "")
         else:
-            say(f"This model has {', '.join(own)}." if able.efforts else "This model has no levels of its own.")
+            remark(f"This model has {', '.join(own)}." if able.efforts else "This model has no levels of its own.", "")
 
 
 def budget(chat: Chat, argument: str) -> None:
@@ -51,7 +51,7 @@ def model(chat: Chat, argument: str) -> None:
         raise UsageError("An agent chooses its own model.")
     if not argument:
         _list_choices(_models(chat), conversation.target.model)
-        say("/model MODEL or /model PROVIDER:MODEL changes it. Tab completes.", "dim")
+        remark("/model MODEL or /model PROVIDER:MODEL changes it. Tab completes.")
         return
     catalog = conversation.catalog
     provider, name = (argument, None) if argument.lower() in catalog.names else catalog.split_id(None, argument)
@@ -64,14 +64,14 @@ def preset(chat: Chat, argument: str) -> None:
     elif chat.settings.presets:
         _list_choices(chat.settings.presets, None)
     else:
-        say("There are no presets. `thinkcli config set presets.NAME.model MODEL` makes one.", "dim")
+        remark("There are no presets. `thinkcli config set presets.NAME.model MODEL` makes one.")
 
 
 def system(chat: Chat, argument: str) -> None:
     conversation = chat.conversation
     if argument:
         conversation.setup = replace(conversation.setup, system=None if argument.lower() == "off" else argument)
-    say(f"System prompt: {conversation.setup.system or 'none'}", "dim")
+    remark(f"System prompt: {conversation.setup.system or 'none'}")
 
 
 def file(chat: Chat, argument: str) -> None:
@@ -108,7 +108,7 @@ def tools(chat: Chat, argument: str) -> None:
         say(server, "bold")
         say_table((), rows, indent="  ")
     if not by_server:
-        say("An agent has its own tools." if conversation.agent else "No tools are connected; --mcp adds some.", "dim")
+        remark("An agent has its own tools." if conversation.agent else "No tools are connected; --mcp adds some.")
 
 
 def _set_intent(chat: Chat, intent: Intent) -> None:
@@ -156,11 +156,11 @@ def _file_names(argument: str) -> list[str]:
 def _say_pending(chat: Chat) -> None:
     names = [str(attached.path) for attached in chat.pending]
     if not names:
-        say("No file goes with your next message.", "dim")
+        remark("No file goes with your next message.")
         return
     more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
     verb = "goes" if len(names) == 1 else "go"
-    say(f"{', '.join(names[:_LISTED])}{more} {verb} with your next message. /drop takes files off.", "dim")
+    remark(f"{', '.join(names[:_LISTED])}{more} {verb} with your next message. /drop takes files off.")
 
 
 def _first_line(description: str | None) -> str:
