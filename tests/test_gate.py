@@ -99,6 +99,13 @@ def test_efforts_that_are_dropped_are_accepted_but_not_effective(gate, host):
     assert (checks["on"]["usage"]["reasoning_tokens"], checks["on"]["timing"]["total"] > 0) == (50, True)
 
 
+def test_one_long_thought_by_chance_is_no_effect(gate, host):
+    lucky = iter([model()])
+    flat = model("drops efforts")
+    host.answers(lambda body: (next(lucky, flat) if body.get("reasoning_effort") == "max" else flat)(body))
+    assert results(gate("--json"), "unsure") == ["efforts-effective"]
+
+
 def test_a_failure_names_its_request_and_its_cure(gate, host):
     host.answers(model("ignores off"))
     done = gate("-m", "glm-5.2", "--json")

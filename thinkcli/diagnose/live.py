@@ -29,7 +29,7 @@ _CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required
 _TOOLS = (Tool("get_weather", "The weather in a city right now.", _CITY),)
 _TOOL_QUESTION = text_message("user", "Do I need a coat in Oslo right now? Think briefly, then call get_weather.")
 _PLAIN_TOOL_QUESTION = text_message("user", "What is the weather in Oslo right now? Use get_weather.")
-_FIXED_REQUESTS = 11
+_FIXED_REQUESTS = 13
 _CHECKS = (
     "default",
     "on",
@@ -166,7 +166,20 @@ class LiveProbe:
             accepted = Verdict("pass", f"Accepted; {sample.thoughts or 'no reasoning'}.", sample)
             yield f"effort-{level}", not_accepted(sample) or accepted
         if len(levels) > 1:
-            yield "efforts-effective", verdicts.efforts_take_effect(samples[0], samples[-1], samples)
+            yield "efforts-effective", self._effect(samples)
+
+    def _effect(self, samples: list[Sample]) -> Verdict:
+        """Replies vary in length by chance, so an effect has to show in every pairing of two replies a level."""
+        first = verdicts.efforts_take_effect(samples[0], samples[-1], samples)
+        if first.result != "pass":
+            return first
+        levels = self._rules.effort.offered
+        low, high = (self._ask(f"effort-{it} (again)", Question(Intent(effort=it))) for it in (levels[0], levels[-1]))
+        for lower, higher in ((samples[0], high), (low, samples[-1]), (low, high)):
+            verdict = verdicts.efforts_take_effect(lower, higher, [*samples, low, high])
+            if verdict.result != "pass":
+                break
+        return verdict
 
     def _whole(self, question: Question, streamed: Sample) -> Verdict:
         whole = self._ask("whole", question)
@@ -184,9 +197,11 @@ class LiveProbe:
         prompt = _TOOL_QUESTION
         called = self._ask("tool", Question(intent, [prompt], _TOOLS))
         if called.accepted and not called.reply.tool_calls and self._rules.can_stop and called.thoughts:
-            intent = Intent("off")  # small models think until the limit, and only call a tool when they do not think
-            prompt = _PLAIN_TOOL_QUESTION
-            called = self._ask("tool (thinking off)", Question(intent, [prompt], _TOOLS, temperature=0))
+            # Small models think until the limit, and only call a tool when they do not think.
+            plainly = Question(Intent("off"), [_PLAIN_TOOL_QUESTION], _TOOLS, temperature=0)
+            again = self._ask("tool (thinking off)", plainly)
+            if again.accepted:
+                intent, prompt, called = plainly.intent, _PLAIN_TOOL_QUESTION, again
         calls = called.reply.tool_calls if called.accepted else []
         if not calls:
             unused = Verdict("unsure", "The tool was accepted, but the model did not call it.", called)
