@@ -89,7 +89,7 @@ SHAPES = {
 }
 
 
-TOOLS = [{"type": "function", "function": {"name": "write", "parameters": {"type": "object"}}}]
+TOOLS = [{"type": "function", "function": {"name": "write", "description": "Write.", "parameters": {"type": "object"}}}]
 MODELS = {
     "anthropic": "anthropic:claude-haiku-5-5",
     "responses": "openai:gpt-6-sol",

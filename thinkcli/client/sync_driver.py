@@ -16,7 +16,7 @@ from thinkcli.client.exchange import DRAIN_TIMEOUT, Exchange, HttpRequest, Trans
 from thinkcli.client.proxies import proxy_for
 from thinkcli.core.model.events import Event
 
-_TRICKLE = 8192  # bytes
+_TRICKLE = 32_768  # bytes
 
 
 class Transport:

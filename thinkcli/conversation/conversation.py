@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from thinkcli.conversation.acp.agent import Agent
     from thinkcli.conversation.structured import Schema
 
-_LINGER = 0.04
+_LINGER = 0.05  # one frame
 
 
 class Policy(Struct, frozen=True, kw_only=True):

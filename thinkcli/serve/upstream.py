@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
@@ -12,6 +13,10 @@ from thinkcli.client import compression
 from thinkcli.client.async_driver import AsyncTransport, RawResponse
 from thinkcli.client.exchange import CONNECT_TIMEOUT, DRAIN_TIMEOUT, HttpRequest, TransportError, timed_out
 from thinkcli.client.proxies import proxy_for
+
+_GATHER = 0.01  # seconds
+_TRICKLE = 8192  # bytes
+_QUICK_CHUNKS = 8
 
 
 class AiohttpTransport:
@@ -24,7 +29,7 @@ class AiohttpTransport:
             async with asyncio.timeout(request.deadline):
                 response = await self._post(request)
             try:
-                yield RawResponse(response.status, response.headers, response.content.iter_any())
+                yield RawResponse(response.status, response.headers, _gathered(response))
             finally:
                 response.release()  # it closes the connection unless the body was read to its end
         except aiohttp.ConnectionTimeoutError:
@@ -56,6 +61,26 @@ class AiohttpTransport:
                 raise
         # The provider closed an idle connection just as it was used again.
         return await session.post(request.url, data=request.body, headers=request.headers, allow_redirects=False)
+
+
+async def _gathered(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    """Waking costs ten times what a delta does. So while small chunks keep coming quickly, they are left to gather."""
+    quick = 0
+    waiting_since = time.monotonic()
+    async for chunk in response.content.iter_any():
+        quick = quick + 1 if len(chunk) < _TRICKLE and time.monotonic() - waiting_since < _GATHER / 2 else 0
+        transport = response.connection.transport if response.connection else None
+        if quick < _QUICK_CHUNKS or transport is None:
+            yield chunk
+        else:
+            transport.pause_reading()
+            try:
+                yield chunk
+                await asyncio.sleep(_GATHER)
+            finally:
+                if not transport.is_closing():
+                    transport.resume_reading()
+        waiting_since = time.monotonic()
 
 
 def transport_for(url: str) -> AsyncTransport:

@@ -10,6 +10,8 @@ class Deltas:
     def __init__(self) -> None:
         self.cumulative: bool | None = None
         self.waiting = False
+        self.plain = False
+        """The deltas are known to be increments, and nothing is held."""
         self._first: list[str] = []
         self._snapshot = ""
         self._half_pair = ""
@@ -22,7 +24,8 @@ class Deltas:
         elif self.cumulative:
             delta, self._snapshot = delta.removeprefix(self._snapshot), delta
         if self._half_pair or (not delta.isascii() and _SURROGATE.search(delta)):
-            return self._join_pairs(delta)
+            delta = self._join_pairs(delta)
+        self.plain = self.cumulative is False and not self._half_pair
         return delta
 
     def release(self) -> str:

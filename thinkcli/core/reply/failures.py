@@ -18,15 +18,14 @@ def find(event: Json, marked: bool) -> Failure | None:
             return read({"code": status["status_code"], "message": status.get("status_msg")})
 
     error = event.get("error")
-    if isinstance(error, dict):
-        if any(error.values()):
-            return read(error)
-    elif error:
+    if error and not isinstance(error, dict):
         return read(event | {"message": error})
+    if error and any(error.values()):
+        return read(error)
 
     if marked or event.get("type") == "error" or event.get("object") == "error":
         return read(event)
-    if "choices" not in event:
+    if "choices" not in event and ("detail" in event or "message" in event or "msg" in event):
         has_words = isinstance(event.get("message") or event.get("msg"), str)
         if "detail" in event or (has_words and ("code" in event or "error" in str(event.get("type")))):
             return read(event)

@@ -15,7 +15,7 @@ from thinkcli.core.limits import MAX_EVENT, MIB, LimitError
 
 _STATUS_LINE = r"(?:< )?HTTP/[\d.]+ (\d{3})"
 _HEADER_LINE = r"(?:< )?[\w-]+:\s"
-_RAW_BYTES = "[\udc80-\udcff]"
+_RAW_BYTES = re.compile("[\udc80-\udcff]")
 _DOCUMENT_AT_MARGIN = r"(?m)^\{"
 _GAP = r"(?:[\s,\]]|data:|\[DONE|event: ?[\w.]+?(?=\s*data:))*+"  # of an array, or of events on one line
 _MAX_RECOVERIES = 50  # each failed parse costs time in proportion to the text before it
@@ -146,7 +146,7 @@ class Framer:
             self._waiting.append(text.removeprefix(" ") if self.streamed else text)
 
     def _parse(self, text: str) -> bool:
-        if not text.isascii() and re.search(_RAW_BYTES, text):
+        if not text.isascii() and _RAW_BYTES.search(text):
             self._on_notice("invalid-utf8", "The response holds bytes that are not UTF-8.")
             text = text.encode(errors="surrogateescape").decode(errors="replace")
         try:

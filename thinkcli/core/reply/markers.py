@@ -1,7 +1,7 @@
 """The markers that models put around reasoning, answers and tool calls, as data, and how to find them in text."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
 XML_NAMES = (
@@ -80,7 +80,7 @@ _EXACT = {
 }
 _XML = [f"<{slash}{name}>" for name in XML_NAMES for slash in ("", "/")]
 _SUFFIXED = r"think:[\w-]{1,32}"
-_LONGEST = 48
+LONGEST = 48
 
 LEAD = re.compile(r"[<\[\]◁]")
 """Text with none of these holds no marker that counts once an answer has begun."""
@@ -96,6 +96,7 @@ def pattern() -> re.Pattern[str]:
     return re.compile("|".join([xml, *map(re.escape, _EXACT)]), re.ASCII)
 
 
+@lru_cache(maxsize=256)
 def classify(text: str) -> Marker:
     """What a match of `pattern` is."""
     if text in _EXACT:
@@ -113,6 +114,7 @@ def pairs_in(text: str) -> set[str]:
     return {marker.pair for marker in found if marker.kind in ("opener", "closer", "wrapper")}
 
 
+@lru_cache(maxsize=256)
 def is_unfinished(text: str) -> bool:
     """Whether more text could make `text` a marker."""
     if text in _EXACT_STARTS or text.lower() in _XML_STARTS:
@@ -122,7 +124,7 @@ def is_unfinished(text: str) -> bool:
 
 def unfinished_at(text: str, start: int, bare: bool) -> int:
     """Where a marker that `text` ends inside of begins; the end of `text` if there is none."""
-    for lead in LEAD.finditer(text, max(start, len(text) - _LONGEST)):
+    for lead in LEAD.finditer(text, max(start, len(text) - LONGEST)):
         if is_unfinished(text[lead.start() :]):
             return lead.start()
     if bare:

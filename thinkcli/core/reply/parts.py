@@ -261,6 +261,9 @@ class Parts:
             if delta is not None:
                 self.notice("bad-event", f"Expected text in {field}, and found {str(delta)[:60]}")
             return ""
+        if deltas.plain and delta.isascii():
+            self.size += len(delta)
+            return delta
         if not delta:
             return ""
         undecided = deltas.cumulative is None

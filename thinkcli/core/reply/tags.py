@@ -42,6 +42,8 @@ class TagSplitter:
 
         # What has been seen
         self._start = ""  # the reply's first few characters
+        self._watching_start = True
+        self._began_bare = False  # with what is left of gpt-oss's opener
         self._answered = False
         self._fresh = True  # no answer text since the start of the reply, or since a tool call
         self._leading = True  # nor a block
@@ -70,12 +72,15 @@ class TagSplitter:
         if self._markup is not None:
             self._markup.append(text)
             return
-        if len(self._start) < len(markers.BARE_OPENER):
-            self._start = (self._start + text).lstrip()[: len(markers.BARE_OPENER)]
-        if self._unscanned or self._fresh or self._bare or markers.LEAD.search(text):
+        if self._watching_start:
+            self._watch_start(text)
+        at_start = self._fresh and not self._pair
+        if self._unscanned or at_start or markers.LEAD.search(text) or (self._began_bare and self.undecided):
             self._scan(text, final=False)
-        else:
+        elif self._end_tokens:
             self._text(text)
+        else:
+            self._route(text)
 
     def end(self, finished: bool = False) -> list[tuple[str, Json]]:
         """The text has ended, for good or at a tool call. Returns the calls that end it, if it `finished` cleanly."""
@@ -98,9 +103,14 @@ class TagSplitter:
 
     # Scanning
 
+    def _watch_start(self, text: str) -> None:
+        self._start = (self._start + text).lstrip()[: len(markers.BARE_OPENER)]
+        self._watching_start = len(self._start) < len(markers.BARE_OPENER)
+        self._began_bare = self._start == markers.BARE_OPENER
+
     @property
     def _bare(self) -> bool:
-        return self._start == markers.BARE_OPENER and self.undecided
+        return self._began_bare and self.undecided
 
     @property
     def _at_start(self) -> bool:
@@ -111,7 +121,7 @@ class TagSplitter:
         text = self._unscanned + new
         self._unscanned = ""
         position = 0
-        may_hold_marker = self._bare or markers.LEAD.search(text)
+        may_hold_marker = markers.LEAD.search(text) or self._bare
         for found in markers.pattern().finditer(text) if may_hold_marker else ():
             marker = markers.classify(found[0])
             self._text(text[position : found.start()])
@@ -131,13 +141,15 @@ class TagSplitter:
                 self._text(found[0])
             elif found.start() < carried < position and marker.kind != "end-token":
                 self._sink.notice("tags-split", f"The marker {found[0]} is cut across deltas.")
+        if position == len(text):
+            return
         cut = len(text) if final else self._unfinished_at(text, position)
         self._text(text[position:cut])
         self._unscanned = text[cut:]
 
     def _unfinished_at(self, text: str, position: int) -> int:
-        rest = text[position:].lstrip()
-        if self._at_start and rest.startswith("t") and markers.is_unfinished(rest):
+        rest = text[position:].lstrip() if self._fresh and not self._pair else ""
+        if rest.startswith("t") and len(rest) < markers.LONGEST and markers.is_unfinished(rest):
             return len(text) - len(rest)
         return markers.unfinished_at(text, position, self._bare)
 

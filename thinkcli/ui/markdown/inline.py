@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from markdown_it.rules_inline import StateInline
     from markdown_it.token import Token
 
-_MARKUP = re.compile(r"[*_`~\[\\]")
+_MARKUP = re.compile(r"[*`~\[\\]|(?<![A-Za-z0-9])_")
+_LONE_MARK = re.compile(r"[^*_`~\[\\]*(?:\*+|`+|~+|\[)[^*_`~\[\\]*")  # nothing closes it, so it is text
 # Bold words and code spans that can be read in only one way. Most lines hold no other markup, and need no parser.
 _PLAIN_SPAN = re.compile(
     r"(?<![^\s(])\*\*(?P<bold>[^\s*_`~\[\]\\$](?:[^*_`~\[\]\\$]*[^\s*_`~\[\]\\$])?)\*\*(?=$|[\s.,:;!?)])"
@@ -31,7 +32,8 @@ def inline(source: str) -> Row:
     if not _MARKUP.search(source):
         return [(source, "")]
     pieces = _PLAIN_SPAN.split(source)
-    if not any(map(_MARKUP.search, pieces[::3])):
+    *between, last = pieces[::3]
+    if not any(map(_MARKUP.search, between)) and (not _MARKUP.search(last) or _LONE_MARK.fullmatch(last)):
         return [(text, ("", "bold", "cyan")[at % 3]) for at, text in enumerate(pieces) if text]
     if source.isascii():
         return _parsed(source)

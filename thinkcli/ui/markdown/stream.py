@@ -74,11 +74,8 @@ class MarkdownStream:
         line = self._line.getvalue()
         rows: list[Row] = [[]] if self._gap else []
         if self._table:
-            body = self._table.waiting[-_TABLE_PREVIEW:]
-            if "|" in line:
-                body.append(table.cells(line))
-                line = ""
-            rows += self._table.layout(body, self.width)
+            unfinished, line = (line, "") if "|" in line else ("", line)
+            rows += self._table.layout(_TABLE_PREVIEW, unfinished, self.width)
         elif self._header is not None:
             rows += self._prose(self._header)
         if self._paragraph:
@@ -115,8 +112,8 @@ class MarkdownStream:
             self._settle(self._paragraph.layout(line, self.width))
             self._paragraph = None
         elif self._table and "|" in line:
-            self._table.waiting.append(table.cells(line))
-            if len(self._table.waiting) >= _BATCH:
+            self._table.add(line)
+            if self._table.waiting >= _BATCH:
                 self._settle(self._table.take(self.width))
         elif self._header is not None and table.is_delimiter(line):
             self._table = table.Table(self._header, line)

@@ -28,7 +28,7 @@ def is_delimiter(line: str) -> bool:
     return "|" in line and all(re.fullmatch(":?-+:?", cell) for cell in _split(line))
 
 
-def cells(line: str) -> list[Cell]:
+def _cells(line: str) -> list[Cell]:
     return [_cell(source) for source in _split(line)]
 
 
@@ -49,36 +49,58 @@ def _cell(source: str) -> Cell:
 
 class Table:
     def __init__(self, header: str, delimiter: str) -> None:
-        self._header = [cell._replace(content=with_style(cell.content, "bold")) for cell in cells(header)]
+        self._header = [cell._replace(content=with_style(cell.content, "bold")) for cell in _cells(header)]
         self._to_right = {at for at, cell in enumerate(_split(delimiter)) if cell[0] != ":" and cell[-1] == ":"}
-        self._sizes: list[int] = []
+        self._sizes = self._widened([], self._header)
         self._begun = False
-        self.waiting: list[list[Cell]] = []
+        self._waiting: list[list[Cell]] = []
+        # The rows of each waiting record, which hold as long as the columns do.
+        self._columns: list[int] = []
+        self._laid_out: dict[int, list[Row]] = {}
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
+    def add(self, line: str) -> None:
+        self._waiting.append(_cells(line))
+        self._sizes = self._widened(self._sizes, self._waiting[-1])
 
     def take(self, width: int) -> list[Row]:
-        """The waiting rows, laid out for good."""
-        self._sizes = self._measure(self.waiting)
-        rows = self.layout(self.waiting, width)
+        """The waiting records, laid out for good."""
+        rows = self.layout(len(self._waiting), "", width)
         self._begun = True
-        self.waiting = []
+        self._waiting = []
+        self._laid_out = {}
         return rows
 
-    def layout(self, body: list[list[Cell]], width: int) -> list[Row]:
-        sizes = self._measure(body)
-        room = width - len(_GAP) * (len(sizes) - 1)
-        if sum(min(size, _NARROWEST) for size in sizes) > room:
-            return self._records(body, width)
-        cap = min(max(sizes), room)
-        while sum(min(size, cap) for size in sizes) > room:
-            cap -= 1
-        sizes = [min(size, cap) for size in sizes]
-        rule = [("─┼─".join("─" * size for size in sizes), "dim")]
-        head = [] if self._begun else [*self._rows(self._header, sizes), rule]
-        return head + [row for record in body for row in self._rows(record, sizes)]
+    def layout(self, count: int, unfinished: str, width: int) -> list[Row]:
+        """The last `count` records, and then that of an unfinished line."""
+        first = max(len(self._waiting) - count, 0)
+        extra = [_cells(unfinished)] if unfinished else []
+        columns = _fitted(self._widened(self._sizes, *extra), width)
+        if columns is None:
+            return self._records(self._waiting[first:] + extra, width)
+        if columns != self._columns:
+            self._columns = columns
+            self._laid_out = {}
+        rows = []
+        if not self._begun:
+            rows += [*self._cached_rows(-1), [("─┼─".join("─" * size for size in columns), "dim")]]
+        for position in range(first, len(self._waiting)):
+            rows += self._cached_rows(position)
+        return rows + [row for record in extra for row in self._rows(record, columns)]
 
-    def _measure(self, body: list[list[Cell]]) -> list[int]:
-        sizes = [[cell.size for cell in record] for record in (self._header, *body)]
-        return [max(2, *column) for column in zip_longest(self._sizes, *sizes, fillvalue=0)]
+    def _widened(self, sizes: list[int], *records: list[Cell]) -> list[int]:
+        measured = ([cell.size for cell in record] for record in records)
+        return [max(2, *column) for column in zip_longest(sizes, *measured, fillvalue=0)]
+
+    def _cached_rows(self, position: int) -> list[Row]:
+        """The header is at -1."""
+        if position not in self._laid_out:
+            record = self._header if position < 0 else self._waiting[position]
+            self._laid_out[position] = self._rows(record, self._columns)
+        return self._laid_out[position]
 
     def _rows(self, record: list[Cell], sizes: list[int]) -> list[Row]:
         padded = [*record, *[_EMPTY] * (len(sizes) - len(record))]
@@ -100,6 +122,19 @@ class Table:
                 rows += map(without_trailing_space, wrap([*heading.content, (": ", ""), *cell.content], width))
             rows.append([])
         return rows
+
+
+def _fitted(sizes: list[int], width: int) -> list[int] | None:
+    """The columns, with the widest narrowed until all fit. None if they cannot."""
+    room = width - len(_GAP) * (len(sizes) - 1)
+    if sum(min(size, _NARROWEST) for size in sizes) > room:
+        return None
+    for narrower, size in enumerate(sorted(sizes)):
+        share = room // (len(sizes) - narrower)
+        if size > share:
+            return [min(size, share) for size in sizes]
+        room -= size
+    return sizes
 
 
 def _wrapped(cell: Cell, width: int) -> list[Cell]:

@@ -2,7 +2,9 @@
 
 import re
 from functools import cache
+from importlib import import_module
 from itertools import accumulate
+from types import ModuleType
 
 from thinkcli.ui.markdown.spans import Row, divide, text_of
 
@@ -13,18 +15,14 @@ WIDE = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
 def cell_len(text: str) -> int:
     if text.isascii():
         return len(text)
-    import rich.cells  # slow to load, and ASCII does not need it
-
-    return rich.cells.cell_len(text)
+    return _cells().cell_len(text)  # type: ignore[no-any-return]
 
 
 def hard_breaks(text: str, width: int) -> list[int]:
     """Where each row after the first begins, if every row is filled to the last cell."""
     if text.isascii():
         return list(range(width, len(text), width))
-    import rich.cells
-
-    return list(accumulate(map(len, rich.cells.chop_cells(text, width)[:-1])))
+    return list(accumulate(map(len, _cells().chop_cells(text, width)[:-1])))
 
 
 def breaks(text: str, width: int) -> list[int]:
@@ -39,7 +37,7 @@ def breaks(text: str, width: int) -> list[int]:
             used = 0
             continue
         word = found[0].rstrip(" ")
-        size = cell_len(word)
+        size = len(word) if word.isascii() else cell_len(word)
         if used and used + size > width:
             starts.append(found.start())
             used = 0
@@ -63,8 +61,14 @@ def wrap(row: Row, width: int) -> list[Row]:
 
 
 @cache
+def _cells() -> ModuleType:
+    """It is slow to load, and ASCII does not need it."""
+    return import_module("rich.cells")
+
+
+@cache
 def _words(ascii_only: bool) -> re.Pattern[str]:
     """A word with the spaces after it. The wide ranges take milliseconds to compile."""
     if ascii_only:
         return re.compile(r"\n|(?:[^ \n]+| ) *")
-    return re.compile(rf"\n|(?:[{WIDE}][，。、；：！？）」』】》]*|[^ \n{WIDE}]+| ) *")
+    return re.compile(rf"\n|(?:[^ \n{WIDE}]+|[^ \n][，。、；：！？）」』】》]*| ) *")

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, TextIO
 
 from thinkcli.core import jsontext
@@ -36,6 +37,7 @@ def terminal_width() -> int:
     return os.get_terminal_size(sys.stdout.fileno()).columns if sys.stdout.isatty() else 0
 
 
+@cache
 def escape_for(style: str) -> str:
     """The sequence that turns on the styles with these names."""
     known = _ATTRIBUTES if os.environ.get("NO_COLOR") else _ATTRIBUTES | _COLOURS

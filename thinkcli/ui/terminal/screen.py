@@ -7,7 +7,6 @@ reflowed the rows, and can never reach the history above.
 import os
 import sys
 from collections.abc import Iterable
-from functools import cache
 
 from thinkcli.ui.markdown.spans import Row, without_trailing_space
 from thinkcli.ui.markdown.wrap import wrap
@@ -59,10 +58,10 @@ class Screen:
 
 
 def _lines(rows: Iterable[Row]) -> str:
-    escape = cache(escape_for)
+
     pieces = []
     for row in rows:
         for text, style in row:
-            pieces.append(f"{escape(style)}{text}\x1b[0m" if style and text else text)
+            pieces.append(f"{escape_for(style)}{text}\x1b[0m" if style and text else text)
         pieces.append("\n")
     return "".join(pieces)

@@ -7,7 +7,7 @@ from threading import Event as Flag
 from threading import Thread
 
 from thinkcli.core.model.choices import Display
-from thinkcli.core.model.events import Event, Finish, coalesce
+from thinkcli.core.model.events import AnswerDelta, Event, Finish, ReasoningDelta, coalesce
 from thinkcli.ui.markdown.spans import Row
 from thinkcli.ui.markdown.wrap import wrap_plain
 from thinkcli.ui.plain.view import View
@@ -15,7 +15,9 @@ from thinkcli.ui.terminal import keyboard
 from thinkcli.ui.terminal.renderer import TurnRenderer
 from thinkcli.ui.terminal.screen import Screen
 
-_FRAME = 0.05
+_FRAME = 0.05  # seconds
+_SLOW_FRAME = 0.125
+_UNREADABLY_FAST = 1000  # characters a second; at that speed, fewer frames lose nothing
 _TYPED_ROWS = 3
 _MARK_PASTES, _PLAIN_PASTES = "\x1b[?2004h", "\x1b[?2004l"
 
@@ -74,9 +76,11 @@ class TerminalView(View):
             self._stopped.set()
 
     def _paint_until_stopped(self, poll: keyboard.Poll) -> None:
-        while not self._stop.wait(_FRAME):
+        interval = _FRAME
+        while not self._stop.wait(interval):
             self._take_keys(poll())
-            self._take_events()
+            characters = self._take_events()
+            interval = _SLOW_FRAME if characters / interval > _UNREADABLY_FAST else _FRAME
             typed = self._typed_rows()
             finished, tail = self._renderer.frame(time.monotonic(), max(self._screen.height - 1 - len(typed), 1))
             self._screen.paint(finished, tail + typed)
@@ -98,8 +102,8 @@ class TerminalView(View):
             self._interrupted = True
             keyboard.interrupt()
 
-    def _take_events(self) -> None:
-        """Hand the renderer what has arrived, each run of deltas as one."""
+    def _take_events(self) -> int:
+        """Hand the renderer what has arrived, each run of deltas as one. Returns how many characters they held."""
         self._screen.measure()
         self._renderer.resize()
         arrived = [self._inbox.popleft() for _ in range(len(self._inbox))]
@@ -107,6 +111,7 @@ class TerminalView(View):
             events, times = zip(*group, strict=True)
             for event in coalesce(list(events)):
                 self._renderer.take(event, times[0])
+        return sum(len(event.text) for event, _ in arrived if isinstance(event, AnswerDelta | ReasoningDelta))
 
     def _typed_rows(self) -> list[Row]:
         if not (self.prompt_follows and self.typeahead and self.typeahead.text):

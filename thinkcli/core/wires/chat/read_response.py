@@ -53,7 +53,7 @@ class WireDecoder(Decoder):
         self._audio: list[str] = []
         self._other_choices_calls: list[tuple[Json, bool]] = []
         self._other_choices_finish: Any = None
-        self._delta_object: Any = None  # the `object` of the events that held deltas
+        self._delta_object: Any = ""  # the `object` of the events that held deltas
         self._fields_mirrored = False
         self._content_mirrors: bool | None = None
 
@@ -108,6 +108,9 @@ class WireDecoder(Decoder):
         delta = choice.get("delta")
         if type(delta) is not dict:
             delta = self.object(delta)
+        if delta and "message" not in choice and event.get("object") == self._delta_object:  # one more like the last
+            self._message(delta, whole=False)
+            return
         message = self.object(choice["message"]) if "message" in choice else None
         if message and not any(map(delta.get, _CONTENT_KEYS)):
             delta = {}  # Perplexity sends an empty delta beside the message
@@ -167,11 +170,13 @@ class WireDecoder(Decoder):
             self._signed_early = True  # so that the reasoning's part ends with its signature
             self._sign()
 
-        if type(content) is list:
+        if type(content) is str:
+            self.text.answer(content)
+        elif type(content) is list:
             self._content_parts(content)
         elif type(content) in (int, float):  # a gateway has parsed a token as JSON
             self.text.answer(str(content))
-        else:
+        elif content:
             self.text.answer(content)
         if calls:
             for fragment in self.objects(calls):
