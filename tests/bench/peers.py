@@ -35,7 +35,7 @@ def run(place):
     row("The same, peak memory", long, "mib", "MiB", "llm")
     for shape, work in (("tables", "table-heavy Markdown"), ("markdown", "mixed Markdown")):
         paced = everyone(place, f"{shape}-8000", pace=1)
-        row(f"8,000 deltas of {work} in a terminal, CPU", side_by_side(paced, 1, True), "cpu", "s", "aichat")
+        row(f"8,000 deltas of {work} in a terminal, CPU", side_by_side(paced, 3, True), "cpu", "s", "aichat")
     lag = once(*paced["thinkcli"], True).ended - float((place.folder / "last-delta").read_text())
     print(f"\nThe terminal turn exits {lag:.2f} s after its last delta.")
 

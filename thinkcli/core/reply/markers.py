@@ -92,8 +92,11 @@ _XML_STARTS = {marker[:size] for marker in _XML for size in range(1, len(marker)
 @cache
 def pattern() -> re.Pattern[str]:
     """Matches any marker. It is compiled on first use, since most replies need none."""
-    xml = f"</?(?i:{'|'.join(map(re.escape, XML_NAMES))}|{_SUFFIXED})>"
-    return re.compile("|".join([xml, *map(re.escape, _EXACT)]), re.ASCII)
+    xml = f"/?(?i:{'|'.join(map(re.escape, XML_NAMES))}|{_SUFFIXED})>"
+    # With their common < taken out, the engine tells the markers apart at one glance.
+    angled = [re.escape(marker[1:]) for marker in _EXACT if marker.startswith("<")]
+    others = [re.escape(marker) for marker in _EXACT if not marker.startswith("<")]
+    return re.compile("|".join([f"<(?:{'|'.join([xml, *angled])})", *others]), re.ASCII)
 
 
 @lru_cache(maxsize=256)

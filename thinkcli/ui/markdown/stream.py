@@ -72,6 +72,8 @@ class MarkdownStream:
             (row,) = self._fence.highlighter.lines([line], finished=False)
             return divide(row, hard_breaks(line, self.width)) if line else []
         line = self._line.getvalue()
+        if line.endswith("*") and not line.endswith("**"):
+            line = line[:-1]  # it may be half of a closer, and bold text would flicker as italic
         rows: list[Row] = [[]] if self._gap else []
         if self._table:
             unfinished, line = (line, "") if "|" in line else ("", line)
