@@ -28,26 +28,29 @@ def table(header, rows):
 
 def providers():
     catalog = Catalog()
-    hosts = [catalog.provider(name) for name in catalog.names]
+    every = [catalog.provider(name) for name in catalog.names]
     overview = [
         [
-            f"`{host.name}`",
-            host.facts.title,
-            " or ".join(f"`{name}`" for name in host.facts.keys) + " (optional)" * host.facts.key_optional or "none",
-            ", ".join(host.wires),
-            f"as `{host.lineage[-1]}`" if len(host.lineage) > 1 and not host.facts.serves else f"[below](#{host.name})",
+            f"`{provider.name}`",
+            provider.facts.title,
+            " or ".join(f"`{name}`" for name in provider.facts.keys) + " (optional)" * provider.facts.key_optional
+            or "none",
+            ", ".join(provider.wires),
+            f"as `{provider.lineage[-1]}`"
+            if len(provider.lineage) > 1 and not provider.facts.serves
+            else f"[below](#{provider.name})",
         ]
-        for host in hosts
+        for provider in every
     ]
     page = "\n" + table(["provider", "name", "key", "wires", "models"], overview)
-    for host in hosts:
-        if len(host.lineage) == 1 or host.facts.serves:
+    for provider in every:
+        if len(provider.lineage) == 1 or provider.facts.serves:
             alike = {}
-            for model in abilities_of(host):
-                name = f"`{model.model}`" + " (default)" * (model.model == host.facts.default_model)
+            for model in abilities_of(provider):
+                name = f"`{model.model}`" + " (default)" * (model.model == provider.facts.default_model)
                 alike.setdefault(tuple(model.cells()), []).append(name)
             rows = [[", ".join(names), *cells] for cells, names in alike.items()]
-            page += f"\n## {host.name}\n\n" + table(["models", *COLUMNS], rows)
+            page += f"\n## {provider.name}\n\n" + table(["models", *COLUMNS], rows)
     return page
 
 
@@ -91,7 +94,9 @@ def styled(screen):
     for row in range(screen.lines):
         for cell in (screen.buffer[row][column] for column in range(WIDTH)):
             colour = cell.fg.replace("brown", "yellow").replace("bright", "bright_")
-            text.append(cell.data, colour + " bold" * cell.bold)
+            if re.fullmatch("[0-9a-f]{6}", colour):
+                colour = f"#{colour}"
+            text.append(cell.data, f"{colour} bold" if cell.bold else colour)
         text.append("\n")
     text.rstrip()
     return text

@@ -16,7 +16,7 @@ from thinkcli.ui.terminal.renderer import TurnRenderer
 from thinkcli.ui.terminal.screen import Screen
 
 _FRAME = 0.05  # seconds
-_SLOW_FRAME = 0.125
+_SLOW_FRAME = 0.15
 _UNREADABLY_FAST = 1000  # characters a second; at that speed, fewer frames lose nothing
 _TYPED_ROWS = 3
 _MARK_PASTES, _PLAIN_PASTES = "\x1b[?2004h", "\x1b[?2004l"
