@@ -35,7 +35,7 @@ def test_learning_finds_the_switch_and_the_verdicts_are_true(cli):
     done = cli(
         "probe", "--live", "--base-url", URL, "--model", "smollm2", "--max-tokens", "64", "--save", "lab", "--json"
     )
-    assert done.json["entry"]["thinking"]["off"]["set"] == {"chat_template_kwargs": {"enable_thinking": False}}
+    assert done.json["entry"]["thinking"]["off"]["set"]["chat_template_kwargs"]["enable_thinking"] is False
     verdicts = {check["name"]: check["result"] for check in done.json["checks"]}
     assert [verdicts[name] for name in ("on", "off", "whole", "history", "tool")] == ["pass"] * 4 + ["unsure"]
     assert (

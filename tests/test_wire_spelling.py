@@ -141,3 +141,11 @@ def test_an_edited_thought_is_what_goes_back():
     edited = thinkcli.assistant_message(reply, first) | {"reasoning_content": "New"}
     messages = [{"role": "user", "content": "Go"}, edited, {"role": "tool", "tool_call_id": "a", "content": "5"}]
     assert sent("deepseek:deepseek-flash", {"messages": messages}).body["messages"][1]["reasoning_content"] == "New"
+
+
+def test_with_thinking_off_no_thought_goes_back_to_a_server_that_would_imitate_it():
+    thought = {"type": "reasoning", "id": "rs_1", "summary": [], "content": [{"type": "reasoning_text", "text": "Hm"}]}
+    said = [{"role": "user", "content": "Go"}, thought, {"role": "assistant", "content": "Four"}]
+    request = {"input": [*said, {"role": "user", "content": "More"}]}
+    bodies = [sent("llamacpp:m", request, wire="openai-responses", thinking=mode).body for mode in ("on", "off")]
+    assert [thought in body["input"] for body in bodies] == [True, False]

@@ -50,6 +50,10 @@ def fit(messages: Iterable[Message], request: Request, reader: Origin, thinks: b
     return fitted
 
 
+def without_reasoning(message: Message) -> Message:
+    return replace(message, parts=tuple(part for part in message.parts if not isinstance(part, Reasoning)))
+
+
 def _same_reader(maker: Origin, reader: Origin) -> bool:
     return maker == reader or maker == replace(reader, prefix="")
 

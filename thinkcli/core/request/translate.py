@@ -65,7 +65,8 @@ def translate(request: Request, target: Target, extra: Json | None = None) -> Tr
     _check_sendable(request, target)
     spelling = Spelling(request.intent, target, request.sampling.max_tokens)
     rules = target.rules
-    if spelling.stopped and rules.history.drop_when_off:
+    drops_reasoning = spelling.stopped and rules.history.drop_when_off
+    if drops_reasoning:
         rules = replace(rules, history=replace(rules.history, send=(), unsigned=False))
     fitting = Fitting(replace(target, rules=rules))
     _report_switch(request, spelling, fitting)
@@ -76,6 +77,8 @@ def translate(request: Request, target: Target, extra: Json | None = None) -> Tr
     request, offered = tools.fit(request, fitting)
     request = output.fit(request, given.output, fitting)
     request = history.fit(request, origin, spelling.thinks, fitting)
+    if drops_reasoning:  # a block or an item that the provider itself made would still go back
+        request = replace(request, messages=tuple(map(send_back.without_reasoning, request.messages)))
 
     stream = bool(extra.get("stream", request.stream is not False))
     body = _body(replace(request, model=target.model, stream=stream), spelling, extra, fitting)
