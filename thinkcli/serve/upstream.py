@@ -68,7 +68,11 @@ async def _gathered(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
     quick = 0
     waiting_since = time.monotonic()
     async for chunk in response.content.iter_any():
-        quick = quick + 1 if len(chunk) < _TRICKLE and time.monotonic() - waiting_since < _GATHER / 2 else 0
+        waited = time.monotonic() - waiting_since
+        if len(chunk) < _TRICKLE and waited < _GATHER / 2:
+            quick += 1
+        else:
+            quick = 0
         transport = response.connection.transport if response.connection else None
         if quick < _QUICK_CHUNKS or transport is None:
             yield chunk

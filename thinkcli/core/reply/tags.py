@@ -74,6 +74,7 @@ class TagSplitter:
             return
         if self._watching_start:
             self._watch_start(text)
+        # _at_start and _bare are spelled out here, since this runs for every delta.
         at_start = self._fresh and not self._pair
         if self._unscanned or at_start or markers.LEAD.search(text) or (self._began_bare and self.undecided):
             self._scan(text, final=False)
@@ -148,7 +149,7 @@ class TagSplitter:
         self._unscanned = text[cut:]
 
     def _unfinished_at(self, text: str, position: int) -> int:
-        rest = text[position:].lstrip() if self._fresh and not self._pair else ""
+        rest = text[position:].lstrip() if self._at_start else ""
         if rest.startswith("t") and len(rest) < markers.LONGEST and markers.is_unfinished(rest):
             return len(text) - len(rest)
         return markers.unfinished_at(text, position, self._bare)

@@ -10,6 +10,7 @@ from thinkcli.ui.markdown.wrap import cell_len, wrap
 
 _GAP = " │ "
 _NARROWEST = 6
+_HEADER = -1  # its position among the records
 _DIVIDER = re.compile(r"(?<!\\)\|")
 _CODE_OR_BREAK = re.compile(r"(?P<code>`[^`]*`)|<br ?/?> *", re.IGNORECASE)
 
@@ -51,7 +52,7 @@ class Table:
     def __init__(self, header: str, delimiter: str) -> None:
         self._header = [cell._replace(content=with_style(cell.content, "bold")) for cell in _cells(header)]
         self._to_right = {at for at, cell in enumerate(_split(delimiter)) if cell[0] != ":" and cell[-1] == ":"}
-        self._sizes = self._widened([], self._header)
+        self._sizes = _widened([], self._header)
         self._begun = False
         self._waiting: list[list[Cell]] = []
         # The rows of each waiting record, which hold as long as the columns do.
@@ -64,7 +65,7 @@ class Table:
 
     def add(self, line: str) -> None:
         self._waiting.append(_cells(line))
-        self._sizes = self._widened(self._sizes, self._waiting[-1])
+        self._sizes = _widened(self._sizes, self._waiting[-1])
 
     def take(self, width: int) -> list[Row]:
         """The waiting records, laid out for good."""
@@ -78,7 +79,7 @@ class Table:
         """The last `count` records, and then that of an unfinished line."""
         first = max(len(self._waiting) - count, 0)
         extra = [_cells(unfinished)] if unfinished else []
-        columns = _fitted(self._widened(self._sizes, *extra), width)
+        columns = _fitted(_widened(self._sizes, *extra), width)
         if columns is None:
             return self._records(self._waiting[first:] + extra, width)
         if columns != self._columns:
@@ -86,19 +87,14 @@ class Table:
             self._laid_out = {}
         rows = []
         if not self._begun:
-            rows += [*self._cached_rows(-1), [("─┼─".join("─" * size for size in columns), "dim")]]
+            rows += [*self._cached_rows(_HEADER), [("─┼─".join("─" * size for size in columns), "dim")]]
         for position in range(first, len(self._waiting)):
             rows += self._cached_rows(position)
         return rows + [row for record in extra for row in self._rows(record, columns)]
 
-    def _widened(self, sizes: list[int], *records: list[Cell]) -> list[int]:
-        measured = ([cell.size for cell in record] for record in records)
-        return [max(2, *column) for column in zip_longest(sizes, *measured, fillvalue=0)]
-
     def _cached_rows(self, position: int) -> list[Row]:
-        """The header is at -1."""
         if position not in self._laid_out:
-            record = self._header if position < 0 else self._waiting[position]
+            record = self._header if position == _HEADER else self._waiting[position]
             self._laid_out[position] = self._rows(record, self._columns)
         return self._laid_out[position]
 
@@ -122,6 +118,11 @@ class Table:
                 rows += map(without_trailing_space, wrap([*heading.content, (": ", ""), *cell.content], width))
             rows.append([])
         return rows
+
+
+def _widened(sizes: list[int], *records: list[Cell]) -> list[int]:
+    measured = ([cell.size for cell in record] for record in records)
+    return [max(2, *column) for column in zip_longest(sizes, *measured, fillvalue=0)]
 
 
 def _fitted(sizes: list[int], width: int) -> list[int] | None:

@@ -15,14 +15,14 @@ WIDE = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
 def cell_len(text: str) -> int:
     if text.isascii():
         return len(text)
-    return _cells().cell_len(text)  # type: ignore[no-any-return]
+    return _rich_cells().cell_len(text)  # type: ignore[no-any-return]
 
 
 def hard_breaks(text: str, width: int) -> list[int]:
     """Where each row after the first begins, if every row is filled to the last cell."""
     if text.isascii():
         return list(range(width, len(text), width))
-    return list(accumulate(map(len, _cells().chop_cells(text, width)[:-1])))
+    return list(accumulate(map(len, _rich_cells().chop_cells(text, width)[:-1])))
 
 
 def breaks(text: str, width: int) -> list[int]:
@@ -61,7 +61,7 @@ def wrap(row: Row, width: int) -> list[Row]:
 
 
 @cache
-def _cells() -> ModuleType:
+def _rich_cells() -> ModuleType:
     """It is slow to load, and ASCII does not need it."""
     return import_module("rich.cells")
 
