@@ -50,7 +50,7 @@ KEPT = {
     "a stream called JSON": (Response([BODY], headers={"content-type": "application/json"}), 0, ""),
     "gzip": (Response([gzip.compress(BODY)], headers={"content-encoding": "gzip"}), 0, ""),
     "invalid UTF-8": ([chunk(think("@")).replace(b"@", b"\xff"), BODY], 0, "not UTF-8"),
-    "wrong types": ([event({"choices": [7]}), chunk({"tool_calls": 1}, usage="x"), BODY], 0, "bad-event"),
+    "wrong types": ([event({"choices": [7]}), chunk({"tool_calls": 1}, usage="x"), BODY], 1, "bad-event"),
     "no framing": (raw(b"HTTP/1.0 200 OK\r\n\r\n"), 0, ""),
     "a length": (raw(b"HTTP/1.1 200 OK\r\ncontent-length: %d\r\n\r\n" % len(BODY)), 0, ""),
     "early hints": (

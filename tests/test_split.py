@@ -264,11 +264,6 @@ def test_a_finding_names_the_event_and_line_where_it_shows(code):
     assert places == [(1, 1) if code == "tags-inline" else (2, 3)]
 
 
-def test_a_broken_event_costs_only_itself():
-    reply = split([chunk("a"), b'data: {"choices": [\n', *chat("b")])
-    assert (reply.answer, reply.finish, codes(reply)) == ("ab", "stop", ["bad-event"])
-
-
 def test_counts_that_are_not_written_as_integers():
     usage = split(chat("a", usage={"prompt_tokens": "9", "completion_tokens": 2.0, "reasoning_tokens": "n/a"})).usage
     assert (usage.input_tokens, usage.output_tokens, usage.reasoning_tokens) == (9, 2, None)

@@ -15,6 +15,7 @@ Json = dict[str, Any]
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
 _lenient = json.JSONDecoder(strict=False)
+_STRING = r'(?s)"[^"\\]*+(?:\\.[^"\\]*+)*+"?'
 _TOO_DEEP = f"JSON is nested more than {MAX_NESTING} levels deep"
 # Legal inside a JSON string, yet a terminal obeys the first range and UTF-8 cannot hold the second.
 _UNPRINTABLE = "[\x7f-\x9f\ud800-\udfff]"
@@ -110,6 +111,9 @@ def without_none(values: Json) -> Json:
 
 def _count_containers(text: str) -> int:
     containers = text.count("[") + text.count("{")
+    if containers > MAX_CONTAINERS:  # brackets inside strings are no containers, but leaving them out takes longer
+        structure = re.sub(_STRING, "", text)
+        containers = structure.count("[") + structure.count("{")
     if containers > MAX_CONTAINERS:
         raise LimitError(f"one JSON document has more than {MAX_CONTAINERS:,} objects and lists")
     return containers

@@ -16,7 +16,7 @@ from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Failure, Reply
 from thinkcli.core.reply import failures
 from thinkcli.core.reply.assembly import Assembler
-from thinkcli.core.reply.frames import Framer
+from thinkcli.core.reply.frames import Framer, is_keep_alive
 from thinkcli.core.reply.options import SplitOptions
 from thinkcli.core.wires.common.decoder import Decoder
 
@@ -196,8 +196,8 @@ class Splitter:
                 self._document(item)
         elif self._framer.event_name == "error":
             self._document({"error": value})
-        else:
-            self._framing_notice("bad-event", f"An event is not a JSON object: {str(value)[:60]!r}")
+        elif value is not None and not is_keep_alive(str(value)):
+            self._framing_notice("bad-event", "An event is not a JSON object.")
 
     def _choose_wire(self, event: Json) -> None:
         self._wire = wires.of_response(event)
@@ -215,18 +215,24 @@ class Splitter:
             self._assembler.notice("error-in-200", "The provider reported an error inside a successful HTTP response.")
 
     def _framing_notice(self, code: str, message: str) -> None:
-        self._assembler.notice(code, message, (self._assembler.parts.event + 1, self._framer.line))
+        parts = self._assembler.parts
+        place = (parts.event + 1, self._framer.line)
+        if code == "bad-event":
+            parts.report_damage(message, place)
+        else:
+            parts.notice(code, message, place)
 
     def _refuse(self, limit: LimitError) -> None:
         self.overflowed = True
-        self._assembler.fail(Failure(f"Stopped reading: {limit}."))
+        self._assembler.fail(Failure(f"Stopped reading: {limit}.", cause="reply"))
 
     def _not_a_reply(self) -> Failure:
         framer = self._framer
         if self._foreign_keys is not None:
             body = f"JSON of no known wire format (its keys: {', '.join(self._foreign_keys[:8]) or 'none'})"
         elif framer.stray_text:
-            body = failures.describe_text(framer.stray_text)
+            # Text with no HTTP status may be any file at all, with keys in it.
+            body = failures.describe_text(framer.stray_text, may_quote=framer.status is not None)
         elif framer.streamed:
             body = "a stream with no events"
         else:

@@ -101,6 +101,8 @@ class ToolCall(Cacheable, frozen=True, tag="tool_call"):
     raw_arguments: str
     delegated: bool = False
     """An agent runs this call itself."""
+    cut: bool = False
+    """The reply ended while this call was being written, so it must not be run."""
 
     @property
     def arguments(self) -> Any:
@@ -118,6 +120,8 @@ class ToolCall(Cacheable, frozen=True, tag="tool_call"):
         summary = {"id": self.id, "name": self.name, "arguments": self.arguments}
         if summary["arguments"] is None:
             summary["raw_arguments"] = self.raw_arguments
+        if self.cut:
+            summary["cut"] = True
         return summary
 
 

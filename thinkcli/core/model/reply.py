@@ -29,8 +29,8 @@ class Failure(Struct, frozen=True):
     """The provider's own words, where it gave any."""
     codes: tuple[str, ...] = ()
     retry_after: float | None = None
-    cause: Literal["provider", "key", "unreachable", "foreign"] = "provider"
-    """`foreign` is a body that is no model response at all."""
+    cause: Literal["provider", "key", "unreachable", "foreign", "reply"] = "provider"
+    """`foreign` is a body that is no model response at all, and `reply` a fault that thinkcli found in the reply."""
 
 
 class Citation(Struct, frozen=True):

@@ -92,8 +92,15 @@ class Assembler:
     def close(self, wire: str | None, *, cancelled: bool, cut: str, said_done: bool, status: int | None) -> None:
         """`cut` says why the body ended early, and `said_done` that a stream ended with [DONE]."""
         finish = self._finish_so_far(cancelled, said_done)
-        self.text.close(finished=finish in ("stop", "tool_calls"))
-        self.calls.close()
+        lost_an_event = self._lost_an_event(finish)
+        if lost_an_event and finish != "cancelled":
+            self.fail(Failure("An event of the response is damaged, so part of the reply is missing.", cause="reply"))
+            finish = "error"
+        finished = finish in ("stop", "tool_calls")
+        self.text.close(finished)
+        if lost_an_event:
+            self.calls.discard()
+        self.calls.close(finished)
         finish = self._settle_finish(finish)
         if self._options.thinking_off and self._reasoned:
             said = "Thinking was turned off, but the model reasoned anyway."
@@ -129,11 +136,35 @@ class Assembler:
     def _answered(self) -> bool:
         return any(draft.pieces for draft in self.parts.of_kind("text"))
 
+    @property
+    def _reached_limit(self) -> bool:
+        limit = self._options.max_tokens
+        return bool(limit and self._usage.get("output_tokens", 0) >= limit)
+
+    def _lost_an_event(self, finish: FinishReason) -> bool:
+        """Whether an event inside the reply was unreadable. Damage at the very end of the body loses nothing more."""
+        if self._found("invalid-utf8") and any("\ufffd" in call.text for call in self.calls.by_key.values()):
+            return True
+        damage = self.parts.first_damage
+        if damage is None:
+            return False
+        if self.parts.size > damage.size_before:
+            return True
+        if finish in ("truncated", "cancelled"):
+            return False
+        last_event = self._ending[0] if self._ending else None
+        return last_event is None or damage.event <= last_event
+
+    def _found(self, code: str) -> bool:
+        return any(notice.code == code for notice in self.parts.notices)
+
     def _finish_so_far(self, cancelled: bool, said_done: bool) -> FinishReason:
         if self.failure:
             return "error"
         if cancelled:
             return "cancelled"
+        if self.finish_reason == "tool_calls" and self._reached_limit and self.calls.last_is_broken:
+            return "length"  # vLLM reports tool_calls even when the limit has cut the call
         if self.finish_reason:
             return self.finish_reason
         if self.whole or (said_done and self._usage.get("output_tokens")):
@@ -147,10 +178,9 @@ class Assembler:
             return "tool_calls"
         if finish == "tool_calls" and not self.calls.by_key:
             self.notice("calls-missing", "The provider lost a tool call.", self._ending)
-            self.failure = Failure("The reply ended to call a tool, but holds no call.")
+            self.failure = Failure("The reply ended to call a tool, but holds no call.", cause="reply")
             return "error"
-        limit = self._options.max_tokens
-        if finish == "stop" and not self._answered and limit and self._usage.get("output_tokens", 0) >= limit:
+        if finish == "stop" and not self._answered and self._reached_limit:
             return "length"
         return finish
 

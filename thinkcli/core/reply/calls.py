@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from thinkcli.core.model.events import ArgumentsDelta, Calling
-from thinkcli.core.model.messages import ToolResult
+from thinkcli.core.model.messages import ToolCall, ToolResult
 from thinkcli.core.reply.options import OfferedTool
 from thinkcli.core.reply.parts import CallDraft, Parts
 
@@ -39,6 +39,20 @@ class Calls:
     def arguments(self, call: CallDraft, delta: Any) -> None:
         self._extend(call, self._parts.increment(delta, call.deltas, "tool arguments"))
 
+    def confirm_arguments(self, call: CallDraft, whole: str | None) -> None:
+        """Take a call's whole arguments, which a wire repeats after the deltas. They win if a delta went missing."""
+        if not call.pieces:
+            self.arguments(call, whole)
+            return
+        self._extend(call, call.deltas.release())
+        if whole is None or whole == call.text:
+            return
+        repeated = ToolCall(call.id, call.name, whole).arguments
+        if repeated and repeated != call.freeze().arguments:
+            problem = f"The deltas of the call to {call.name} differ from its final arguments, which are used."
+            self._parts.notice("tool-arguments-mended", problem, call.place)
+            call.text = whole
+
     def add_whole(self, call_id: Any, name: Any, arguments: str | None) -> CallDraft:
         """A call that comes in one piece, where an id is optional."""
         call = self.get(object())
@@ -54,19 +68,39 @@ class Calls:
         """Something else has begun: send the calls that are whole. The others may still grow, and wait for the end."""
         calls = self.unannounced
         self.unannounced = []
+        if self._parts.first_damage:
+            return
         for call in calls:
-            if call.delegated or (call.id and call.pieces and isinstance(call.freeze().arguments, dict)):
+            if call.delegated or (call.id and call.pieces and _has_valid_arguments(call)):
                 self._send(call)
 
-    def close(self) -> None:
+    @property
+    def last_is_broken(self) -> bool:
+        """Whether the reply ends with a call whose arguments do not parse."""
+        last = self._parts.drafts[-1] if self._parts.drafts else None
+        return isinstance(last, CallDraft) and not last.delegated and last.freeze().arguments is None
+
+    def discard(self) -> None:
+        """Take every call out of a reply that lost an event. The lost text may have been part of any of them."""
+        for call in self.by_key.values():
+            call.cut = True
+            self._parts.end(call)
+        self._parts.drafts = [draft for draft in self._parts.drafts if not isinstance(draft, CallDraft)]
+        self.by_key.clear()
+        self.unannounced = []
+
+    def close(self, finished: bool) -> None:
+        """Send the remaining calls. Unless the reply `finished` cleanly, the call being written is marked as cut."""
         self.unannounced = []
         for number, call in enumerate(self.by_key.values(), 1):
             self._extend(call, call.deltas.release())
             if not call.id:
                 call.id = f"call_{number}"
                 self._parts.notice("tool-id-missing", "A tool call has no id, so it was given one.", call.place)
-            if not call.delegated and not isinstance(call.freeze().arguments, dict):
+            if not call.delegated and not _has_valid_arguments(call):
                 self._mend_arguments(call)
+            if not (finished or call.delegated):
+                call.cut = call is self._parts.drafts[-1] or not _has_valid_arguments(call)
             if not call.ended:
                 self._send(call)
 
@@ -108,3 +142,7 @@ class Calls:
         else:
             call.text = mended.text
             self._parts.notice(mended.code, f"The arguments of {call.name} {mended.problem}.", call.place)
+
+
+def _has_valid_arguments(call: CallDraft) -> bool:
+    return isinstance(call.freeze().arguments, dict)

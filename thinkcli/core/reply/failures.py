@@ -50,7 +50,7 @@ def read(error: Json) -> Failure:
     return Failure(message[:_LONGEST_MESSAGE], tuple(str(code)[:200] for code in codes if code), retry_after)
 
 
-def describe_text(text: str) -> str:
+def describe_text(text: str, may_quote: bool) -> str:
     """A short account of a body that is not JSON."""
     if re.match(r"\s*<(!doctype|html|head|body)", text, re.IGNORECASE):
         title = re.search(r"<(title|h1)[^>]*>([^<]+)", text, re.IGNORECASE)
@@ -58,7 +58,7 @@ def describe_text(text: str) -> str:
     if "\0" in text or re.search("[\udc80-\udcff]", text):
         return "binary or compressed data"
     kind = "broken or cut JSON" if text.startswith(("{", "[")) else "text"
-    return f"{kind} that starts {' '.join(text.split())[:200]!r}"
+    return f"{kind} that starts {' '.join(text.split())[:200]!r}" if may_quote else kind
 
 
 def _as_text(value: Any) -> str:

@@ -18,8 +18,14 @@ _HEADER_LINE = r"(?:< )?[\w-]+:\s"
 _RAW_BYTES = re.compile("[\udc80-\udcff]")
 _DOCUMENT_AT_MARGIN = r"(?m)^\{"
 _GAP = r"(?:[\s,\]]|data:|\[DONE|event: ?[\w.]+?(?=\s*data:))*+"  # of an array, or of events on one line
+_KEEP_ALIVES = ("ping", "pong", "keepalive", "keep-alive", "heartbeat")
 _MAX_RECOVERIES = 50  # each failed parse costs time in proportion to the text before it
 _MAX_STRAY_TEXT = 2000
+
+
+def is_keep_alive(data: str) -> bool:
+    """Whether an event's data is only a word that gateways send to keep the connection open."""
+    return data.strip("[] ").lower() in _KEEP_ALIVES
 
 
 class Framer:
@@ -120,8 +126,19 @@ class Framer:
             pass
         elif self._waiting:  # Gemini's error in mid-stream is unframed, and spans lines
             self._payload(line)
+        elif self._is_piece_of_event(bare):
+            self.line = self.lines_read
+            self._broken(bare)
         else:
             self._keep_stray(bare)
+
+    def _is_piece_of_event(self, line: str) -> bool:
+        """Whether a line that has no SSE field name is what is left of a damaged event."""
+        if "data: {" in line:
+            return True
+        if not self.streamed and re.match(_HEADER_LINE, line):
+            return False
+        return line.rstrip().endswith("}") and '"' in line
 
     def _status_line(self, line: str) -> None:
         self._end_event()
@@ -142,7 +159,7 @@ class Framer:
         if word == "[DONE]":
             self._end_event()
             self.done = True
-        elif self._waiting or (word and not word.startswith(":")):
+        elif self._waiting or (word and not word.startswith(":") and not is_keep_alive(word)):
             self._waiting.append(text.removeprefix(" ") if self.streamed else text)
 
     def _parse(self, text: str) -> bool:
@@ -185,7 +202,7 @@ class Framer:
             self._on_document({"error": text})
         else:
             self._keep_stray(text)
-            self._on_notice("bad-event", f"An event is not valid JSON: {text[:60]!r}")
+            self._on_notice("bad-event", f"The event on line {self.line} is not valid JSON.")
 
     def _keep_stray(self, text: str) -> None:
         if len(self.stray_text) < _MAX_STRAY_TEXT:

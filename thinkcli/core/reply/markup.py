@@ -1,7 +1,7 @@
 """Read tool calls that a model wrote as text, because the server has no parser for them.
 
 Each dialect is data. Markup counts only if it is complete, nothing but more calls follows it, and every call names a
-tool that the request offered. Patterns are only ever matched at a known position, so the work is linear.
+tool that the request offered. No text is searched more than a few times, so the work is linear.
 """
 
 import re
@@ -189,7 +189,15 @@ def _read_call(scanner: _Scanner, dialect: Dialect, name: str | None, offered: M
     if not dialect.argument:
         return [_named_call({"name": name, "arguments": scanner.json()})]
     schema = offered[name].parameters if name in offered else {}
-    return [(name, dict(_read_arguments(scanner, dialect, schema, depth=0)))]
+    return [(name, _as_object(_read_arguments(scanner, dialect, schema, depth=0)))]
+
+
+def _as_object(pairs: list[tuple[str, Any]]) -> Json:
+    """Make an object of arguments. A key that comes twice has no one reading."""
+    arguments = dict(pairs)
+    if len(arguments) < len(pairs):
+        raise _MismatchError
+    return arguments
 
 
 def _named_call(call: Json) -> Call:
@@ -213,6 +221,8 @@ def _read_arguments(scanner: _Scanner, dialect: Dialect, schema: Json, depth: in
         own = as_object(schema.get("items") or as_object(schema.get("properties")).get(key))
         if "KEY" in dialect.argument_end and _Scanner(text).accept(dialect.argument):
             arguments.append((key, _nested_value(text, dialect, own, depth + 1)))
+        elif re.search(dialect.argument, text):  # its closer is missing, so it has swallowed the next argument
+            raise _MismatchError
         else:
             arguments.append((key, _typed_value(text, _types(own), opening.groupdict().get("type"))))
         opening = scanner.accept(dialect.argument)
@@ -226,9 +236,10 @@ def _nested_value(text: str, dialect: Dialect, schema: Json, depth: int) -> Any:
     scanner = _Scanner(text)
     pairs = _read_arguments(scanner, dialect, schema, depth)
     scanner.expect(r"\Z")
-    if "array" in _types(schema) or all(key == "item" for key, _ in pairs):
+    types = _types(schema)
+    if "array" in types or ("object" not in types and all(key == "item" for key, _ in pairs)):
         return [value for _, value in pairs]
-    return dict(pairs)
+    return _as_object(pairs)
 
 
 def _types(schema: Json) -> list[Any]:
@@ -249,6 +260,10 @@ def _typed_value(text: str, types: list[Any], written_type: str | None) -> Any:
     if "string" in types or (not types and written_type in ("true", "string")):
         return text
     word = text.strip()
+    if not word and "array" in types:
+        return []
+    if not word and "object" in types:
+        return {}
     try:
         return jsontext.loads({"True": "true", "False": "false", "None": "null"}.get(word, word), strict=True)
     except (ValueError, LimitError):

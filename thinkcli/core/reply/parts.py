@@ -6,7 +6,7 @@ ask for that, and then no event mentions it until `release` or `retract_answer`.
 
 from collections import Counter
 from collections.abc import Callable, Hashable
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from thinkcli.core import jsontext
 from thinkcli.core.limits import MAX_PARTS, LimitError
@@ -29,6 +29,13 @@ Place = tuple[int | None, int | None]
 """The number of an event, and the line that it starts on."""
 
 _MAX_NOTICES_A_CODE = 5
+
+
+class Damage(NamedTuple):
+    """The point in a response at which something could not be read."""
+
+    event: int
+    size_before: int
 
 
 class Draft:
@@ -69,10 +76,11 @@ class CallDraft(Draft):
         self.name = ""
         self.deltas = Deltas()
         self.delegated = delegated
+        self.cut = False
         self.place = place
 
     def freeze(self) -> ToolCall:
-        return ToolCall(self.id, self.name, self.text, self.delegated, opaque=self.opaque)
+        return ToolCall(self.id, self.name, self.text, self.delegated, self.cut, opaque=self.opaque)
 
 
 class WholeDraft(Draft):
@@ -99,6 +107,7 @@ class Parts:
         self.blocks: dict[Hashable, Draft] = {}
         self.events: list[Event] = []
         self.notices: list[Notice] = []
+        self.first_damage: Damage | None = None
         self.event = 0
         """How many of the wire's events have been read."""
         self.size = 0
@@ -255,11 +264,18 @@ class Parts:
         self.notices.append(notice)
         self.events.append(notice)
 
+    def report_damage(self, message: str, place: Place | None = None) -> None:
+        """Record that an event, or a part of one, could not be read."""
+        place = place or self.here
+        self.notice("bad-event", message, place)
+        if self.first_damage is None:
+            self.first_damage = Damage(place[0] or 0, self.size)
+
     def increment(self, delta: Any, deltas: Deltas, field: str) -> str:
         """The new text in one delta of a field, whatever a provider put there."""
         if type(delta) is not str:
             if delta is not None:
-                self.notice("bad-event", f"Expected text in {field}, and found {str(delta)[:60]}")
+                self.report_damage(f"Expected text in {field}, and found {str(delta)[:60]}")
             return ""
         if deltas.plain and delta.isascii():
             self.size += len(delta)

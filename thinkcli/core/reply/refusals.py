@@ -14,7 +14,6 @@ class Kind(NamedTuple):
     statuses: tuple[int, ...] = ()
 
 
-_OUR_OWN_WORDS = ("Stopped reading", "The reply ended to")
 _THINKING = "(thinking|reasoning)"
 _SWITCH = "(thinking|reasoning(?! models)|effort)"
 _CARRIED = (
@@ -142,7 +141,7 @@ KINDS = (
 def describe(failure: Failure, status: int | None) -> tuple[str, str]:
     """The code and message of the notice for a failure."""
     said = " ".join((failure.message[:2000], *failure.codes)).lower()
-    ours = failure.cause in ("unreachable", "foreign") or failure.message.startswith(_OUR_OWN_WORDS)
+    ours = failure.cause in ("unreachable", "foreign", "reply")
     kinds = KINDS[:1] if ours else KINDS
     for kind in kinds:
         # Gemini words a per-minute limit as a quota, and then says how long to wait.

@@ -94,6 +94,8 @@ class WireDecoder(Decoder):
                 self.calls.arguments(self.calls.get(block), delta.get("partial_json"))
             else:
                 self._keep(block.pieces, delta.get("partial_json"))
+        elif kind == "input_json_delta" and delta.get("partial_json"):
+            self.assembler.parts.report_damage("Arguments came for a tool call that is not open.")
         elif kind == "citations_delta":
             self._cite(as_object(delta.get("citation")))
         elif kind == "compaction_delta" and index in self._open:

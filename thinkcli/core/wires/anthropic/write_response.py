@@ -59,6 +59,9 @@ class WireEncoder(Encoder):
         self._input(arguments if isinstance(arguments, dict) else {"invalid_arguments": call.raw_arguments})
         self._end()
 
+    def cut_call(self, call: ToolCall) -> None:
+        """A block's input has to be a whole object, so the call is left out. The stop reason tells the client why."""
+
     def own_part(self, part: WireOnly) -> None:
         if "input" in part.data:
             self._begin(part.data | {"input": {}})

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from thinkcli.core import jsontext
 from thinkcli.core.jsontext import Json, as_list, as_object, as_text
 from thinkcli.core.model.messages import FinishReason, Image, Opaque, WireOnly
 from thinkcli.core.reply import failures
@@ -174,10 +175,8 @@ class WireDecoder(Decoder):
             self.text.answer(content)
         elif type(content) is list:
             self._content_parts(content)
-        elif type(content) in (int, float):  # a gateway has parsed a token as JSON
-            self.text.answer(str(content))
-        elif content:
-            self.text.answer(content)
+        elif content not in (None, {}):
+            self._parsed_content(content)
         if calls:
             for fragment in self.objects(calls):
                 self._fragments.add(fragment, whole)
@@ -241,7 +240,17 @@ class WireDecoder(Decoder):
         if self._carried:
             self.text.sign_reasoning(Opaque(WIRE, dict(self._carried)), DETAILS, counted=True)
 
+    def _parsed_content(self, content: Any) -> None:
+        """Take content that a gateway has parsed as JSON, as Cloudflare does with a structured answer."""
+        if as_object(content).keys() == {"type", "text"} and content["type"] == "text":
+            self.text.answer(content["text"])
+        else:
+            self.text.answer(jsontext.dumps(content))
+
     def _content_parts(self, parts: list[Any]) -> None:
+        if parts and not any(map(_is_content_part, parts)):
+            self._parsed_content(parts)
+            return
         for part in self.objects([{"text": part} if isinstance(part, str) else part for part in parts]):
             kind = part.get("type")
             if kind in ("thinking", "reasoning"):
@@ -269,7 +278,7 @@ class WireDecoder(Decoder):
             self._encrypted.append(as_text(value))
             self.assembler.parts.count_size(value)
         elif name == "annotations":
-            self._cite([item.get("url_citation", item) for item in self.objects(value)])
+            self._cite([as_object(item).get("url_citation", item) for item in as_list(value)])
         elif name == "images":
             self._images(value)
         elif name == "audio":
@@ -314,3 +323,7 @@ class WireDecoder(Decoder):
         self.assembler.cost(cost.get("total_cost") if isinstance(cost, dict) else cost)
         if type(usage.get("cost_in_usd_ticks")) is int and usage["cost_in_usd_ticks"] < 1e18:  # xAI
             self.assembler.cost(usage["cost_in_usd_ticks"] / 1e10)
+
+
+def _is_content_part(item: Any) -> bool:
+    return isinstance(item, str) or not as_object(item).keys().isdisjoint(("type", "text"))

@@ -43,6 +43,11 @@ class WireEncoder(Encoder):
         self._delta({"tool_calls": [{"index": len(calls), **written}]})
         calls.append(written)
 
+    def cut_call(self, call: ToolCall) -> None:
+        """This wire cannot mark a call as open, and some clients run any call whose arguments parse."""
+        if call.arguments is None:
+            self.call(call)
+
     def image(self, image: Image) -> None:
         index = len(self._message.get("images", []))
         self._add({"images": [{"index": index, "type": "image_url", "image_url": {"url": image.url}}]})
@@ -73,7 +78,7 @@ class WireEncoder(Encoder):
 
     def whole(self, reply: Reply) -> Json:
         message: Json = {"role": "assistant", "content": reply.answer}
-        if reply.tool_calls and not reply.answer:
+        if "tool_calls" in self._message and not reply.answer:
             message["content"] = None
         if self._thoughts:
             message["reasoning_content"] = "".join(self._thoughts)

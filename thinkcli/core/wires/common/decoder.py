@@ -26,7 +26,7 @@ class Decoder:
         if isinstance(value, dict):
             return value
         if value:
-            self.assembler.notice("bad-event", f"Expected an object, and found {str(value)[:60]}")
+            self.assembler.parts.report_damage(f"Expected an object, and found {str(value)[:60]}")
         return {}
 
     def objects(self, value: Any) -> list[Json]:
@@ -36,7 +36,7 @@ class Decoder:
         items = value if isinstance(value, list) else [value]
         found = [item for item in items if isinstance(item, dict)]
         if len(found) < len(items):
-            self.assembler.notice("bad-event", f"Expected a list of objects, and found {str(value)[:60]}")
+            self.assembler.parts.report_damage(f"Expected a list of objects, and found {str(value)[:60]}")
         return found
 
     def unknown(self, name: str, value: Any) -> None:

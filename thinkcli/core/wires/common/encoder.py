@@ -88,6 +88,10 @@ class Encoder:
     def call(self, call: ToolCall) -> None:
         raise NotImplementedError
 
+    def cut_call(self, call: ToolCall) -> None:
+        """Write a call that the reply ended in the middle of. It is never closed, since a client would run it."""
+        raise NotImplementedError
+
     def image(self, image: Image) -> None:
         self.text(f"![image]({image.url})")
 
@@ -110,6 +114,8 @@ class Encoder:
             self._in_thought = event.kind == "reasoning"
         elif isinstance(event, PartEnd):
             self._end_part(event.part)
+        elif isinstance(event, ToolCall) and event.cut:
+            self.cut_call(event)
         elif isinstance(event, ToolCall):
             self.call(event)
         elif isinstance(event, Commentary):

@@ -102,9 +102,7 @@ class WireDecoder(Decoder):
         self.text.reasoning(text, source, key)
 
     def _whole_arguments(self, key: Any, arguments: Any) -> None:
-        call = self.calls.get(key)
-        if not call.pieces:
-            self.calls.arguments(call, arguments_text(arguments))
+        self.calls.confirm_arguments(self.calls.get(key), arguments_text(arguments))
 
     def _cite(self, annotations: list[Json]) -> None:
         for annotation in annotations:

@@ -58,16 +58,15 @@ class WireEncoder(Encoder):
         self._end({"encrypted_content": encrypted} if encrypted else {})
 
     def call(self, call: ToolCall) -> None:
-        own_fields = {name: value for name, value in call.data_for(WIRE).items() if name == "namespace"}
-        item = write_call(call, own_fields | self._as_called.get(call.name, {}))
-        if item["type"] == "custom_tool_call":
-            prefix, field, events = "ctc", "input", "custom_tool_call_input"
-        else:
-            prefix, field, events = "fc", "arguments", "function_call_arguments"
-        self._begin(prefix, item | {field: "", "status": "in_progress"})
-        self._event(f"{events}.delta", **self._place(), delta=item[field])
+        field, events = self._begin_call(call)
+        item = self._items[-1]
         self._event(f"{events}.done", **self._place(), name=item["name"], **{field: item[field]})
-        self._end({field: item[field], "status": "completed"})
+        self._end({"status": "completed"})
+
+    def cut_call(self, call: ToolCall) -> None:
+        field, _ = self._begin_call(call)
+        self._items[-1] |= {field: call.raw_arguments, "status": "incomplete"}
+        self._open = ""
 
     def own_part(self, part: WireOnly) -> None:
         self._begin("item", part.data)
@@ -75,7 +74,8 @@ class WireEncoder(Encoder):
 
     def finish(self, reply: Reply) -> None:
         span = {"type": "url_citation", "start_index": 0, "end_index": 0}
-        self._end_message([span | {"url": it.url, "title": it.title or it.url} for it in reply.citations if it.url])
+        links = [span | {"url": it.url, "title": it.title or it.url} for it in reply.citations if it.url]
+        self._end_message(links, "incomplete" if reply.finish in _INCOMPLETE else "completed")
         response = self.whole(reply)
         self._event(response["status"], response=response)
 
@@ -117,19 +117,32 @@ class WireEncoder(Encoder):
         self._open = ""
         self._pieces = []
 
+    def _begin_call(self, call: ToolCall) -> tuple[str, str]:
+        """Open a call's item and write its input. Returns the input's field, and the name of its events."""
+        own_fields = {name: value for name, value in call.data_for(WIRE).items() if name == "namespace"}
+        item = write_call(call, own_fields | self._as_called.get(call.name, {}))
+        if item["type"] == "custom_tool_call":
+            prefix, field, events = "ctc", "input", "custom_tool_call_input"
+        else:
+            prefix, field, events = "fc", "arguments", "function_call_arguments"
+        self._begin(prefix, item | {field: "", "status": "in_progress"})
+        self._event(f"{events}.delta", **self._place(), delta=call.raw_arguments if call.cut else item[field])
+        self._items[-1][field] = item[field]
+        return field, events
+
     def _begin_message(self, fields: Json) -> None:
         self._begin("msg", {"type": "message", "role": "assistant", "status": "in_progress", "content": []} | fields)
         place = self._place(content_index=0)
         self._event("content_part.added", **place, part={"type": "output_text", "text": "", "annotations": []})
         self._prepare_deltas("output_text.delta", place | {"logprobs": []})
 
-    def _end_message(self, annotations: list[Json]) -> None:
+    def _end_message(self, annotations: list[Json], status: str = "completed") -> None:
         if self._open != "message":
             return
         part = {"type": "output_text", "text": "".join(self._pieces), "annotations": annotations}
         self._event("output_text.done", **self._place(content_index=0), text=part["text"], logprobs=[])
         self._event("content_part.done", **self._place(content_index=0), part=part)
-        self._end({"status": "completed", "content": [part]})
+        self._end({"status": status, "content": [part]})
 
     # Events
 
