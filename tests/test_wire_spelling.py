@@ -128,7 +128,7 @@ def test_what_one_wire_alone_understands():
     own = sent("openai:gpt-6-sol", request)
     assert (own.body["tools"], own.body["prompt_cache_key"], own.notices) == (request["tools"], "k", [])
     assert {(it.code, it.path) for it in sent("anthropic:claude-haiku-4-5", request).notices} == {
-        ("tool-removed", "tools[0]"),
+        ("essential-removed", "tools[0]"),
         ("field-removed", "prompt_cache_key"),
     }
     with pytest.raises(thinkcli.UsageError, match="previous_response_id"):

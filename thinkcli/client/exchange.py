@@ -13,7 +13,7 @@ An attempt shows nothing until it has output, and is never repeated after that. 
 Secrets are removed from every error and notice, and never from a model's text.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -22,10 +22,12 @@ from thinkcli.client import keys, retries
 from thinkcli.client.retries import RetryPolicy
 from thinkcli.client.stopwatch import Stopwatch
 from thinkcli.core import jsontext, paths
+from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.events import Event, Finish, Started, coalesce
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Failure, Reply
+from thinkcli.core.request import size
 from thinkcli.core.request.translate import Translation, translate
 from thinkcli.core.secrets import Redactor
 from thinkcli.core.splitter import Splitter
@@ -65,8 +67,27 @@ def timed_out(timeout: float) -> TransportError:
     return TransportError(f"timed out, as nothing came for {timeout:g} s", retryable=False)
 
 
+def _refuse_several_choices(translation: Translation) -> None:
+    """Each choice is paid for, and a reply holds only one."""
+    fields = translation.request.extra if translation.request else {}
+    for path in ("n", "generationConfig.candidateCount"):
+        choices = jsontext.as_count(paths.get(fields, path)) or 1
+        if choices > 1:
+            raise UsageError(f"{path} is {choices}, and thinkcli reads one choice. Send a request for each.", path=path)
+
+
 class Exchange:
-    def __init__(self, translation: Translation, key: str | None, policy: RetryPolicy, keep_body: bool = False) -> None:
+    def __init__(
+        self,
+        translation: Translation,
+        key: str | None,
+        policy: RetryPolicy,
+        keep_body: bool = False,
+        check: Callable[[Reply], Reply] = lambda reply: reply,
+    ) -> None:
+        """`check` may fail or change the reply, before it is final."""
+        _refuse_several_choices(translation)
+        self._check = check
         self.translation = translation
         self._key = key
         self._policy = policy
@@ -176,13 +197,25 @@ class Exchange:
         return f"Cannot reach {Redactor().url(self.translation.url)}: {error}."
 
     def _judged(self, reply: Reply, error: TransportError | None) -> Reply:
-        """Add what the body alone cannot tell about a failure."""
+        """Add what the body alone cannot tell."""
         rules = self.translation.target.rules
         if reply.failure and retries.refused_key(reply, self.status or 0, rules.errors):
             reply = replace(reply, failure=replace(reply.failure, cause="key"))
         if error and reply.finish == "truncated" and str(error).startswith("timed out"):
             reply = replace(reply, findings=(*reply.findings, Notice("timed-out", "The request timed out.")))
-        return reply
+        if rules.cuts_prompt:
+            reply = self._with_cut_prompt_noticed(reply)
+        return self._check(reply)
+
+    def _with_cut_prompt_noticed(self, reply: Reply) -> Reply:
+        """Some servers shorten a prompt that does not fit without a word. Only their token count shows it."""
+        request = self.translation.request
+        read = reply.usage.input_tokens
+        least = size.tokens_if_cut(request, read) if request and read else None
+        if least is None:
+            return reply
+        message = f"The server cut the prompt to fit its context: it read {read:,} tokens of at least {least:,}."
+        return replace(reply, findings=(*reply.findings, Notice("prompt-cut", message)))
 
     def _heal(self, reply: Reply) -> Notice | None:
         translation = self.translation

@@ -161,9 +161,8 @@ class Conversation:
     def _request(self, new: Sequence[Message], target: Target | None) -> tuple[Request, list[Notice]]:
         setup = self.setup
         request = replace(
-            setup.request,
+            setup.request.with_more_tools(self.toolbox.definitions),
             messages=history.context([*self.messages, *new], setup.system),
-            tools=(*setup.request.tools, *self.toolbox.definitions),
             intent=setup.intent,
             paths=self._given.paths,
         )

@@ -13,12 +13,13 @@ from referencing.jsonschema import DRAFT202012
 
 from thinkcli.core import paths
 from thinkcli.core.errors import UsageError
+from thinkcli.core.jsontext import Json
 from thinkcli.core.model.messages import Text
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Failure, Reply
 from thinkcli.core.model.request import OutputFormat, Request
 from thinkcli.core.model.rules import Target
-from thinkcli.core.reply.code import code_blocks
+from thinkcli.core.reply.code import code_blocks, fenced_json
 from thinkcli.core.request.output import in_prompt
 from thinkcli.store import files
 
@@ -28,12 +29,10 @@ class MismatchError(Exception):
 
 
 class Schema:
-    def __init__(self, path: Path) -> None:
-        given = files.read_json(path)
-        if not isinstance(given, dict):
-            raise UsageError(f"{path} is no JSON Schema: it is not an object.")
-        # People also save the whole `response_format`, or the named schema inside it.
-        self._schema = paths.get(given, "json_schema.schema") or given.get("schema") or given
+    """A JSON Schema that answers are checked against. `source` names it in errors."""
+
+    def __init__(self, schema: Json, source: str) -> None:
+        self._schema = schema
         registry: Registry[Any] = Registry()  # it has no way to retrieve anything
         try:
             validator = validators.validator_for(self._schema, default=Draft202012Validator)
@@ -41,14 +40,22 @@ class Schema:
             resource = Resource.from_contents(self._schema, default_specification=DRAFT202012)
             _resolve_references(resource, registry.resolver_with_root(resource))
         except SchemaError as error:
-            raise UsageError(f"{path} is no valid JSON Schema: {error.message} (at {error.json_path}).") from None
+            raise UsageError(f"{source} is no valid JSON Schema: {error.message} (at {error.json_path}).") from None
         except (AttributeError, TypeError):
-            raise UsageError(f"{path} is no valid JSON Schema: '$schema' or '$id' is not text.") from None
+            raise UsageError(f"{source} is no valid JSON Schema: '$schema' or '$id' is not text.") from None
         except RecursionError:
-            raise UsageError(f"{path} is nested too deeply to be checked.") from None
+            raise UsageError(f"{source} is nested too deeply to be checked.") from None
         except Unresolvable as error:
-            raise UsageError(f"{path}: $ref '{error.ref}' is not in the file, and nothing is ever fetched.") from None
+            raise UsageError(f"{source}: $ref '{error.ref}' is not in the file, and nothing is ever fetched.") from None
         self._validator = validator(self._schema, registry=registry)
+
+    @classmethod
+    def from_file(cls, path: Path) -> "Schema":
+        given = files.read_json(path)
+        if not isinstance(given, dict):
+            raise UsageError(f"{path} is no JSON Schema: it is not an object.")
+        # People also save the whole `response_format`, or the named schema inside it.
+        return cls(paths.get(given, "json_schema.schema") or given.get("schema") or given, str(path))
 
     def demand(self, request: Request, target: Target | None) -> tuple[Request, list[Notice]]:
         """The request, changed so that it asks for this schema."""
@@ -71,7 +78,7 @@ class Schema:
             text, value = _json_in(reply.answer.strip())
             self._check(value)
         except MismatchError as mismatch:
-            failure = Failure(f"The answer does not match the schema: {mismatch}.")
+            failure = Failure(f"The answer does not match the schema: {mismatch}.", cause="reply")
             return replace(reply, parts=others, finish="error", failure=failure)
         return replace(reply, parts=(*others, Text(text)))
 
@@ -87,14 +94,13 @@ class Schema:
 
 
 def _json_in(answer: str) -> tuple[str, Any]:
-    """The whole answer, or its one fenced value. A bracket in prose, such as a citation, is never the answer."""
-    blocks = [block.strip() for block in code_blocks(answer)]
-    for text in [answer, *blocks] if len(blocks) == 1 else [answer]:
-        try:
-            return text, msgspec.json.decode(text)
-        except (msgspec.DecodeError, RecursionError):
-            continue
-    raise MismatchError("it holds more than one fenced block" if len(blocks) > 1 else "it is not JSON")
+    """The whole answer, or its one fenced value."""
+    text = fenced_json(answer) or answer
+    try:
+        return text, msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        several = len(list(code_blocks(answer))) > 1
+        raise MismatchError("it holds more than one fenced block" if several else "it is not JSON") from None
 
 
 def _resolve_references(resource: Resource[Any], resolver: Any) -> None:

@@ -37,6 +37,14 @@ def loads(text: str, strict: bool = False) -> Any:
     return value
 
 
+def is_valid(text: str) -> bool:
+    try:
+        loads(text, strict=True)
+    except (ValueError, LimitError):
+        return False
+    return True
+
+
 def end_of_document(text: str, start: int) -> int:
     """Where the document that begins at `start` ends. Raises ValueError or LimitError."""
     if start == 0:

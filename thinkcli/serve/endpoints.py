@@ -10,9 +10,8 @@ from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
 from thinkcli.core.limits import MIB, LimitError
 from thinkcli.core.model.choices import Wire
-from thinkcli.core.model.messages import Document, Image, Part, ToolCall, ToolResult
-from thinkcli.core.model.usage import estimate_tokens
 from thinkcli.core.request.read import read_request
+from thinkcli.core.request.size import count_tokens
 from thinkcli.serve.fixture_player import FixturePlayer
 from thinkcli.serve.guard import Guard, RefusalError
 from thinkcli.serve.relay import Relay, Upstream, json_response
@@ -27,7 +26,6 @@ _CALLS: dict[str, Wire] = {
     "/responses": "openai-responses",
 }
 _COUNTS: dict[str, Wire] = {"/messages/count_tokens": "anthropic", "/responses/input_tokens": "openai-responses"}
-_TOKENS_A_FILE = 1600
 
 
 class Endpoints:
@@ -67,7 +65,7 @@ class Endpoints:
 
         body, size = await _read_body(request)
         if path in _COUNTS:
-            return json_response({"input_tokens": _count_tokens(body, wire)})
+            return json_response({"input_tokens": count_tokens(read_request(body, wire=wire))})
         if self._raw:
             return await self._send_raw(request, self._raw, wire)
         return await Relay(self._upstream, wire, body, size, request.headers).run(request, self.streams)
@@ -127,17 +125,3 @@ async def _read_body(request: web.BaseRequest) -> tuple[Json, int]:
     if not isinstance(body, dict):
         raise RefusalError(400, "A request is a JSON object.")
     return body, len(data)
-
-
-def _count_tokens(body: Json, wire: Wire) -> int:
-    request = read_request(body, wire=wire)
-    tools = estimate_tokens(jsontext.dumps(request.tools)) if request.tools else 0
-    return tools + sum(3 + sum(map(_tokens_in, message.parts)) for message in request.messages)
-
-
-def _tokens_in(part: Part) -> int:
-    if isinstance(part, Image | Document):
-        return _TOKENS_A_FILE
-    if isinstance(part, ToolResult):
-        return sum(map(_tokens_in, part.parts))
-    return estimate_tokens(part.name + part.raw_arguments if isinstance(part, ToolCall) else part.text)

@@ -8,6 +8,7 @@ import asyncio
 import time
 from collections.abc import Mapping
 from contextlib import aclosing
+from functools import partial
 
 from aiohttp import web
 from msgspec import Struct
@@ -29,7 +30,7 @@ from thinkcli.core.model.rules import Target
 from thinkcli.core.request.read import read_request
 from thinkcli.core.request.translate import Translation, translate
 from thinkcli.core.wires.common.encoder import problem_of
-from thinkcli.serve import ids
+from thinkcli.serve import checks, ids
 from thinkcli.serve.journal import Journal
 from thinkcli.serve.memory import Entry, Memory
 from thinkcli.serve.presenting import Presenter
@@ -78,7 +79,9 @@ class Relay:
         self._notices += self._restorer.notices
         translation = self._translate(request.with_intent(upstream.override), target)
 
-        self._exchange = Exchange(translation, upstream.key, upstream.policy, keep_body=bool(upstream.journal.record))
+        checks.check_request(translation)
+        check = partial(checks.check_reply, request, translation.demands)
+        self._exchange = Exchange(translation, upstream.key, upstream.policy, bool(upstream.journal.record), check)
         self._reply_id = ids.new_reply_id()
         self._presenter = Presenter(self._reply_id, wire, translation.origin, size)
         self._encoder = wires.encoder(wire)(given, self._reply_id, target.model, int(time.time()))

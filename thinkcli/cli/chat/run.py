@@ -105,7 +105,7 @@ def _equip(conversation: Conversation, options: ChatOptions, config: Settings, s
     if options.schema:
         from thinkcli.conversation.structured import Schema
 
-        conversation.schema = Schema(options.schema)
+        conversation.schema = Schema.from_file(options.schema)
     named = [config.mcp.get(name) or McpServer(command=name) for name in options.mcp or []]
     usual = [server for server in config.mcp.values() if server.always and server not in named]
     if options.acp:

@@ -109,10 +109,10 @@ def add_request(options: ChatOptions, body: Json | None, setup: Setup, wire: str
             if not options.as_is:  # a body that cannot be read can still be sent, to see what the provider says
                 raise
     if options.tools:
-        request = replace(request, tools=request.tools + read_tools(files.read_json(options.tools), str(options.tools)))
+        request = request.with_more_tools(read_tools(files.read_json(options.tools), str(options.tools)))
     setup = replace(
         setup,
-        request=request.settings().over(setup.request),
+        request=request.with_intent(options.intent()).settings().over(setup.request),
         intent=options.intent() or request.intent or setup.intent,
         system=setup.system if options.system is None else options.system or None,
         extra=setup.extra if options.extra is None else parse_extra(options.extra),

@@ -85,7 +85,8 @@ class WireOnly(Cacheable, frozen=True, tag="wire_only"):
     wire: str
     name: str
     data: Json
-    kind: Literal["hosted-tool", "media", "other"] = "other"
+    kind: Literal["hosted-tool", "media", "directive", "other"] = "other"
+    """A directive, such as a change of tools, is only understood by the provider that owns the wire."""
     text: str = ""
     """What can stand in for it on another wire."""
     essential: bool = False

@@ -53,6 +53,9 @@ _REQUEST_CODES = {
     "field-changed": Code("unmet", "The nearest accepted value is sent.", "Use that value; `--extra` sends yours."),
     "request-invalid": Code("unmet", "The request cannot be sent.", "Mend what the message names."),
     "tool-removed": Code("unmet", "The model cannot use that tool.", "Use a provider that runs it."),
+    "essential-removed": Code(
+        "unmet", "The task is no longer the same, so `serve` refuses the request.", "Use a provider that supports it."
+    ),
     "setting-healed": Code("unmet", "The request is sent once more.", "Add the rule that it gives to your settings."),
     "history-changed": Code("fitted", "Earlier turns were fitted to what this model accepts.", "Send them that way."),
     "reasoning-missing": Code(
@@ -96,6 +99,7 @@ _RESPONSE_CODES = {
     "closer-mismatched": Code("repair", "A client that waits for the matching closer never ends.", _MATCH_THE_PARSER),
     "closer-stray": Code("repair", "The answer starts with a marker.", _MATCH_THE_PARSER),
     "opener-missing": Code("repair", "The thoughts show as the answer, followed by a marker.", SEPARATE_REASONING),
+    "fence-removed": Code("repair", "Parsing the answer as JSON raises.", "Use a model that enforces the format."),
     "token-leaked": Code("repair", "A model's control token shows in the answer.", _MATCH_THE_PARSER),
     "field-cumulative": Code(
         "repair", "A client that appends deltas repeats the text many times.", "Ask for incremental output."
@@ -116,7 +120,9 @@ _RESPONSE_CODES = {
     ),
     "finish-missing": Code("repair", "Some clients fail, or ask again without end.", "Report it to the provider."),
     "invalid-utf8": Code("repair", "A strict decoder raises; here the bytes become U+FFFD.", "Check each proxy."),
-    "bad-event": Code("repair", "A client raises, or loses that event's text.", "Check each proxy and the saved copy."),
+    "bad-event": Code(
+        "repair", "That event's text is lost, so the reply fails.", "Check each proxy and the saved copy."
+    ),
     "unknown-field": Code("repair", "No client shows this text.", "Have the provider use a standard field."),
     "other-choices": Code("repair", "Only the first choice is read here.", "Leave out `n`."),
     "empty-reply": Code("fault", "There is nothing to show.", "Send it again; check the model's chat template."),
@@ -125,6 +131,9 @@ _RESPONSE_CODES = {
     ),
     "reasoning-loop": Code(
         "fault", "The model never reaches an answer.", "Ask again, raise `--temperature`, or use `--thinking off`."
+    ),
+    "prompt-cut": Code(
+        "fault", "The model has not seen the whole prompt.", "Give the server a larger context window, or send less."
     ),
     "calls-missing": Code("fault", "An agent waits for a call that never comes.", _CALL_PARSER),
     "length": Code("fault", "The answer stops short.", "Raise `--max-tokens`."),

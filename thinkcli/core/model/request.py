@@ -4,6 +4,7 @@ A reader fills these types from a body, and a writer makes a body of them. What 
 in a `HostedTool` or in a `WireOnly` part, and can only go to a provider on the wire that it came on.
 """
 
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -34,6 +35,16 @@ class HostedTool(Struct, frozen=True, omit_defaults=True, tag="hosted"):
     functions: tuple[Tool, ...] = ()
     """Plain functions that do the same job, where there are any."""
     path: str = ""
+    essential: bool = False
+    """The client runs it, or it reaches the client's own data, so no other tool can make up for it."""
+
+
+def functions_in(tools: Iterable[Tool | HostedTool]) -> list[Tool]:
+    """The plain functions among `tools`, with those that stand in for a hosted tool."""
+    functions: list[Tool] = []
+    for tool in tools:
+        functions += [tool] if isinstance(tool, Tool) else tool.functions
+    return functions
 
 
 class ToolChoice(Struct, frozen=True, omit_defaults=True):
@@ -65,6 +76,23 @@ class Sampling(Struct, frozen=True, omit_defaults=True):
         return without_none(asdict(self))
 
 
+class Resolved(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """The settings that a request comes to, once its directives and its list of allowed tools are applied.
+
+    The provider that owns the wire gets the request as it was written. Any other provider gets these settings.
+    """
+
+    tools: tuple[Tool | HostedTool, ...] = ()
+    tool_choice: ToolChoice | None = None
+    withheld: tuple[str, ...] = ()
+    """The functions that the request defines, and that the model may not call."""
+    changes_output: bool = False
+    output: OutputFormat | None = None
+    intent: Intent = Intent()
+    replaces: tuple[str, ...] = ()
+    """The paths in the request's `extra` that these settings stand for."""
+
+
 class Request(Struct, frozen=True, omit_defaults=True):
     messages: tuple[Message, ...] = ()
     """The system prompt is the messages of role `system` at the start."""
@@ -81,6 +109,7 @@ class Request(Struct, frozen=True, omit_defaults=True):
     """The wire that it was read from."""
     extra: Json = {}
     """Fields that only that wire understands."""
+    resolved: Resolved | None = None
 
     # What reading found out, for notices.
     switch: Json = {}
@@ -98,7 +127,14 @@ class Request(Struct, frozen=True, omit_defaults=True):
 
     def with_intent(self, intent: Intent) -> "Request":
         """The request with another switch than its own, unless `intent` says nothing."""
-        return replace(self, intent=intent, switch={}) if intent else self
+        if not intent:
+            return self
+        resolved = self.resolved and replace(self.resolved, intent=Intent())
+        return replace(self, intent=intent, switch={}, resolved=resolved)
+
+    def with_more_tools(self, tools: Sequence[Tool | HostedTool]) -> "Request":
+        resolved = self.resolved and replace(self.resolved, tools=(*self.resolved.tools, *tools))
+        return replace(self, tools=(*self.tools, *tools), resolved=resolved)
 
     def settings(self) -> "Request":
         """What a conversation remembers of a request for its later turns."""
@@ -106,8 +142,10 @@ class Request(Struct, frozen=True, omit_defaults=True):
 
     def over(self, earlier: "Request") -> "Request":
         """This request, with `earlier`'s settings wherever it has none of its own."""
+        if self.tools or self.tool_choice:
+            earlier = replace(earlier, resolved=None)
         merged = replace(self, sampling=replace(earlier.sampling, **self.sampling.given()))
-        for name in ("tools", "tool_choice", "parallel_calls", "output", "stream"):
+        for name in ("tools", "tool_choice", "parallel_calls", "output", "stream", "resolved"):
             if getattr(self, name) in (None, ()):
                 merged = replace(merged, **{name: getattr(earlier, name)})
         if earlier.extra and (self.wire == earlier.wire or not self.extra):

@@ -180,6 +180,8 @@ class Rules(Section, frozen=True):
     price: Price | None = None
     structured: Literal["schema", "json", "prompt"] = "prompt"
     opener_in_prompt: bool = False
+    owns_wire: bool = False
+    cuts_prompt: bool = False
 
     def __post_init__(self) -> None:
         if (self.effort.levels or self.effort.off) and not self.effort.field:

@@ -200,6 +200,7 @@ class Assembler:
         what = "what follows a marker inside the reasoning" if kept else "the last reasoning"
         self.notice("answer-promoted", f"No answer came, so {what} is shown as the answer.", self._ending)
         self.parts.answer(answer, provisional=False)
+        self.parts.release()
 
     def _report_ending(self, finish: FinishReason, has_output: bool, cut: str, status: int | None) -> None:
         def report(code: str, message: str) -> None:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from thinkcli.core import jsontext
+
 _FENCE = re.compile(r"([ \t>]*(?:(?:[-*+]|\d{1,9}[.)]) +)?)(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _LOOKAHEAD = 1000  # characters in which an open code span has to close
 
@@ -32,6 +34,14 @@ def code_blocks(text: str) -> Iterator[str]:
             lines.append(without_margin(line, opening[1]))
     if opening:
         yield "\n".join(lines)
+
+
+def fenced_json(text: str) -> str | None:
+    """The JSON in a text that has exactly one fenced block. A bracket in prose, such as a citation, never counts."""
+    blocks = [block.strip() for block in code_blocks(text)]
+    if len(blocks) == 1 and jsontext.is_valid(blocks[0]):
+        return blocks[0]
+    return None
 
 
 def without_margin(line: str, lead_in: str) -> str:

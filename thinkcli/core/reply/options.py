@@ -27,3 +27,7 @@ class SplitOptions(Struct, frozen=True, kw_only=True):
     """The tools that the request offered, by the name that the provider was given."""
     literal_markers: tuple[str, ...] = ()
     """Openers that the prompt spells out. They and their closers are text."""
+    json_answer: bool = False
+    """The answer has to be JSON, so a code fence around it is removed."""
+    cut_at: tuple[str, ...] = ()
+    """Stop sequences that the provider does not take. The answer is cut at the first one."""

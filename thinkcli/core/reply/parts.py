@@ -24,6 +24,7 @@ from thinkcli.core.model.messages import INLINE, Opaque, Part, Reasoning, Text, 
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.reply.deltas import Deltas
 from thinkcli.core.reply.options import SplitOptions
+from thinkcli.core.reply.trimming import Trimmer
 
 Place = tuple[int | None, int | None]
 """The number of an event, and the line that it starts on."""
@@ -97,6 +98,7 @@ class WholeDraft(Draft):
 class Parts:
     def __init__(self, options: SplitOptions, line: Callable[[], int]) -> None:
         self._hold = options.hold
+        self._trimmer = Trimmer(options, self.notice) if options.json_answer or options.cut_at else None
         self._line = line
         self._noticed: Counter[object] = Counter()
         self._commentary: list[Draft] = []
@@ -184,10 +186,12 @@ class Parts:
 
     def answer(self, text: str, provisional: bool) -> None:
         holding = provisional and self._hold
+        if self._trimmer and self._trimmer.must_hold(text):
+            holding = True
         if self.held and not holding:
             self.release()
         draft = self.open
-        if draft is None or draft.kind != "text":
+        if draft is None or draft.kind != "text" or (holding and not self.held):
             self.send_commentary(as_answer=False)
             draft = self.begin(Draft("text"), announce=not holding)
             if holding:
@@ -197,8 +201,10 @@ class Parts:
             self.events.append(AnswerDelta(text, provisional))
 
     def release(self) -> None:
-        """Send the answer text that was held in case it turned out to be reasoning."""
+        """Send the answer text that was held, in case it turned out to be reasoning or had to be trimmed."""
         for draft in self.held:
+            if self._trimmer:
+                draft.text = self._trimmer.trim(draft.text)
             self._announce(draft)
             self.events.append(AnswerDelta(draft.text))
             if draft is not self.open:

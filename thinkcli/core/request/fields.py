@@ -60,8 +60,10 @@ def _within_wire(request: Request, fitting: Fitting) -> Request:
     for name in request.sampling.given():
         if name not in known:
             report(name, f"The {fitting.wire} wire has no")
+            request = replace(request, sampling=replace(request.sampling, **{name: None}))
     if fitting.wire == "gemini" and request.parallel_calls is False:
         report("parallel_tool_calls", "The gemini wire has no")
+        request = replace(request, parallel_calls=None)
 
     extra = dict(request.extra)
     if request.stream is False:
@@ -69,8 +71,7 @@ def _within_wire(request: Request, fitting: Fitting) -> Request:
     only = fitting.rules.fields.only
     for name in list(extra) if only else ():
         if name not in only:
-            del extra[name]
-            report(name, f"{fitting.model} takes no")
+            fitting.removed(name, f"{fitting.model} takes no {name}; it was removed.", extra.pop(name))
     return replace(request, extra=extra)
 
 

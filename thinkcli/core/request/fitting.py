@@ -6,6 +6,12 @@ from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.rules import Target
 
 _MAX_NOTICES_A_CODE = 20
+# Fields that offer a tool, limit the answer's form or ask for another kind of reply.
+_ESSENTIAL_FIELDS = (
+    *("tool_choice", "mcp_servers", "container", "web_search_options", "enable_search", "search_parameters", "plugins"),
+    *("response_format", "text.format", "structured_outputs", "guided_json", "guided_choice", "guided_regex"),
+    *("grammar", "json_schema", "audio", "documents", "compaction", "prefill"),
+)
 
 
 class Fitting:
@@ -24,3 +30,8 @@ class Fitting:
             self._messages.add(message)
             self._counts[code] += 1
             self.notices.append(Notice(code, message, path=path))
+
+    def removed(self, path: str, message: str, value: object) -> None:
+        """Give notice that a field with no neutral form was left out."""
+        essential = path in _ESSENTIAL_FIELDS and value not in (False, [])
+        self.notice("essential-removed" if essential else "field-removed", message, path)

@@ -1,5 +1,6 @@
 """Fit the shape of earlier turns to the model that is about to read them, so that the provider accepts the request."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
@@ -11,6 +12,8 @@ from thinkcli.core.request import pairing, send_back
 from thinkcli.core.request.fitting import Fitting
 from thinkcli.core.request.portability import STORED_STATE
 from thinkcli.core.wires.common.writing import split_system
+
+_NAMES_AN_ERROR = re.compile(r"\W*(tool_use_)?error\b", re.IGNORECASE)
 
 
 def fit(request: Request, reader: Origin, thinks: bool, fitting: Fitting) -> Request:
@@ -86,7 +89,7 @@ def _without_empty_replies(messages: Iterable[Message], fitting: Fitting) -> Ite
 def _with_failure_in_words(message: Message) -> Message:
     """OpenAI's wires have no flag for a failed tool, so the text itself has to say so."""
     result = message.parts[0] if message.role == "tool" else None
-    if not (isinstance(result, ToolResult) and result.failed) or "error" in result.text[:40].lower():
+    if not (isinstance(result, ToolResult) and result.failed) or _NAMES_AN_ERROR.match(result.text):
         return message
     files = [part for part in result.parts if not isinstance(part, Text)]
     return replace(message, parts=(replace(result, parts=(Text(f"Error: {result.text}"), *files)),))

@@ -11,11 +11,12 @@ from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.messages import Cacheable, Message, Part, Text, ToolResult, WireOnly
 from thinkcli.core.model.request import HostedTool, Request, Tool
+from thinkcli.core.model.rules import Target
 from thinkcli.core.request.fitting import Fitting
 
 C = TypeVar("C", bound=Cacheable)
 
-STORED_STATE = ("previous_response_id", "conversation", "prompt", "cachedContent")
+STORED_STATE = ("previous_response_id", "conversation", "prompt", "cachedContent", "thread")
 """Fields that name a part of the prompt that only the first provider has."""
 
 VISIBILITY = (
@@ -37,17 +38,51 @@ _ALSO_ON_RESPONSES = ("store", "metadata", "user", "service_tier", "prompt_cache
 _NESTED_SETTINGS = ("generationConfig", "output_config", "text", "reasoning", "thinking")
 
 
+def with_directives_applied(request: Request, target: Target) -> Request:
+    """Give a provider that does not own the request's wire the settings that its directives come to."""
+    resolved = request.resolved
+    if resolved is None or _owns_wire(target, request.wire):
+        return replace(request, resolved=None)
+    extra = dict(request.extra)
+    for path in resolved.replaces:
+        paths.pop(extra, path)
+    request = replace(request, tools=resolved.tools, tool_choice=resolved.tool_choice, extra=extra)
+    if resolved.changes_output:
+        request = replace(request, output=resolved.output)
+    return request.with_intent(resolved.intent)
+
+
+def _owns_wire(target: Target, wire: str) -> bool:
+    return target.rules.owns_wire and target.wire == wire
+
+
 def fit(request: Request, fitting: Fitting) -> Request:
     keeps_cache = fitting.wire == "anthropic" or (
         fitting.wire == "openai-chat" and (request.wire == fitting.wire or fitting.rules.fields.cache_markers)
     )
     carrier = _Carrier(fitting, keeps_cache)
     tools = tuple(carrier.tools(request.tools))
+    _report_removed_tools(request, carrier.removed_tools, bool(tools), fitting)
     if request.tools and not tools:
         request = replace(request, tool_choice=None, parallel_calls=None)
+    if any(_is_forced(tool, request) for tool in carrier.removed_tools):
+        request = replace(request, tool_choice=None)
     return replace(
         request, messages=tuple(carrier.messages(request.messages)), tools=tools, extra=_extra(request, fitting)
     )
+
+
+def _report_removed_tools(request: Request, removed: list[HostedTool], others_left: bool, fitting: Fitting) -> None:
+    may_call = request.tool_choice is None or request.tool_choice.mode != "none"
+    for tool in removed:
+        essential = may_call and (tool.essential or not others_left or _is_forced(tool, request))
+        message = f"{fitting.target.provider} does not run the hosted tool {tool.name}; it was left out."
+        fitting.notice("essential-removed" if essential else "tool-removed", message, tool.path)
+
+
+def _is_forced(tool: HostedTool, request: Request) -> bool:
+    forced = request.tool_choice.name if request.tool_choice else None
+    return forced is not None and forced in (tool.name, tool.data.get("name"))
 
 
 def _extra(request: Request, fitting: Fitting) -> Json:
@@ -70,7 +105,7 @@ def _extra(request: Request, fitting: Fitting) -> Json:
     for name, value in extra.items():
         nested = name in _NESTED_SETTINGS and isinstance(value, dict)
         for path in [f"{name}.{key}" for key in value] if nested else [name]:
-            fitting.notice("field-removed", f"The {fitting.wire} wire has no {path}; it was removed.", path)
+            fitting.removed(path, f"The {fitting.wire} wire has no {path}; it was removed.", paths.get(extra, path))
     return shared
 
 
@@ -79,20 +114,25 @@ class _Carrier:
         self._fitting = fitting
         self._wire = fitting.wire
         self._keeps_cache = keeps_cache
+        self.removed_tools: list[HostedTool] = []
 
     def tools(self, tools: Iterable[Tool | HostedTool]) -> Iterator[Tool | HostedTool]:
-        hosted = self._fitting.rules.tools.hosted
         for tool in tools:
             if isinstance(tool, Tool):
                 self._report_riders(tool, tool.path)
                 yield self._cached(tool, tool.path)
-            elif tool.wire == self._wire and any(fnmatchcase(tool.name, pattern) for pattern in hosted):
+            elif self._runs(tool):
                 yield tool
             elif tool.functions:
                 yield from (replace(function, opaque=None) for function in tool.functions)
             else:
-                message = f"{self._fitting.target.provider} does not run the hosted tool {tool.name}; it was left out."
-                self._fitting.notice("tool-removed", message, tool.path)
+                self.removed_tools.append(tool)
+
+    def _runs(self, tool: HostedTool) -> bool:
+        if tool.name == "tool_search":  # what it finds comes back as a directive
+            return _owns_wire(self._fitting.target, tool.wire)
+        hosted = self._fitting.rules.tools.hosted
+        return tool.wire == self._wire and any(fnmatchcase(tool.name, pattern) for pattern in hosted)
 
     def messages(self, messages: Iterable[Message]) -> Iterator[Message]:
         for message in messages:
@@ -117,6 +157,8 @@ class _Carrier:
             yield self._cached(part, message.path)
 
     def _takes(self, part: WireOnly, message: Message) -> bool:
+        if part.kind == "directive":
+            return _owns_wire(self._fitting.target, part.wire)
         # Chat Completions reports media and hosted tools' work, and has no way to be given them back.
         return part.wire == self._wire and not (part.wire == "openai-chat" and message.origin)
 
@@ -124,11 +166,13 @@ class _Carrier:
         if part.text:
             yield self._cached(Text(part.text, cache=part.cache), message.path)
         elif part.essential and not message.origin:
-            problem = f"{message.path} holds {part.name}, which can only be sent on the {part.wire} wire."
+            where = "read by the provider that owns" if part.kind == "directive" else "sent on"
+            problem = f"{message.path} holds {part.name}, which can only be {where} the {part.wire} wire."
             raise UsageError(problem, path=message.path)
-        else:
+        elif part.kind != "directive":  # the request's resolved settings stand in for a directive
             said = f"An earlier {part.name} cannot be sent on the {self._wire} wire; it was left out."
-            self._fitting.notice("history-changed", said, message.path)
+            code = "history-changed" if message.role == "assistant" else "essential-removed"
+            self._fitting.notice(code, said, message.path)
 
     def _cached(self, part: C, path: str) -> C:
         if part.cache is None or self._keeps_cache:

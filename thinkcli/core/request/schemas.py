@@ -3,13 +3,18 @@ stays in the description."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
+from urllib.parse import unquote
 
 from thinkcli.core import jsontext
-from thinkcli.core.jsontext import Json, as_list, as_object
+from thinkcli.core.jsontext import Json, as_list, as_object, as_text
 from thinkcli.core.model.rules import SchemaStep
 
-_NAMED_CHILDREN = ("properties", "patternProperties", "$defs", "definitions")
-_CHILDREN = ("items", "prefixItems", "anyOf", "oneOf", "allOf", "not", "additionalProperties", "if", "then", "else")
+_NAMED_CHILDREN = ("properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions")
+_CHILDREN = (
+    *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
+    *("additionalProperties", "unevaluatedProperties", "propertyNames", "contentSchema"),
+    *("anyOf", "oneOf", "allOf", "not", "if", "then", "else"),
+)
 _BOUNDS = (
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength"),
     *("maxItems", "uniqueItems", "minProperties", "maxProperties"),
@@ -27,11 +32,39 @@ def reduce(schema: Json, steps: Iterable[SchemaStep]) -> tuple[Json, str]:
     reasons = []
     for step in steps:
         change, reason = _STEPS[step]
-        reduced = change(schema)
+        reduced = _keeping_references(change, schema)
         if reduced != schema:
             reasons.append(reason)
         schema = reduced
     return schema, " and ".join(reasons)
+
+
+def _keeping_references(change: Callable[[Json], Json], schema: Json) -> Json:
+    """Apply a step. If it would take away what a `$ref` points at, inline the references first, or else skip it."""
+    changed = change(schema)
+    if changed == schema or not _breaks_references(schema, changed):
+        return changed
+    changed = change(_inline_refs(schema))
+    return schema if _breaks_references(schema, changed) else changed
+
+
+def _breaks_references(before: Json, after: Json) -> bool:
+    unresolved = [reference for reference in _references_in(after) if _resolve(reference, after) is None]
+    return any(_resolve(reference, before) is not None for reference in unresolved)
+
+
+def _references_in(schema: Json) -> set[str]:
+    """Every reference, also under keywords that are not known here."""
+    references = set()
+    values: list[Any] = [schema]
+    while values:
+        value = values.pop()
+        if isinstance(value, list):
+            values += value
+        elif isinstance(value, dict):
+            values += value.values()
+            references |= {value[key] for key in ("$ref", "$dynamicRef") if isinstance(value.get(key), str)}
+    return references
 
 
 def is_closed(schema: Json) -> bool:
@@ -103,13 +136,20 @@ def _plain_root(schema: Json) -> Json:
 
 
 def _target_of(node: Json, root: Json) -> Json | None:
-    reference = node.get("$ref")
-    if not isinstance(reference, str) or not reference.startswith("#"):
+    target = _resolve(as_text(node.get("$ref")), root)
+    return target if isinstance(target, dict) else None
+
+
+def _resolve(reference: str, root: Json) -> Any:
+    """What a JSON pointer such as `#/$defs/Room` points at. None for any other kind of reference."""
+    if reference != "#" and not reference.startswith("#/"):
         return None
     target: Any = root
-    for step in reference.split("/")[1:]:
+    for step in unquote(reference).split("/")[1:]:
+        if isinstance(target, list):
+            target = {str(position): item for position, item in enumerate(target)}
         target = as_object(target).get(step.replace("~1", "/").replace("~0", "~"))
-    return target if isinstance(target, dict) else None
+    return target
 
 
 def _inlined(schema: Json) -> Json:
@@ -131,7 +171,11 @@ def _inlined(schema: Json) -> Json:
         result: Json = _map(body, lambda node: inline(node, ()))
     except RecursionError:
         raise IrreducibleError("it is nested too deeply") from None
-    return result if count else schema
+    if not count:
+        return schema
+    if _references_in(result):  # those that could not be inlined may need the definitions
+        return schema | result
+    return result
 
 
 def _inline_refs(schema: Json) -> Json:

@@ -19,7 +19,8 @@ from thinkcli.core.model.request import Request
 from thinkcli.core.model.rules import Target
 from thinkcli.core.reply import markers
 from thinkcli.core.reply.options import OfferedTool, SplitOptions
-from thinkcli.core.request import fields, history, output, portability, read, send_back, tools
+from thinkcli.core.request import demands, fields, history, output, portability, read, send_back, tools
+from thinkcli.core.request.demands import Demands
 from thinkcli.core.request.fitting import Fitting
 from thinkcli.core.request.switch import Spelling
 from thinkcli.core.secrets import MASK, Redactor
@@ -40,6 +41,7 @@ class Translation(Struct, frozen=True):
     request: Request | None = None
     extra: Json = {}
     """What it was made from, so that it can be made again. None for a body that must go as it is."""
+    demands: Demands = Demands()
 
     @property
     def notices(self) -> list[Notice]:
@@ -62,6 +64,7 @@ def translate(request: Request, target: Target, extra: Json | None = None) -> Tr
     """`extra` is merged last, over everything."""
     extra = extra or {}
     given = request
+    request = wanted = portability.with_directives_applied(request, target)
     _check_sendable(request, target)
     spelling = Spelling(request.intent, target, request.sampling.max_tokens)
     rules = target.rules
@@ -74,16 +77,19 @@ def translate(request: Request, target: Target, extra: Json | None = None) -> Tr
     origin = send_back.origin_of(target, request)
     request = portability.fit(_with_paths(request), fitting)
     request = fields.fit(request, spelling, fitting)
+    request = demands.ask_for_forced_tool(wanted, request, fitting)
     request, offered = tools.fit(request, fitting)
-    request = output.fit(request, given.output, fitting)
+    request = output.fit(request, wanted.output, fitting)
+    unenforced = demands.unenforced(wanted, request)
     request = history.fit(request, origin, spelling.thinks, fitting)
     if drops_reasoning:  # a block or an item that the provider itself made would still go back
         request = replace(request, messages=tuple(map(send_back.without_reasoning, request.messages)))
 
     stream = bool(extra.get("stream", request.stream is not False))
     body = _body(replace(request, model=target.model, stream=stream), spelling, extra, fitting)
-    split = split_options(given, body, target, offered, spelling.stopped)
-    return Translation(url_of(target, stream), body, fitting.notices, target, origin, split, given, extra)
+    split = split_options(wanted, body, target, offered, spelling.stopped)
+    split = replace(split, json_answer=wanted.output is not None, cut_at=unenforced.stop)
+    return Translation(url_of(target, stream), body, fitting.notices, target, origin, split, given, extra, unenforced)
 
 
 def as_it_is(body: Json, request: Request, target: Target) -> Translation:

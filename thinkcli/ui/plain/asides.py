@@ -13,7 +13,7 @@ from thinkcli.core.model.reply import Reply
 _RESULT_EXCERPT = 300
 _SHORT_ARGUMENTS = 120
 _SHORT_VALUE = 40
-_CURES_WORTH_SAYING = ("length-in-reasoning", "reasoning-loop")
+_CURES_WORTH_SAYING = ("length-in-reasoning", "reasoning-loop", "prompt-cut")
 
 
 class Aside(NamedTuple):

@@ -20,8 +20,11 @@ from thinkcli.core.model.request import HostedTool, Request, Tool
 from thinkcli.core.wires.anthropic.names import HOSTED_WORK, SAMPLING, WIRE
 from thinkcli.core.wires.common import reading
 from thinkcli.core.wires.common.reading import Node
+from thinkcli.core.wires.common.tool_set import ToolSet
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
+_ESSENTIAL_TOOLS = ("bash_", "text_editor_", "memory_", "computer_", "browser_", "mcp_toolset")
+_TOOL_CHANGES = ("tool_addition", "tool_removal")
 _PATHS = {
     "stop": "stop_sequences",
     "response_format": "output_config.format",
@@ -42,11 +45,14 @@ def read_request(value: Json) -> Request:
     output = reading.read_output(config, "format") or reading.read_output(body, "output_format")
     body.keep("output_config", config)
     serial = as_object(body.peek("tool_choice")).get("disable_parallel_tool_use")
+    declared = body.children("tools")
+    tool_choice = reading.read_tool_choice(body)
     return Request(
         model=body.take("model", str),
         messages=tuple(messages),
-        tools=tuple(map(_tool, body.children("tools"))),
-        tool_choice=reading.read_tool_choice(body),
+        tools=tuple(map(_tool, declared)),
+        tool_choice=tool_choice,
+        resolved=_after_tool_changes(declared, messages).resolved(tool_choice),
         parallel_calls=False if serial else None,
         output=output,
         sampling=reading.read_sampling(body, SAMPLING),
@@ -61,7 +67,23 @@ def _tool(node: Node) -> Tool | HostedTool:
     kind = node.take("type", str)
     if kind in (None, "custom"):
         return reading.read_function(node, WIRE, "input_schema")
-    return HostedTool(WIRE, str(kind), node.raw, path=node.path)
+    return HostedTool(WIRE, str(kind), node.raw, path=node.path, essential=str(kind).startswith(_ESSENTIAL_TOOLS))
+
+
+def _after_tool_changes(declared: list[Node], messages: list[Message]) -> ToolSet:
+    tool_set = ToolSet(_tool, declared)
+    for message in messages:
+        for part in message.parts:
+            if not (isinstance(part, WireOnly) and part.name in _TOOL_CHANGES):
+                continue
+            tool = as_object(part.data.get("tool"))
+            if part.name == "tool_removal":
+                tool_set.remove(tool)
+            elif "definition" in tool:
+                tool_set.add([Node(tool["definition"], message.path)])
+            else:
+                tool_set.enable(tool)
+    return tool_set
 
 
 def _messages(node: Node) -> Iterator[Message]:
@@ -106,7 +128,7 @@ def _result(block: Node) -> ToolResult:
         block.need("tool_use_id", str),
         "",
         tuple(map(_content, block.children("content", text_as="text"))),
-        bool(block.take("is_error", bool)),
+        reading.read_failure(block),
         cache=block.take("cache_control", dict),
         opaque=block.opaque(WIRE),
     )
@@ -118,6 +140,8 @@ def _content(block: Node) -> Content:
     if kind == "text":
         return Text(block.need("text", str), cache=cache, opaque=block.opaque(WIRE))
 
+    if kind in _TOOL_CHANGES:
+        return WireOnly(WIRE, kind, block.raw, "directive")
     source = as_object(block.peek("source"))
     url = _url_of(source)
     if url and kind == "image":

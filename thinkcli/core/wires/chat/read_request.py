@@ -28,6 +28,7 @@ from thinkcli.core.wires.chat.names import DETAILS, OPAQUE_FIELDS, OWN_KEY, SAMP
 from thinkcli.core.wires.chat.write_request import for_scripts
 from thinkcli.core.wires.common import reading
 from thinkcli.core.wires.common.reading import Node
+from thinkcli.core.wires.common.tool_set import ToolSet
 
 _ROLES: dict[str, Role] = {
     "system": "system",
@@ -52,11 +53,16 @@ def read_request(value: Json) -> Request:
 
     if body.peek("function_call") is not None and body.peek("tool_choice") is None:
         body.rest()["tool_choice"] = body.take("function_call", object)
+    declared = [*body.children("tools"), *body.children("functions")]
+    tool_choice = reading.read_tool_choice(body)
+    tool_set = ToolSet(_tool, declared)
+    tool_set.limit_to(body.peek("tool_choice"))
     return Request(
         model=body.take("model", str),
         messages=_messages(body.children("messages")),
-        tools=tuple(map(_tool, [*body.children("tools"), *body.children("functions")])),
-        tool_choice=reading.read_tool_choice(body),
+        tools=tuple(map(_tool, declared)),
+        tool_choice=tool_choice,
+        resolved=tool_set.resolved(tool_choice),
         parallel_calls=body.take("parallel_tool_calls", bool),
         output=reading.read_output(body, "response_format"),
         sampling=sampling,
@@ -74,7 +80,7 @@ def _tool(node: Node) -> Tool | HostedTool:
         return replace(tool, cache=node.take("cache_control", dict) or tool.cache)
     if kind == "function":  # people also leave out the wrapper
         return reading.read_function(node, WIRE)
-    return HostedTool(WIRE, kind, node.raw, path=node.path)
+    return HostedTool(WIRE, kind, node.raw, path=node.path, essential=kind == "custom")
 
 
 def _messages(nodes: list[Node]) -> tuple[Message, ...]:
@@ -111,7 +117,7 @@ def _message(node: Node) -> Message:
     if role == "tool":
         call_id = node.take("tool_call_id", str) or ""
         output = tuple(part for part in content if not isinstance(part, Reasoning))
-        parts = (ToolResult(call_id, node.take("name", str) or "", output),)
+        parts = (ToolResult(call_id, node.take("name", str) or "", output, reading.read_failure(node)),)
     elif role == "assistant":
         older_call = node.child("function_call")
         if older_call.peek("name"):

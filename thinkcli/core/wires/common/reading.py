@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 from thinkcli.core import jsontext
 from thinkcli.core.errors import UsageError, did_you_mean
 from thinkcli.core.jsontext import Json, as_count, as_object, as_text
+from thinkcli.core.limits import MAX_PARTS
 from thinkcli.core.model.messages import Opaque, Role
 from thinkcli.core.model.request import OutputFormat, Sampling, Tool, ToolChoice
 
@@ -29,16 +30,31 @@ _TOOL_MODES: dict[str, Literal["auto", "none", "required"]] = {
 }
 
 
+class _Allowance:
+    """How many more list items the reading of one request may make objects of."""
+
+    def __init__(self) -> None:
+        self._left = MAX_PARTS
+
+    def spend(self, items: int) -> None:
+        self._left -= items
+        if self._left < 0:
+            raise UsageError(f"The request has more than {MAX_PARTS:,} messages, parts and tools.")
+
+
 class Node:
     """A JSON object that is being read. A key whose value is null counts as absent."""
 
-    def __init__(self, value: Any, path: str = "", camel_case: bool = False) -> None:
+    def __init__(
+        self, value: Any, path: str = "", camel_case: bool = False, allowance: _Allowance | None = None
+    ) -> None:
         """With `camel_case`, `max_output_tokens` reads as `maxOutputTokens`, here and in every child."""
         if not isinstance(value, dict):
             raise _wrong_type(path or "The request", dict, value)
         self.path = path
         self.raw: Json = value
         self._camel_case = camel_case
+        self._allowance = allowance or _Allowance()
         self._left = {key: item for key, item in value.items() if item is not None}
         if camel_case:
             self._left = {_camel_case(key): item for key, item in self._left.items()}
@@ -68,7 +84,7 @@ class Node:
         return value
 
     def child(self, key: str) -> "Node":
-        return Node(self._left.pop(key, {}), self.at(key), self._camel_case)
+        return Node(self._left.pop(key, {}), self.at(key), self._camel_case, self._allowance)
 
     def children(self, key: str, text_as: str = "") -> list["Node"]:
         """The objects in a list. With `text_as`, a string stands for `{"type": text_as, "text": ...}`."""
@@ -77,11 +93,12 @@ class Node:
             value = [value]
         if not isinstance(value, list):
             raise _wrong_type(self.at(key), list, value)
+        self._allowance.spend(len(value))
         nodes = []
         for position, item in enumerate(value):
             if text_as and isinstance(item, str):
                 item = {"type": text_as, "text": item}
-            nodes.append(Node(item, f"{self.at(key)}[{position}]", self._camel_case))
+            nodes.append(Node(item, f"{self.at(key)}[{position}]", self._camel_case, self._allowance))
         return nodes
 
     def keep(self, key: str, child: "Node") -> None:
@@ -163,6 +180,15 @@ def read_output(parent: Node, key: str) -> OutputFormat | None:
     return OutputFormat(
         node.take("schema", dict), node.take("name", str), node.take("description", str), node.take("strict", bool)
     )
+
+
+def read_failure(result: Node) -> bool:
+    """Whether a tool's result says that the tool failed. Clients use either spelling on every wire."""
+    failed = result.peek("is_error") is True or result.peek("status") in ("failed", "error")
+    result.drop("is_error")
+    if failed:
+        result.drop("status")
+    return failed
 
 
 def read_arguments(node: Node, key: str) -> str:

@@ -5,15 +5,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from thinkcli.core import jsontext
+from thinkcli.core import jsontext, paths
 from thinkcli.core.jsontext import Json, as_list, as_object, as_text
 from thinkcli.core.model.messages import Content, Message, Opaque, Part, Reasoning, Role, Text, ToolCall, ToolResult
-from thinkcli.core.model.request import HostedTool, OutputFormat, Request, Tool, ToolChoice
+from thinkcli.core.model.request import HostedTool, OutputFormat, Request, Resolved, Tool, ToolChoice
 from thinkcli.core.wires.common import reading
 from thinkcli.core.wires.common.reading import Node
 from thinkcli.core.wires.gemini.names import SAMPLING, WIRE, read_other_part
 
 _ROLES: dict[str, Role] = {"user": "user", "model": "assistant", "function": "user", "tool": "user"}
+_ALLOWED_FUNCTIONS = "toolConfig.functionCallingConfig.allowedFunctionNames"
 _PATHS = {
     **{setting: f"generationConfig.{name}" for setting, name in SAMPLING.items()},
     "messages": "contents",
@@ -36,11 +37,14 @@ def read_request(value: Json) -> Request:
     output = _output(config)
     config.keep("thinkingConfig", config.child("thinkingConfig"))  # in camel case, for the switch to be found
     body.keep("generationConfig", config)
+    tools = tuple(tool for node in body.children("tools") for tool in _tools(node))
+    tool_choice = _tool_choice(body)
     return Request(
         model=body.take("model", str),
         messages=tuple(messages),
-        tools=tuple(tool for node in body.children("tools") for tool in _tools(node)),
-        tool_choice=_tool_choice(body),
+        tools=tools,
+        tool_choice=tool_choice,
+        resolved=_with_allowed_functions(tools, tool_choice, body.rest()),
         output=output,
         sampling=sampling,
         wire=WIRE,
@@ -83,6 +87,21 @@ def _tool_choice(body: Node) -> ToolChoice | None:
     config.keep("functionCallingConfig", calling)
     body.keep("toolConfig", config)
     return choice
+
+
+def _with_allowed_functions(
+    tools: tuple[Tool | HostedTool, ...], tool_choice: ToolChoice | None, extra: Json
+) -> Resolved | None:
+    allowed = as_list(paths.get(extra, _ALLOWED_FUNCTIONS))
+    if not allowed:
+        return None
+    withheld = tuple(tool.name for tool in tools if isinstance(tool, Tool) and tool.name not in allowed)
+    return Resolved(
+        tools=tuple(tool for tool in tools if tool.name not in withheld),
+        tool_choice=tool_choice,
+        withheld=withheld,
+        replaces=(_ALLOWED_FUNCTIONS,),
+    )
 
 
 def _messages(node: Node) -> Iterator[Message]:

@@ -20,42 +20,48 @@ from thinkcli.core.model.messages import (
     WireOnly,
     text_message,
 )
-from thinkcli.core.model.request import HostedTool, Request, Tool
+from thinkcli.core.model.request import Request
 from thinkcli.core.wires.common import reading
 from thinkcli.core.wires.common.reading import Node
-from thinkcli.core.wires.responses.names import SAMPLING, WIRE, custom_arguments, flat_name
+from thinkcli.core.wires.responses import directives
+from thinkcli.core.wires.responses.names import (
+    SAMPLING,
+    TOOL_SEARCH,
+    TOOL_SEARCH_CALL,
+    WIRE,
+    custom_arguments,
+    flat_name,
+)
+from thinkcli.core.wires.responses.read_tools import read_tool
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system", "developer": "system"}
 _PATHS = {"max_tokens": "max_output_tokens", "response_format": "text.format", "messages": "input"}
-_ESSENTIAL_ITEMS = ("item_reference", "compaction", "computer_call_output", "mcp_approval_response")
-_CUSTOM_PARAMETERS = {
-    "type": "object",
-    "properties": {"input": {"type": "string", "description": "The tool's whole input, as plain text."}},
-    "required": ["input"],
-}
+_ESSENTIAL_ITEMS = ("item_reference", "compaction", "compaction_trigger", "mcp_approval_response")
 
 
 def read_request(value: Json) -> Request:
     body = Node(value)
-    tools = tuple(map(_tool, body.children("tools")))
-    namespaces = {as_text(tool.data.get("name")) for tool in tools if isinstance(tool, HostedTool) and tool.functions}
-
     messages = []
     instructions = body.take("instructions", str)
     if instructions:
         messages.append(replace(text_message("system", instructions), path="instructions"))
     if isinstance(body.peek("input"), str):
         messages.append(replace(text_message("user", body.need("input", str)), path="input"))
-    messages += _join_replies([_item(node, namespaces) for node in body.children("input")])
-
     text = body.child("text")
     output = reading.read_output(text, "format")
     body.keep("text", text)
+
+    items = body.children("input")
+    declared = body.children("tools")
+    tool_choice = reading.read_tool_choice(body)
+    resolved = directives.resolve(body, declared, items, tool_choice)
+    messages += _join_replies([_item(node) for node in items])
     return Request(
         model=body.take("model", str),
         messages=tuple(messages),
-        tools=tools,
-        tool_choice=reading.read_tool_choice(body),
+        tools=tuple(map(read_tool, declared)),
+        tool_choice=tool_choice,
+        resolved=resolved,
         parallel_calls=body.take("parallel_tool_calls", bool),
         output=output,
         sampling=reading.read_sampling(body, SAMPLING),
@@ -64,40 +70,6 @@ def read_request(value: Json) -> Request:
         extra=body.rest(),
         paths=_PATHS,
     )
-
-
-def _tool(node: Node) -> Tool | HostedTool:
-    kind = node.take("type", str) or "function"
-    if kind == "function":
-        if node.peek("function") is not None:  # some clients keep Chat Completions' wrapper
-            node = node.child("function")
-        return reading.read_function(node, WIRE)
-    if kind == "custom":
-        return HostedTool(WIRE, kind, node.raw, (_custom_as_function(node),), node.path)
-    if kind == "namespace":
-        return HostedTool(WIRE, kind, node.raw, tuple(_members(node)), node.path)
-    return HostedTool(WIRE, kind, node.raw, path=node.path)
-
-
-def _custom_as_function(node: Node) -> Tool:
-    description = node.take("description", str) or ""
-    grammar = as_text(as_object(node.peek("format")).get("definition"))
-    if grammar:
-        description += f"\n\nThe input must follow this grammar:\n{grammar}"
-    as_called = Opaque(WIRE, {"as_called": {"type": "custom_tool_call"}})
-    return Tool(node.need("name", str), description.strip(), _CUSTOM_PARAMETERS, path=node.path, opaque=as_called)
-
-
-def _members(node: Node) -> list[Tool]:
-    """A namespace's tools, each of which remembers how a call to it is written."""
-    namespace = node.need("name", str)
-    members = []
-    for tool in map(_tool, node.children("tools")):
-        for function in (tool,) if isinstance(tool, Tool) else tool.functions:
-            as_called = function.data_for(WIRE).get("as_called", {}) | {"namespace": namespace, "name": function.name}
-            opaque = Opaque(WIRE, {"as_called": as_called})
-            members.append(replace(function, name=flat_name(namespace, function.name), opaque=opaque))
-    return members
 
 
 def _join_replies(items: list[Message]) -> list[Message]:
@@ -111,22 +83,47 @@ def _join_replies(items: list[Message]) -> list[Message]:
     return messages
 
 
-def _item(node: Node, namespaces: set[str]) -> Message:
+def _item(node: Node) -> Message:
     kind = node.take("type", str) or ("item_reference" if node.rest().keys() == {"id"} else "message")
+    by_client = node.peek("execution") == "client"
     if kind == "message":
         return _message(node)
     if kind in ("function_call_output", "custom_tool_call_output"):
         output = tuple(map(_content, node.children("output", text_as="input_text")))
-        return Message("tool", (ToolResult(node.need("call_id", str), "", output),), path=node.path)
+        result = ToolResult(node.need("call_id", str), "", output, reading.read_failure(node))
+        return Message("tool", (result,), path=node.path)
+    if kind == "tool_search_output" and by_client:
+        found = (Text(directives.found_tools(node)),)
+        result = ToolResult(node.need("call_id", str), "", found, opaque=Opaque(WIRE, node.raw))
+        return Message("tool", (result,), path=node.path)
+    if kind in ("additional_tools", "configuration_update"):
+        return Message("system", (WireOnly(WIRE, kind, node.raw, "directive"),), path=node.path)
+    if kind == "current_time_reminder":
+        reminder = WireOnly(WIRE, kind, node.raw, "directive", f"The time is now {node.peek('current_time')}.")
+        return Message("system", (reminder,), path=node.path)
+    if kind == "agent_message":
+        return _agent_message(node)
+    return Message("assistant", (_reply_item(node, kind, by_client),), path=node.path)
 
-    part: Part
+
+def _reply_item(node: Node, kind: str, by_client: bool) -> Part:
     if kind == "reasoning":
-        part = _reasoning(without_none(node.raw))
-    elif kind in ("function_call", "custom_tool_call"):
-        part = _call(node, kind, namespaces)
-    else:
-        part = WireOnly(WIRE, kind, node.raw, "hosted-tool", essential=kind in _ESSENTIAL_ITEMS)
-    return Message("assistant", (part,), path=node.path)
+        return _reasoning(without_none(node.raw))
+    if kind in ("function_call", "custom_tool_call"):
+        return _call(node, kind)
+    if kind == "tool_search_call" and by_client:
+        own_fields = TOOL_SEARCH_CALL | without_none({"id": node.take("id", str)})
+        arguments = reading.read_arguments(node, "arguments")
+        return ToolCall(node.need("call_id", str), TOOL_SEARCH, arguments, opaque=Opaque(WIRE, own_fields))
+    essential = kind in _ESSENTIAL_ITEMS or kind.endswith("_call_output")
+    return WireOnly(WIRE, kind, node.raw, "hosted-tool", essential=essential)
+
+
+def _agent_message(node: Node) -> Message:
+    text = directives.agent_text(node)
+    directive = WireOnly(WIRE, "agent_message", node.raw, "directive", text, essential=True)
+    images = [_content(part) for part in node.children("content", "input_text") if part.peek("type") == "input_image"]
+    return Message("user", (directive, *images), path=node.path)
 
 
 def _message(node: Node) -> Message:
@@ -147,11 +144,11 @@ def _reasoning(item: Json) -> Reasoning:
     return Reasoning("", "reasoning", opaque=Opaque(WIRE, item))
 
 
-def _call(node: Node, kind: str, namespaces: set[str]) -> ToolCall:
+def _call(node: Node, kind: str) -> ToolCall:
     name = node.need("name", str)
     namespace = node.take("namespace", str)
     own_fields = without_none({"id": node.take("id", str), "namespace": namespace})
-    if namespace in namespaces:
+    if namespace:
         own_fields["name"] = name
         name = flat_name(namespace, name)
     if kind == "custom_tool_call":

@@ -77,6 +77,10 @@ def _format(output: OutputFormat) -> Json:
 def _items(messages: tuple[Message, ...], functions: set[str], rules: HistoryRules) -> Iterator[Json]:
     call_types: dict[str, str] = {}
     for message in messages:
+        first = message.parts[0] if message.parts else None
+        if isinstance(first, WireOnly) and first.kind == "directive":  # it is a whole item
+            yield first.data
+            continue
         if message.role in ("system", "user"):
             content = [_content(part) for part in message.parts if isinstance(part, Content)]
             yield {"type": "message", "role": message.role, "content": content}
@@ -87,8 +91,7 @@ def _items(messages: tuple[Message, ...], functions: set[str], rules: HistoryRul
                 call_types[part.id] = call["type"]
                 yield call
             elif isinstance(part, ToolResult):
-                kind = call_types.get(part.call_id, "function_call")
-                yield {"type": f"{kind}_output", "call_id": part.call_id, "output": _output(part)}
+                yield _result(part, call_types.get(part.call_id))
             elif isinstance(part, Reasoning) and takes_reasoning(part, rules):
                 yield _reasoning(part)
             elif isinstance(part, Text) and part.text:
@@ -102,6 +105,14 @@ def _call(call: ToolCall, functions: set[str]) -> Json:
     if call.name in functions and ("name" in own_fields or "type" in own_fields):
         own_fields = {}  # its namespace or custom tool has become a plain function
     return write_call(call, own_fields)
+
+
+def _result(result: ToolResult, call_type: str | None) -> Json:
+    """`call_type` is None for a call that only the provider has stored."""
+    own_item = result.data_for(WIRE)
+    if own_item and call_type != "function_call":
+        return own_item | {"call_id": result.call_id}
+    return {"type": f"{call_type or 'function_call'}_output", "call_id": result.call_id, "output": _output(result)}
 
 
 def _reasoning(part: Reasoning) -> Json:

@@ -4,12 +4,17 @@ from thinkcli.core import jsontext
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.messages import Reasoning, ToolCall, WireOnly
 from thinkcli.core.model.reply import Reply
-from thinkcli.core.model.request import HostedTool
+from thinkcli.core.model.request import functions_in
 from thinkcli.core.model.usage import Usage
 from thinkcli.core.wires.common.encoder import Encoder
-from thinkcli.core.wires.responses.names import WIRE, write_call
+from thinkcli.core.wires.responses.names import CALL_FIELDS, WIRE, write_call
 
 _INCOMPLETE = {"length": "max_output_tokens", "filtered": "content_filter"}
+# For each type of call whose input streams: the prefix of its id, the input's field, and the name of its events.
+_CALL_INPUTS = {
+    "function_call": ("fc", "arguments", "function_call_arguments"),
+    "custom_tool_call": ("ctc", "input", "custom_tool_call_input"),
+}
 
 
 class WireEncoder(Encoder):
@@ -21,8 +26,8 @@ class WireEncoder(Encoder):
         self._pieces: list[str] = []
         self._before_delta = b""
         self._sequence = 0
-        hosted = [tool for tool in self.request.tools if isinstance(tool, HostedTool)]
-        self._as_called = {it.name: it.data_for(WIRE)["as_called"] for tool in hosted for it in tool.functions}
+        tools = (self.request.resolved or self.request).tools
+        self._call_fields = {it.name: it.data_for(WIRE).get(CALL_FIELDS, {}) for it in functions_in(tools)}
         self._event("created", response=self._response("in_progress"))
         self._event("in_progress", response=self._response("in_progress"))
 
@@ -58,15 +63,24 @@ class WireEncoder(Encoder):
         self._end({"encrypted_content": encrypted} if encrypted else {})
 
     def call(self, call: ToolCall) -> None:
-        field, events = self._begin_call(call)
-        item = self._items[-1]
-        self._event(f"{events}.done", **self._place(), name=item["name"], **{field: item[field]})
-        self._end({"status": "completed"})
+        item = self._call_item(call)
+        if item["type"] in _CALL_INPUTS:
+            prefix, field, events = _CALL_INPUTS[item["type"]]
+            self._begin(prefix, item | {field: "", "status": "in_progress"})
+            self._event(f"{events}.delta", **self._place(), delta=item[field])
+            self._event(f"{events}.done", **self._place(), name=item["name"], **{field: item[field]})
+        else:
+            self._begin("tsc", item | {"status": "in_progress"})
+        self._end(item | {"status": "completed"})
 
     def cut_call(self, call: ToolCall) -> None:
-        field, _ = self._begin_call(call)
-        self._items[-1] |= {field: call.raw_arguments, "status": "incomplete"}
-        self._open = ""
+        item = self._call_item(call)
+        if item["type"] in _CALL_INPUTS:
+            prefix, field, events = _CALL_INPUTS[item["type"]]
+            self._begin(prefix, item | {field: "", "status": "in_progress"})
+            self._event(f"{events}.delta", **self._place(), delta=call.raw_arguments)
+            self._items[-1] |= {field: call.raw_arguments, "status": "incomplete"}
+            self._open = ""
 
     def own_part(self, part: WireOnly) -> None:
         self._begin("item", part.data)
@@ -117,18 +131,9 @@ class WireEncoder(Encoder):
         self._open = ""
         self._pieces = []
 
-    def _begin_call(self, call: ToolCall) -> tuple[str, str]:
-        """Open a call's item and write its input. Returns the input's field, and the name of its events."""
+    def _call_item(self, call: ToolCall) -> Json:
         own_fields = {name: value for name, value in call.data_for(WIRE).items() if name == "namespace"}
-        item = write_call(call, own_fields | self._as_called.get(call.name, {}))
-        if item["type"] == "custom_tool_call":
-            prefix, field, events = "ctc", "input", "custom_tool_call_input"
-        else:
-            prefix, field, events = "fc", "arguments", "function_call_arguments"
-        self._begin(prefix, item | {field: "", "status": "in_progress"})
-        self._event(f"{events}.delta", **self._place(), delta=call.raw_arguments if call.cut else item[field])
-        self._items[-1][field] = item[field]
-        return field, events
+        return write_call(call, own_fields | self._call_fields.get(call.name, {}))
 
     def _begin_message(self, fields: Json) -> None:
         self._begin("msg", {"type": "message", "role": "assistant", "status": "in_progress", "content": []} | fields)

@@ -1,0 +1,124 @@
+"""Work out which tools a request offers in the end, after it has added, removed or limited them."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from thinkcli.core.jsontext import Json, as_list, as_object, as_text
+from thinkcli.core.model.request import HostedTool, Resolved, Tool, ToolChoice, functions_in
+from thinkcli.core.wires.common.reading import Node
+
+ToolReader = Callable[[Node], Tool | HostedTool]
+
+
+class _Definition(NamedTuple):
+    tool: Json
+    path: str
+    namespace: Json
+    """The namespace tool that it is a member of; empty if there is none."""
+
+
+class ToolSet:
+    """The tools of one request, as JSON. A tool is known by its name, and then by its namespace."""
+
+    def __init__(self, read_tool: ToolReader, declared: Iterable[Node]) -> None:
+        self._read_tool = read_tool
+        self._definitions: dict[tuple[str, str], _Definition] = {}
+        self._namespaces_of: dict[str, set[str]] = {}
+        self._members_of: dict[str, set[str]] = {}
+        self._offered: set[tuple[str, str]] = set()
+        self._choice: ToolChoice | None = None
+        self.add(declared)
+        self.changed = False
+
+    def add(self, tools: Iterable[Node]) -> None:
+        self.changed = True
+        for node in tools:
+            if node.raw.get("type") == "namespace":
+                for member in Node(node.raw, node.path).children("tools"):
+                    self._define(_Definition(member.raw, node.path, node.raw))
+            else:
+                self._define(_Definition(node.raw, node.path, {}))
+
+    def enable(self, reference: Any) -> None:
+        self.changed = True
+        self._offered |= self._named_by(reference)
+
+    def remove(self, reference: Any) -> None:
+        self.changed = True
+        self._offered -= self._named_by(reference)
+
+    def remove_all(self) -> None:
+        self.changed = True
+        self._offered.clear()
+
+    def limit_to(self, choice: Any) -> None:
+        """Apply a `tool_choice` that has no neutral form: a list of allowed tools, or one tool of a special type."""
+        choice = as_object(choice)
+        if not choice:
+            return
+        self.changed = True
+        if choice.get("type") == "allowed_tools":
+            allowed = as_object(choice.get("allowed_tools")) or choice
+            references = as_list(allowed.get("tools"))
+            mode = allowed.get("mode")
+        else:
+            references = [choice]
+            mode = "required"
+        self._offered &= {key for reference in references for key in self._named_by(reference)}
+        self._choice = ToolChoice(mode if mode in ("required", "none") else "auto")
+
+    def resolved(self, tool_choice: ToolChoice | None) -> Resolved | None:
+        """The tools that are left, or None if nothing has changed them."""
+        if not self.changed:
+            return None
+        offered = self._read(key for key in self._definitions if key in self._offered)
+        withheld = self._read(key for key in self._definitions if key not in self._offered)
+        return Resolved(
+            tools=offered,
+            tool_choice=self._choice or tool_choice,
+            withheld=tuple(function.name for function in functions_in(withheld)),
+            replaces=("tool_choice",) if self._choice else (),
+        )
+
+    def _define(self, definition: _Definition) -> None:
+        name = _name_of(definition.tool)
+        namespace = as_text(definition.namespace.get("name"))
+        self._definitions[name, namespace] = definition
+        self._namespaces_of.setdefault(name, set()).add(namespace)
+        self._members_of.setdefault(namespace, set()).add(name)
+        self._offered.add((name, namespace))
+
+    def _named_by(self, reference: Any) -> set[tuple[str, str]]:
+        reference = as_object(reference)
+        name = _name_of(reference)
+        if reference.get("type") == "namespace":
+            return {(member, name) for member in self._members_of.get(name, ())}
+        namespace = as_text(reference.get("namespace"))
+        if namespace or (name, "") in self._definitions:
+            return {(name, namespace)}
+        return {(name, namespace) for namespace in self._namespaces_of.get(name, ())}
+
+    def _read(self, keys: Iterable[tuple[str, str]]) -> tuple[Tool | HostedTool, ...]:
+        """Read these tools, with the members of each namespace together again."""
+        nodes = []
+        members: dict[str, list[Json]] = {}
+        for name, namespace in keys:
+            definition = self._definitions[name, namespace]
+            if not namespace:
+                nodes.append(Node(definition.tool, definition.path))
+            elif namespace in members:
+                members[namespace].append(definition.tool)
+            else:
+                members[namespace] = [definition.tool]
+                nodes.append(Node(definition.namespace | {"tools": members[namespace]}, definition.path))
+        return tuple(map(self._read_tool, nodes))
+
+
+def _name_of(tool: Json) -> str:
+    """The name in a tool's definition or in a reference to it, on any wire. A hosted tool may have only a type."""
+    kind = as_text(tool.get("type"))
+    wrapped = as_object(tool.get(kind) or tool.get("function"))
+    for name in (tool.get("server_label"), tool.get("mcp_server_name"), wrapped.get("name"), tool.get("name")):
+        if as_text(name):
+            return as_text(name)
+    return kind

@@ -1,0 +1,68 @@
+"""Read the input items of a Responses request that only OpenAI understands, such as a change of tools."""
+
+from msgspec.structs import replace
+
+from thinkcli.core.jsontext import Json, as_list, as_object, as_text
+from thinkcli.core.model.intent import Intent
+from thinkcli.core.model.request import Resolved, ToolChoice, functions_in
+from thinkcli.core.validate import convert
+from thinkcli.core.wires.common import reading
+from thinkcli.core.wires.common.reading import Node
+from thinkcli.core.wires.common.tool_set import ToolSet
+from thinkcli.core.wires.responses.read_tools import read_tool
+
+_SETTING_ITEMS = ("additional_tools", "tool_search_output", "configuration_update")
+_CIPHERTEXT_START = "gAAAAA"
+
+
+def resolve(body: Node, declared: list[Node], items: list[Node], tool_choice: ToolChoice | None) -> Resolved | None:
+    """Apply the items that change the request's settings, in order. Returns None if there are none."""
+    tool_set = ToolSet(read_tool, declared)
+    updates: Json = {}
+    for item in items:
+        if item.peek("type") not in _SETTING_ITEMS:
+            continue
+        item = Node(item.raw, item.path)  # a copy, since the item is read again as a message
+        if item.peek("type") != "configuration_update":
+            tool_set.add(item.children("tools"))
+            continue
+        _update_tools(tool_set, item.child("tools"))
+        effort = item.child("reasoning").take("effort", str)
+        if effort:
+            updates["intent"] = convert({"effort": "off" if effort == "none" else effort}, Intent, item.at("reasoning"))
+        if item.peek("text") is not None:
+            updates |= {"changes_output": True, "output": reading.read_output(item.child("text"), "format")}
+    tool_set.limit_to(body.peek("tool_choice"))
+    resolved = tool_set.resolved(tool_choice)
+    return resolved and replace(resolved, **updates)
+
+
+def _update_tools(tool_set: ToolSet, update: Node) -> None:
+    if update.peek("replace") is not None:
+        tool_set.remove_all()
+    for reference in update.children("remove"):
+        tool_set.remove(reference.raw)
+    entries = [*update.children("replace"), *update.children("add")]
+    tool_set.add(entry for entry in entries if entry.peek("reference") is None)
+    for entry in entries:
+        if entry.peek("reference") is not None:
+            tool_set.enable(entry.peek("reference"))
+
+
+def found_tools(item: Node) -> str:
+    """Describe the result of a tool search, for a model that called the search as a plain function."""
+    names = [function.name for function in functions_in(map(read_tool, item.children("tools")))]
+    return f"These tools can now be called: {', '.join(names)}." if names else "No tools were found."
+
+
+def agent_text(item: Node) -> str:
+    """The text of a message from another agent. Empty if only OpenAI can decrypt it."""
+    texts = []
+    for part in map(as_object, as_list(item.raw.get("content"))):
+        # Codex puts plain text into `encrypted_content` when the sender was not one of OpenAI's models.
+        sealed = as_text(part.get("encrypted_content"))
+        if sealed.startswith(_CIPHERTEXT_START):
+            return ""
+        texts.append(as_text(part.get("text")) or sealed)
+    body = "\n".join(text.removesuffix("\n") for text in texts if text) or as_text(item.raw.get("content"))
+    return f"Message from the agent {as_text(item.raw.get('author'))}:\n{body}"

@@ -1,0 +1,61 @@
+"""Read the tools of a Responses request. A tool of a special type also gets a plain function that stands in for it."""
+
+from msgspec.structs import replace
+
+from thinkcli.core.jsontext import Json, as_object, as_text
+from thinkcli.core.model.messages import Opaque
+from thinkcli.core.model.request import HostedTool, Tool, functions_in
+from thinkcli.core.wires.common import reading
+from thinkcli.core.wires.common.reading import Node
+from thinkcli.core.wires.responses.names import CALL_FIELDS, TOOL_SEARCH, TOOL_SEARCH_CALL, WIRE, flat_name
+
+_ESSENTIAL_TOOLS = ("local_shell", "shell", "apply_patch", "computer", "computer_use_preview", "mcp", "file_search")
+_CUSTOM_PARAMETERS = {
+    "type": "object",
+    "properties": {"input": {"type": "string", "description": "The tool's whole input, as plain text."}},
+    "required": ["input"],
+}
+
+
+def read_tool(node: Node) -> Tool | HostedTool:
+    kind = node.take("type", str) or "function"
+    if kind == "function":
+        if node.peek("function") is not None:  # some clients keep Chat Completions' wrapper
+            node = node.child("function")
+        return reading.read_function(node, WIRE)
+    return HostedTool(WIRE, kind, node.raw, tuple(_stand_ins(kind, node)), node.path, kind in _ESSENTIAL_TOOLS)
+
+
+def _stand_ins(kind: str, node: Node) -> list[Tool]:
+    if kind == "custom":
+        return [_custom_as_function(node)]
+    if kind == "namespace":
+        return _members(node)
+    if kind == TOOL_SEARCH and node.peek("execution") == "client":
+        search = Tool(TOOL_SEARCH, node.take("description", str), node.take("parameters", dict), path=node.path)
+        return [_called_with(search, TOOL_SEARCH_CALL)]
+    return []
+
+
+def _custom_as_function(node: Node) -> Tool:
+    description = node.take("description", str) or ""
+    grammar = as_text(as_object(node.peek("format")).get("definition"))
+    if grammar:
+        description += f"\n\nThe input must follow this grammar:\n{grammar}"
+    function = Tool(node.need("name", str), description.strip(), _CUSTOM_PARAMETERS, path=node.path)
+    return _called_with(function, {"type": "custom_tool_call"})
+
+
+def _members(node: Node) -> list[Tool]:
+    namespace = node.need("name", str)
+    members = []
+    for function in functions_in(map(read_tool, node.children("tools"))):
+        member = _called_with(function, {"namespace": namespace, "name": function.name})
+        members.append(replace(member, name=flat_name(namespace, function.name)))
+    return members
+
+
+def _called_with(function: Tool, fields: Json) -> Tool:
+    """Note on a stand-in the fields that the client expects in a call to it."""
+    earlier = function.data_for(WIRE).get(CALL_FIELDS, {})
+    return replace(function, opaque=Opaque(WIRE, {CALL_FIELDS: earlier | fields}))
