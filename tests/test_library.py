@@ -185,3 +185,21 @@ def test_the_command_lines_reader_agrees_with_plain_httpx(ask, host, framing):
             expected = list(thinkcli.chat("hi", MODEL, base_url=host.url, key="k", client=plain))[-1].reply
         fast = ask("hi", "--json").json
         assert (fast["reasoning"], fast["answer"], fast["finish"]) == ("Hm", expected.answer, expected.finish)
+
+
+BREAKS_OFF = """
+import asyncio, sys, thinkcli
+
+async def main():
+    async for event in thinkcli.achat("Hi", "deepseek:deepseek-flash", base_url=sys.argv[1], key="k"):
+        if isinstance(event, thinkcli.ReasoningDelta):
+            break
+
+asyncio.run(main())
+"""
+
+
+def test_breaking_out_of_achat_is_quiet(host):
+    host.answers([chunk(think("Hm")), HANG])
+    done = subprocess.run([sys.executable, "-c", BREAKS_OFF, host.url], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

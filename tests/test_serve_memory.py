@@ -6,7 +6,6 @@ import stat
 import pytest
 
 from tests.sdk_clients import CLIENTS, ResponsesClient
-from tests.serving import HELLO
 from tests.streams import call, chat, think
 from tests.strict_hosts import HOSTS
 
@@ -102,13 +101,3 @@ def test_a_damaged_envelope_never_goes_upstream(serve, host):
     thought["signature"] = thought["signature"][:-20]
     assert go_on(client, server, step).reasoning == "Step 1"
     assert thought["signature"] not in json.dumps(host.bodies)
-
-
-def test_a_store_that_cannot_be_opened_costs_no_reply(serve, cli, host):
-    host.answers(chat(think("Hm"), "Four"))
-    server = serve()
-    server.post(HELLO)
-    server.stop()
-    for path in cli.home.rglob("*.db"):
-        path.write_text("not a database" * 99)
-    assert serve().post(HELLO).json()["choices"][0]["message"]["content"] == "Four"

@@ -1,11 +1,10 @@
 """The library's calls. `thinkcli` exports them, with the splitter and every type that they return."""
 
 from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
-from contextlib import aclosing
 from typing import TYPE_CHECKING, Any
 
 from thinkcli.catalog import Address, Catalog
-from thinkcli.client import keys
+from thinkcli.client.client import Client
 from thinkcli.client.exchange import Exchange
 from thinkcli.client.retries import RetryPolicy
 from thinkcli.core import jsontext
@@ -89,11 +88,11 @@ def asend(
     """`send`, for asyncio."""
     import httpx
 
-    from thinkcli.client.async_driver import drive
+    from thinkcli.client.async_driver import drive_in_task
     from thinkcli.client.async_httpx import HttpxTransport
 
     _check_client(client, httpx.AsyncClient)
-    return _one_by_one(drive(_exchange(translation, key, timeout, retries), HttpxTransport(client)))
+    return drive_in_task(_exchange(translation, key, timeout, retries), HttpxTransport(client))
 
 
 def chat(
@@ -146,16 +145,17 @@ def _exchange(translation: Translation, key: str | None, timeout: float, retries
         raise WrongTypeError(f"Expected what translate() returns, and got {type(translation).__name__}.")
     if timeout <= 0 or retries < 0:
         raise UsageError("timeout must be above 0, and retries at least 0.")
-    return Exchange(translation, key or keys.find(translation.target), RetryPolicy(timeout, retries))
+    split = translation.split  # the caller may have changed it
+    client = Client(
+        policy=RetryPolicy(timeout, retries),
+        given_key=key,
+        tags=split.tags,
+        retracts=not split.hold,
+        part_events=split.part_events,
+    )
+    return client.exchange(translation)
 
 
 def _check_client(client: object, kind: type) -> None:
     if client is not None and not isinstance(client, kind):
         raise WrongTypeError(f"client must be an httpx.{kind.__name__}, not {type(client).__name__}.")
-
-
-async def _one_by_one(batches: AsyncGenerator[list[Event], None]) -> AsyncGenerator[Event, None]:
-    async with aclosing(batches):
-        async for events in batches:
-            for event in events:
-                yield event

@@ -100,6 +100,12 @@ class Provider:
         tables = [paths.merge({}, *(_layer_rules(layer, [], wire) for layer in self._layers)) for wire in self.wires]
         return {table["base_url"] for table in tables if table.get("base_url")}
 
+    def header_values(self) -> list[str]:
+        """The values of the headers in any of its rules."""
+        scopes = [*self._layers, *self._entries()]
+        tables = [*scopes, *(table for scope in scopes for table in scope.get("wires", {}).values())]
+        return [str(value) for table in tables for value in table.get("headers", {}).values()]
+
     def check(self) -> None:
         """Raise for a mistake in any rule of the user's layer, not just in those of the model in use."""
         patterns = [entry["match"][0] for entry in self._layers[-1].get("models", []) if entry["match"]]

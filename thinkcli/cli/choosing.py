@@ -12,7 +12,7 @@ def served_models(catalog: Catalog, provider: str, address: Address) -> list[str
     from thinkcli.client import listing
 
     target = catalog.target(provider, catalog.provider(provider).facts.default_model or "any", address)
-    return listing.served_models(target, keys.find(target, key_file.load()))
+    return listing.served_models(target, keys.find(target, key_file.load))
 
 
 def only_model(catalog: Catalog, provider: str, address: Address) -> str:

@@ -81,7 +81,7 @@ def ask_for_key(provider: str) -> None:
         )
     if not typed.strip():
         raise UsageError("No key was given, so nothing was stored.")
-    key_file.store(provider, keys.checked(typed.strip(), "your input"))
+    key_file.store(provider, keys.as_pasted(typed))
     warn(f"Stored in {key_file.path()}, which only you can read.")
     source = keys.source(settings.load().catalog().provider(provider).target("any"), key_file.load())
     if source != "stored":

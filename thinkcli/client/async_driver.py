@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, aclosing
 from typing import NamedTuple, Protocol
 
 from thinkcli.client.compression import Decompressor
@@ -49,3 +49,37 @@ async def drive(exchange: Exchange, transport: AsyncTransport) -> AsyncGenerator
         except TransportError as failure:
             error = failure
         yield exchange.end(error)
+        if exchange.key_expired:
+            yield exchange.go_on_with(await asyncio.to_thread(exchange.new_key))
+
+
+async def drive_in_task(exchange: Exchange, transport: AsyncTransport) -> AsyncGenerator[Event, None]:
+    """Yield an exchange's events one by one, to a caller that may stop reading without closing the generator.
+
+    A task holds the connection, because asyncio unwinds a task in order when it shuts down, and generators at random.
+    """
+    batches: asyncio.Queue[list[Event] | Exception | None] = asyncio.Queue(maxsize=1)
+
+    async def produce() -> None:
+        try:
+            async with aclosing(drive(exchange, transport)) as source:
+                async for events in source:
+                    await batches.put(events)
+        except Exception as error:
+            await batches.put(error)
+        else:
+            await batches.put(None)
+
+    producer = asyncio.create_task(produce())
+    try:
+        while True:
+            batch = await batches.get()
+            if batch is None:
+                return
+            if isinstance(batch, Exception):
+                raise batch
+            for event in batch:
+                yield event
+    finally:
+        if producer.cancel():
+            await asyncio.wait([producer])

@@ -8,6 +8,7 @@ A driver does the I/O, and passes on the events that each call returns:
         post exchange.request(); exchange.respond(status, headers)
         exchange.feed(chunk) for each chunk, until exchange.body_done
         exchange.end(the TransportError, if there was one)
+        if exchange.key_expired: exchange.go_on_with(exchange.new_key())
 
 An attempt shows nothing until it has output, and is never repeated after that. So the events are those of one reply.
 Secrets are removed from every error and notice, and never from a model's text.
@@ -38,6 +39,10 @@ DRAIN_TIMEOUT = 0.25
 
 _QUOTING_CODES = ("error", "bad-event", "unknown-field", "no-finish", "filtered")
 """Notices that quote the response."""
+
+
+ReplyCheck = Callable[[Reply], Reply]
+"""Has the last word on a reply, and may turn it into a failure."""
 
 
 class HttpRequest(NamedTuple):
@@ -82,12 +87,15 @@ class Exchange:
         translation: Translation,
         key: str | None,
         policy: RetryPolicy,
-        keep_body: bool = False,
-        check: Callable[[Reply], Reply] = lambda reply: reply,
+        *,
+        keep_body: bool,
+        check: ReplyCheck | None,
+        renew_key: Callable[[], str | None] | None,
     ) -> None:
-        """`check` may fail or change the reply, before it is final."""
         _refuse_several_choices(translation)
         self._check = check
+        self._renew_key = renew_key
+        self._refusal_of_key: tuple[list[Event], Reply] | None = None
         self.translation = translation
         self._key = key
         self._policy = policy
@@ -156,11 +164,40 @@ class Exchange:
             events = self._splitter.close(cut=str(error or ""))
         reply = self._judged(self._splitter.reply, error)
         if not self._splitter.has_output:
+            if self._renew_key and reply.failure and reply.failure.cause == "key":
+                self._refusal_of_key = (events, reply)
+                return []
             notice = self._heal(reply) or self._retry(reply, error)
             if notice:
                 self._findings.append(notice)
                 return [notice]
         return self._finish(events, reply)
+
+    @property
+    def key_expired(self) -> bool:
+        """The provider has refused a key that its command may be able to renew."""
+        return self._refusal_of_key is not None
+
+    def new_key(self) -> str | None:
+        """Run the key command again, which blocks. If it fails, the provider's refusal stands."""
+        assert self._renew_key
+        try:
+            return self._renew_key()
+        except UsageError:
+            return self._key
+
+    def go_on_with(self, key: str | None) -> list[Event]:
+        """Prepare one more attempt if `key` is new, and otherwise end with the refusal."""
+        assert self._refusal_of_key
+        closing, refusal = self._refusal_of_key
+        self._refusal_of_key = self._renew_key = None
+        if key == self._key:
+            return self._finish(closing, refusal)
+        self._key = key
+        self._request_headers = keys.with_variables(self.translation.headers(key))
+        notice = Notice("retrying", "The key was refused, so the request goes again with a new one from its command.")
+        self._findings.append(notice)
+        return [notice]
 
     def cancel(self) -> list[Event]:
         """End the reply where it stands."""
@@ -178,6 +215,9 @@ class Exchange:
         if self.lesson is None:
             return dict(earlier)
         return {**earlier, name: paths.merge(earlier.get(name, {}), self.lesson)}
+
+    def shown_request(self) -> Json:
+        return self.translation.shown(with_key=bool(self._key))
 
     def redactor(self) -> Redactor:
         """It knows every secret of this request."""
@@ -205,7 +245,7 @@ class Exchange:
             reply = replace(reply, findings=(*reply.findings, Notice("timed-out", "The request timed out.")))
         if rules.cuts_prompt:
             reply = self._with_cut_prompt_noticed(reply)
-        return self._check(reply)
+        return self._check(reply) if self._check else reply
 
     def _with_cut_prompt_noticed(self, reply: Reply) -> Reply:
         """Some servers shorten a prompt that does not fit without a word. Only their token count shows it."""

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
-from functools import cache
+import threading
+from collections.abc import Callable, Mapping
 
 from thinkcli.client.commands import split_command
 from thinkcli.core.errors import UsageError
@@ -12,17 +12,36 @@ from thinkcli.core.secrets import Redactor
 
 VARIABLE = r"\$\{(\w+)\}"
 
+_QUOTED = r"[\"'`“‘](?P<key>[^\"'`]*)[\"'`”’][,;]?"
+_WRAPPINGS = (
+    _QUOTED,
+    r"(?i)(?:export |set |\$env:)?[\"']?[\w-]*(?:key|token|secret|authorization)[\w-]*[\"']? *[=:] *(?P<key>[^=].*)",
+    _QUOTED,
+    r"(?i)bearer +(?P<key>.*)",
+)
+"""What people copy along with a key, from the outside in."""
 
-def find(target: Target, stored: Mapping[str, str] | None = None) -> str | None:
-    """The environment beats the `stored` keys and a command, as it beats the rest of the settings."""
+StoredKeys = Callable[[], Mapping[str, str]]
+"""Reads the keys that the user has stored, by provider."""
+
+_keys_by_command: dict[str, str] = {}
+_running_a_command = threading.Lock()
+
+
+def find(target: Target, stored_keys: StoredKeys, refused: str | None = None) -> str | None:
+    """Find a target's key: in the environment, then among the stored keys, then from its key command.
+
+    A command's key is remembered until it is passed as `refused`.
+    """
     for variable in target.key_variables:
         key = os.environ.get(variable, "").strip()
         if key:
             return checked(key, variable)
-    if stored and target.stored_key_name in stored:
+    stored = stored_keys()
+    if target.stored_key_name in stored:
         return checked(stored[target.stored_key_name], "the key file")
     if target.key_command:
-        return checked(_run(target.key_command), "the key command")
+        return _from_command(target.key_command, refused)
     if target.key_optional:
         return None
     hint = f"Or store one with `thinkcli config key {target.provider}`." if target.stored_key_name else ""
@@ -61,7 +80,28 @@ def checked(key: str, origin: str) -> str:
     return key
 
 
-@cache
+def as_pasted(text: str) -> str:
+    """The key in a pasted line, without the variable's or header's name, `Bearer` and quotes around it."""
+    key = text.strip()
+    for wrapping in _WRAPPINGS:
+        found = re.fullmatch(wrapping, key)
+        if found:
+            key = found["key"].strip()
+    if any(character.isspace() or character in "\"'" for character in key):
+        raise UsageError("That is more than a key: it holds a space or a quote. Copy only the key.")
+    return checked(key, "your input")
+
+
+def _from_command(command: str, refused: str | None) -> str:
+    known = _keys_by_command.get(command)
+    if known is not None and known != refused:
+        return known
+    with _running_a_command:  # requests that are refused together share one run
+        if _keys_by_command.get(command) == known:
+            _keys_by_command[command] = checked(_run(command), "the key command")
+        return _keys_by_command[command]
+
+
 def _run(command: str) -> str:
     import subprocess
 

@@ -110,6 +110,8 @@ def drive(exchange: Exchange, transport: Transport, linger: float = 0.0) -> Gene
         except TransportError as failure:
             error = failure
         yield from exchange.end(error)
+        if exchange.key_expired:
+            yield from exchange.go_on_with(exchange.new_key())
 
 
 def new_client(encrypted: bool, proxy: str | None) -> httpx.Client:

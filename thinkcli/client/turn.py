@@ -57,11 +57,10 @@ class Turn:
 
 
 class ProviderTurn(Turn):
-    def __init__(self, exchange: Exchange, has_key: bool, linger: float = 0.0) -> None:
+    def __init__(self, exchange: Exchange, linger: float = 0.0) -> None:
         self.exchange = exchange
         self.origin = exchange.translation.origin
         self.notices = exchange.translation.notices
-        self._has_key = has_key
         self._linger = linger
 
     def events(self) -> Generator[Event, None, None]:
@@ -74,4 +73,4 @@ class ProviderTurn(Turn):
         return self.exchange.cancel()
 
     def shown_request(self) -> Json:
-        return self.exchange.translation.shown(self._has_key)
+        return self.exchange.shown_request()

@@ -9,15 +9,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from thinkcli.catalog import Catalog
-from thinkcli.client import keys
-from thinkcli.client.exchange import Exchange
-from thinkcli.client.retries import RetryPolicy
+from thinkcli.client.client import Client
 from thinkcli.client.turn import ProviderTurn, Show, Turn
 from thinkcli.conversation import history
 from thinkcli.conversation.tools import Toolbox, User
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
-from thinkcli.core.model.choices import TagMode
 from thinkcli.core.model.events import AnswerDelta, Event, Finish, Retraction, Started
 from thinkcli.core.model.messages import Message, text_message
 from thinkcli.core.model.notices import Notice
@@ -26,7 +23,6 @@ from thinkcli.core.model.request import Request
 from thinkcli.core.model.rules import Target
 from thinkcli.core.reply.options import SplitOptions
 from thinkcli.core.request.translate import Translation, as_it_is, translate
-from thinkcli.store import key_file
 from thinkcli.store.sessions import Session
 from thinkcli.store.setup import Setup
 
@@ -41,10 +37,7 @@ _LINGER = 0.05  # one frame
 class Policy(Struct, frozen=True, kw_only=True):
     """How this run behaves. Unlike a `Setup`, none of it is stored."""
 
-    retry: RetryPolicy = RetryPolicy()
-    tags: TagMode = "auto"
-    painted: bool = False
-    """The view paints in frames, and can take back text that turns out to be reasoning."""
+    client: Client
     strict: bool = False
     save: bool = True
     max_steps: int = 20
@@ -99,9 +92,7 @@ class Conversation:
         else:
             translation = as_it_is(self._body_as_is, request, target)
         self._enforce(translation.notices)
-        return replace(
-            translation, findings=translation.findings + notices, split=self._split_options(translation.split)
-        )
+        return replace(translation, findings=translation.findings + notices)
 
     def send(self, new: Sequence[Message], user: User) -> Reply:
         """Add messages, then ask until there is a final reply."""
@@ -145,9 +136,7 @@ class Conversation:
         translation = translate(
             Request((text_message("user", prompt),), intent=self.setup.intent), self.target, self.setup.extra
         )
-        return self._provider_turn(
-            replace(translation, findings=[], split=self._split_options(translation.split))
-        ).play(show)
+        return self._provider_turn(replace(translation, findings=[])).play(show)
 
     def save(self, show: Show) -> None:
         try:
@@ -172,24 +161,20 @@ class Conversation:
             return self.schema.demand(request, target)
         return request, []
 
-    def _split_options(self, options: SplitOptions) -> SplitOptions:
-        return replace(options, tags=self.policy.tags, hold=not self.policy.painted, part_events=False)
-
     def _enforce(self, notices: Sequence[Notice]) -> None:
         unmet = [notice.message for notice in notices if notice.level == "unmet"]
         if self.policy.strict and unmet:
             raise UsageError(f"Nothing was sent, because of --strict: {' '.join(unmet)}")
 
     def _provider_turn(self, translation: Translation) -> ProviderTurn:
-        key = keys.find(translation.target, key_file.load())
-        exchange = Exchange(translation, key, self.policy.retry, keep_body=bool(self.policy.record))
-        return ProviderTurn(exchange, bool(key), _LINGER if self.policy.painted else 0)
+        client = self.policy.client
+        return ProviderTurn(client.exchange(translation), _LINGER if client.retracts else 0)
 
     def _next_turn(self, user: User) -> Turn:
         if not self.agent:
             return self._provider_turn(self.translation())
         request, _ = self._request((), None)
-        turn = self.agent.turn(request, self._split_options(SplitOptions()), user)
+        turn = self.agent.turn(request, self.policy.client.split_options(SplitOptions()), user)
         self._enforce(turn.notices)
         return turn
 

@@ -35,6 +35,13 @@ def is_secret_name(name: str) -> bool:
     return bool(re.search(_SECRET_NAME, name))
 
 
+def looks_like_a_key(value: str) -> bool:
+    """Whether a value is too unusual to be a placeholder such as `lm-studio`, or the path of a key's file."""
+    if value.startswith(("/", "~")):
+        return False
+    return len(value) >= 20 or (len(value) >= 12 and any(character.isdigit() for character in value))
+
+
 class Redactor:
     def __init__(self) -> None:
         self._secrets: set[str] = set()

@@ -5,29 +5,22 @@ from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from thinkcli.client.exchange import Exchange
-from thinkcli.client.retries import RetryPolicy
 from thinkcli.client.turn import ProviderTurn
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.events import AnswerDelta, Event, ReasoningDelta, Retraction
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.usage import estimate_tokens
-from thinkcli.core.request.translate import Translation
 
 
 class Run:
     """One request. Its progress can be read from another thread while it is sent."""
 
-    def __init__(
-        self, translation: Translation, effort: str, number: int, key: str | None, policy: RetryPolicy
-    ) -> None:
-        self.target = translation.target
+    def __init__(self, exchange: Exchange, effort: str, number: int) -> None:
+        self.target = exchange.translation.target
         self.effort = effort
         self.number = number
-        split = replace(translation.split, hold=False, part_events=False)
-        self._exchange = Exchange(replace(translation, split=split), key, policy)
+        self._exchange = exchange
         self.state = "waiting"
         self.began: float | None = None
         self.characters = 0
@@ -36,7 +29,7 @@ class Run:
     def send(self) -> None:
         self.began = time.monotonic()
         self.state = "sent"
-        reply = ProviderTurn(self._exchange, has_key=True).play(self._note)
+        reply = ProviderTurn(self._exchange).play(self._note)
         self.state = "done" if reply.ok else reply.finish
         self.reply = reply
 

@@ -3,10 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
+from thinkcli.client.client import Client
 from thinkcli.client.exchange import Exchange
-from thinkcli.client.retries import RetryPolicy
 from thinkcli.client.turn import ProviderTurn
 from thinkcli.core import jsontext
 from thinkcli.core.errors import UnreachableError
@@ -99,13 +97,10 @@ class Sample(NamedTuple):
 
 
 class ProbeClient:
-    def __init__(
-        self, target: Target, key: str | None, policy: RetryPolicy, max_tokens: int, progress: Callable[[str], None]
-    ) -> None:
+    def __init__(self, target: Target, client: Client, max_tokens: int, progress: Callable[[str], None]) -> None:
         self.target = target
         self.samples: list[Sample] = []
-        self._key = key
-        self._policy = replace(policy, heal=False)
+        self._client = client
         self._max_tokens = max_tokens
         self._progress = progress
         self._spare = SPARE_REQUESTS
@@ -142,8 +137,8 @@ class ProbeClient:
     def _send(self, name: str, question: Question) -> Sample:
         number = len(self.samples) + 1
         self._progress(f"{number:>2} {name}")
-        exchange = Exchange(self.translate(question), self._key, self._policy, keep_body=True)
-        reply = ProviderTurn(exchange, bool(self._key)).play(lambda event: None)
+        exchange = self._client.exchange(self.translate(question))
+        reply = ProviderTurn(exchange).play(lambda event: None)
         if number == 1 and reply.failure and reply.failure.cause in ("unreachable", "key"):
             raise UnreachableError(reply.failure.message)
         self.samples.append(Sample(number, name, exchange, reply))

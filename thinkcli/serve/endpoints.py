@@ -1,25 +1,22 @@
 """The server's endpoints. Every error is in the format of the wire that the client speaks."""
 
-import asyncio
 import re
 
 from aiohttp import web
 
-from thinkcli.core import jsontext, wires
+from thinkcli.core import wires
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
-from thinkcli.core.limits import MIB, LimitError
 from thinkcli.core.model.choices import Wire
 from thinkcli.core.request.read import read_request
 from thinkcli.core.request.size import count_tokens
+from thinkcli.serve import ids
+from thinkcli.serve.bodies import BodyReader
 from thinkcli.serve.fixture_player import FixturePlayer
 from thinkcli.serve.guard import Guard, RefusalError
 from thinkcli.serve.relay import Relay, Upstream, json_response
 from thinkcli.serve.streams import OpenStreams
 
-MAX_BODY = 32 * MIB
-
-_BODY_TIMEOUT = 60.0
 _CALLS: dict[str, Wire] = {
     "/chat/completions": "openai-chat",
     "/messages": "anthropic",
@@ -34,7 +31,9 @@ class Endpoints:
         self._upstream = upstream
         self._guard = guard
         self._raw = raw
+        self._bodies = BodyReader()
         self.streams = OpenStreams()
+        self.http_logger = upstream.journal.http_logger()
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         path = request.path.rstrip("/").removeprefix("/v1").removeprefix("/v1")  # base URLs come with and without it
@@ -50,12 +49,16 @@ class Endpoints:
             return self._refuse(request, wire, RefusalError(400, str(error)))
         except RefusalError as error:
             return self._refuse(request, wire, error)
+        except MemoryError:
+            return self._refuse(request, wire, RefusalError(503, "thinkcli is out of memory. Send less at a time."))
         except ConnectionError:
             return web.Response(status=499)  # the client has gone, so nobody reads it
 
     async def _dispatch(self, request: web.BaseRequest, path: str, wire: Wire) -> web.StreamResponse:
         if path == "/models" or path.startswith("/models/"):
             return json_response(self._models(path.removeprefix("/models").lstrip("/")))
+        if request.method == "DELETE" and path.startswith("/responses/"):
+            return json_response(self._delete_response(path.removeprefix("/responses/")))
         if path not in _CALLS and path not in _COUNTS:
             raise RefusalError(
                 404, f"There is no {request.path[:80]} here. There are {', '.join(f'/v1{it}' for it in _CALLS)}."
@@ -63,12 +66,18 @@ class Endpoints:
         if request.method != "POST":
             raise RefusalError(405, "Use POST.")
 
-        body, size = await _read_body(request)
-        if path in _COUNTS:
-            return json_response({"input_tokens": count_tokens(read_request(body, wire=wire))})
-        if self._raw:
-            return await self._send_raw(request, self._raw, wire)
-        return await Relay(self._upstream, wire, body, size, request.headers).run(request, self.streams)
+        async with self._bodies.read(request) as body:
+            if path in _COUNTS:
+                return json_response({"input_tokens": count_tokens(read_request(body.json, wire=wire))})
+            if self._raw:
+                return await self._send_raw(request, self._raw, wire)
+            return await Relay(self._upstream, wire, body.json, body.size, request.headers).run(request, self.streams)
+
+    def _delete_response(self, response_id: str) -> Json:
+        own_id = ids.read_id(response_id)
+        if own_id is None or not self._upstream.store.delete(own_id.reply_id):
+            raise RefusalError(404, f"Response with id '{response_id[:80]}' not found.", "response_not_found")
+        return {"id": response_id, "object": "response.deleted", "deleted": True}
 
     def _refuse(self, request: web.BaseRequest, wire: Wire, error: RefusalError) -> web.Response:
         self._upstream.journal.plain(f"{request.method} {request.rel_url.raw_path[:80]}", error.status, str(error))
@@ -102,26 +111,3 @@ class Endpoints:
             await response.write(event)
         self._upstream.journal.plain(f"{wire} → {recording.name}", recording.status, "raw")
         return response
-
-
-async def _read_body(request: web.BaseRequest) -> tuple[Json, int]:
-    too_large = RefusalError(413, f"The request is larger than {MAX_BODY // MIB} MiB.")
-    if (request.content_length or 0) > MAX_BODY:
-        raise too_large
-    if request.headers.get("expect", "").lower() == "100-continue":
-        await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-    data = bytearray()
-    try:
-        async with asyncio.timeout(_BODY_TIMEOUT):
-            async for chunk in request.content.iter_any():
-                data += chunk
-                if len(data) > MAX_BODY:
-                    raise too_large
-        body = jsontext.loads(data.decode("utf-8-sig"))
-    except TimeoutError:
-        raise RefusalError(408, f"The request's body did not arrive within {_BODY_TIMEOUT:g} s.") from None
-    except (ValueError, LimitError, web.RequestPayloadError) as error:
-        raise RefusalError(400, f"The request is not valid JSON: {error}.") from None
-    if not isinstance(body, dict):
-        raise RefusalError(400, "A request is a JSON object.")
-    return body, len(data)

@@ -1,10 +1,14 @@
 """What the server says of its work: one line a request, each notice's words once, a summary, and recordings."""
 
+import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import count
 from pathlib import Path
+
+from aiohttp.http import HttpProcessingError
+from aiohttp.web import RequestPayloadError
 
 from thinkcli.client.exchange import Exchange
 from thinkcli.core.errors import UsageError
@@ -24,7 +28,7 @@ class Journal:
         self._explained: set[str] = set()
         self._codes: Counter[str] = Counter()
         self._usage = Usage()
-        self._requests = 0
+        self.requests = 0
         self._failed = 0
         self._file_numbers = count(1)
         if record:
@@ -32,7 +36,7 @@ class Journal:
 
     def plain(self, subject: str, status: int, message: str) -> None:
         """A request that no model answered."""
-        self._requests += 1
+        self.requests += 1
         self._failed += status >= 400
         self.write(f"{time.strftime('%T')} {subject} · {status} · {message}")
 
@@ -45,7 +49,7 @@ class Journal:
             it for it in (*notices, *reply.findings) if it.level not in ("note", "respelled") and it.code != "error"
         ]
         codes = list(dict.fromkeys(notice.code for notice in findings))
-        self._requests += 1
+        self.requests += 1
         self._failed += reply.finish in ("error", "truncated")
         self._codes.update(codes)
         self._usage = total_usage((self._usage, reply.usage))
@@ -86,10 +90,31 @@ class Journal:
         except UsageError as error:
             self.write(f"  not-saved: {error}")
 
+    def http_logger(self) -> logging.Logger:
+        """A logger for aiohttp, whose records come here."""
+        logger = logging.Logger("aiohttp", logging.WARNING)
+        logger.addHandler(_HttpErrors(self))
+        return logger
+
     def summary(self) -> str:
-        facts = [f"{self._requests:,} request{'' if self._requests == 1 else 's'}", f"{self._failed:,} failed"]
+        facts = [f"{self.requests:,} request{'' if self.requests == 1 else 's'}", f"{self._failed:,} failed"]
         facts += _tokens(self._usage)
         return " · ".join([*facts, *(f"{code} ×{times:,}" for code, times in self._codes.most_common())])
+
+
+class _HttpErrors(logging.Handler):
+    """Turns aiohttp's report of a malformed request into one line. Any other error keeps its traceback."""
+
+    def __init__(self, log: Journal) -> None:
+        super().__init__()
+        self._log = log
+
+    def emit(self, record: logging.LogRecord) -> None:
+        error = record.exc_info[1] if record.exc_info else None
+        if isinstance(error, HttpProcessingError):  # its message may quote a header, and so a token
+            self._log.plain("A malformed HTTP request", 400, type(error).__name__)
+        elif not isinstance(error, RequestPayloadError):  # the request has been refused for that already
+            self._log.write(self.format(record))
 
 
 def _tokens(usage: Usage) -> list[str]:

@@ -15,12 +15,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from thinkcli.client.async_driver import AsyncTransport, drive
-from thinkcli.client.exchange import Exchange
-from thinkcli.client.retries import RetryPolicy
+from thinkcli.client.client import Client
 from thinkcli.core import jsontext, wires
 from thinkcli.core.jsontext import Json
-from thinkcli.core.model.choices import TagMode, Wire
-from thinkcli.core.model.events import events_of
+from thinkcli.core.model.choices import Wire
+from thinkcli.core.model.events import Event, events_of
 from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.messages import Message, Text
 from thinkcli.core.model.notices import Notice
@@ -30,13 +29,14 @@ from thinkcli.core.model.rules import Target
 from thinkcli.core.request.read import read_request
 from thinkcli.core.request.translate import Translation, translate
 from thinkcli.core.wires.common.encoder import problem_of
-from thinkcli.serve import checks, ids
+from thinkcli.serve import checks, continuation, ids
 from thinkcli.serve.journal import Journal
-from thinkcli.serve.memory import Entry, Memory
 from thinkcli.serve.presenting import Presenter
+from thinkcli.serve.reply_database import Record
+from thinkcli.serve.reply_store import ReplyStore
 from thinkcli.serve.restoring import Restorer
 from thinkcli.serve.routing import Router
-from thinkcli.serve.streams import ClientStream, OpenStreams
+from thinkcli.serve.streams import ClientStream, Deadline, OpenStreams
 
 _SESSION_HEADERS = ("x-claude-code-session-id", "session-id", "x-session-id", "thread-id")
 _RETRY_HEADERS = ("retry-after", "retry-after-ms", "x-should-retry")
@@ -50,15 +50,13 @@ class Upstream(Struct, kw_only=True):
 
     router: Router
     transport: AsyncTransport
-    key: str | None
-    policy: RetryPolicy
-    memory: Memory
+    client: Client
+    store: ReplyStore
     journal: Journal
     override: Intent = Intent()
     """It beats the client's switch."""
     fallback: Intent = Intent()
     """It is used if the client has none."""
-    tags: TagMode = "auto"
     extra: Json = {}
 
 
@@ -68,12 +66,12 @@ class Relay:
         self._upstream = upstream
         self._wire = wire
         self._body = body
-        self._given = given = read_request(body, wire=wire)
+        self._given = given = continuation.with_earlier_turns(read_request(body, wire=wire), body, upstream.store)
         self._route, self._notices = upstream.router.route(given.model)
         target = self._route.target
 
         session = " ".join(headers.get(name, "") for name in _SESSION_HEADERS)
-        self._restorer = Restorer(upstream.memory, session, keeps_prefix=wire != target.wire)
+        self._restorer = Restorer(upstream.store, session, checks_prefix=wire != target.wire)
         request = self._restorer.restore(self._without_client_quirks(given, target))
         request = replace(request, stream=bool(given.stream), intent=given.intent or upstream.fallback)
         self._notices += self._restorer.notices
@@ -81,7 +79,8 @@ class Relay:
 
         checks.check_request(translation)
         check = partial(checks.check_reply, request, translation.demands)
-        self._exchange = Exchange(translation, upstream.key, upstream.policy, bool(upstream.journal.record), check)
+        hold = not request.stream or self._route.must_hold(translation.split.thinking_off)
+        self._exchange = upstream.client.exchange(translation, hold=hold, check=check)
         self._reply_id = ids.new_reply_id()
         self._presenter = Presenter(self._reply_id, wire, translation.origin, size)
         self._encoder = wires.encoder(wire)(given, self._reply_id, target.model, int(time.time()))
@@ -91,8 +90,8 @@ class Relay:
         try:
             if self._given.stream:
                 with streams.open(http_request, self._encoder.keep_alive) as stream:
-                    return await self._stream(stream)
-            return await self._whole()
+                    return await self._stream(stream, streams.deadline())
+            return await self._whole(streams.deadline())
         except (asyncio.CancelledError, ConnectionError):  # the client has hung up
             self._exchange.cancel()
             raise
@@ -127,29 +126,35 @@ class Relay:
             )
             translation = translate(request.with_intent(Intent("off")), target, self._upstream.extra)
 
-        hold = not request.stream or self._route.must_hold(translation.split.thinking_off)
-        split = replace(translation.split, tags=self._upstream.tags, opener_in_prompt=hold, hold=True)
-        return replace(translation, split=split)
+        return translation
 
     # The reply
 
-    async def _stream(self, stream: ClientStream) -> web.StreamResponse:
+    async def _stream(self, stream: ClientStream, deadline: Deadline) -> web.StreamResponse:
         exchange = self._exchange
-        async with aclosing(drive(exchange, self._upstream.transport)) as batches:
-            async for events in batches:
-                if exchange.reply:
-                    if not stream.started and not exchange.has_output and problem_of(exchange.reply, self._wire):
-                        return self._error(exchange.reply)
-                    self._remember(exchange.reply)
-                    return await stream.end(self._encoder.encode(self._presenter.present(events)))
-                if stream.started or exchange.has_output:
-                    await stream.write(self._encoder.encode(self._presenter.present(events)))
-        raise AssertionError("an exchange ends with a reply")
+        closing_events: list[Event] = []
+        try:
+            async with deadline, aclosing(drive(exchange, self._upstream.transport)) as batches:
+                async for events in batches:
+                    if exchange.reply:
+                        closing_events = events
+                    elif stream.started or exchange.has_output:
+                        await stream.write(self._encoder.encode(self._presenter.present(events)))
+        except TimeoutError:  # the server is stopping
+            closing_events = exchange.cancel()
+        assert exchange.reply
+        if not stream.started and not exchange.has_output and problem_of(exchange.reply, self._wire):
+            return self._error(exchange.reply)
+        self._remember(exchange.reply)
+        return await stream.end(self._encoder.encode(self._presenter.present(closing_events)))
 
-    async def _whole(self) -> web.Response:
-        async with aclosing(drive(self._exchange, self._upstream.transport)) as batches:
-            async for _ in batches:
-                pass
+    async def _whole(self, deadline: Deadline) -> web.Response:
+        try:
+            async with deadline, aclosing(drive(self._exchange, self._upstream.transport)) as batches:
+                async for _ in batches:
+                    pass
+        except TimeoutError:
+            self._exchange.cancel()
         reply = self._exchange.reply
         assert reply
         if problem_of(reply, self._wire):
@@ -174,17 +179,11 @@ class Relay:
 
     def _remember(self, reply: Reply) -> None:
         self._route.observe(reply, self._exchange.lesson)
-        if reply.finish in ("error", "truncated"):
+        if reply.finish in ("error", "truncated", "cancelled"):
             return
         message = Message("assistant", reply.parts, self._exchange.translation.origin)
-        given = None
-        if self._wire == "openai-responses" and self._given.extra.get("store") is not False:
-            given = tuple(it for it in self._given.messages if it.path != "instructions")
-        has_more_than_text = any(not isinstance(part, Text) or part.opaque for part in reply.parts)
-        # Even a plain reply counts where a digest is the only key: it shows that the digest is not unique.
-        if has_more_than_text or given is not None or self._wire == "openai-chat":
-            digest = None if message.calls else self._restorer.digest_of(message)
-            self._upstream.memory.keep(self._reply_id, digest, Entry(message, given, self._restorer.previous))
+        digest = None if message.calls else self._restorer.digest_up_to(message)
+        self._upstream.store.keep(Record(self._reply_id, message, digest, continuation.prompt_to_store(self._given)))
 
     def _report(self) -> None:
         exchange = self._exchange

@@ -1,10 +1,14 @@
-"""Give a client's history back what the client has dropped or could not hold: reasoning, signatures and stored turns.
+"""Give a client's history back what the client has dropped or could not hold: reasoning, signatures and call ids.
 
-What the client says always stands. Only where its message still says what the reply said is the reply put back whole.
-Afterwards the request holds no envelope, and no id that only this server knows.
+What the client wrote always stands. Each of its assistant messages takes one of three paths:
+
+    unchanged               it becomes the reply as the provider gave it
+    text or calls edited    it stays as it is, and gets the reply's reasoning and the provider's ids back
+    reasoning edited        it stays as it is, since no signature fits it any more
+
+Afterwards the request holds no envelope, and no item id that only this server knows.
 """
 
-from collections.abc import Iterable
 from hashlib import blake2b
 
 from msgspec.structs import replace
@@ -14,184 +18,219 @@ from thinkcli.core.limits import MAX_FILE
 from thinkcli.core.model.messages import (
     Message,
     Opaque,
+    Origin,
     Part,
     Reasoning,
+    Text,
     ToolCall,
     ToolResult,
     WireOnly,
     only,
-    reasoning_of,
 )
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.request import Request
-from thinkcli.serve import envelope, ids
+from thinkcli.serve import edits, envelope, ids
 from thinkcli.serve.envelope import Envelope
 from thinkcli.serve.guard import RefusalError
-from thinkcli.serve.memory import Memory
+from thinkcli.serve.ids import OwnId
+from thinkcli.serve.reply_store import ReplyStore
 
 _RESPONSES = "openai-responses"
 
 
 class Restorer:
-    """Serves one request."""
+    """Restores the history of one request.
 
-    def __init__(self, memory: Memory, session: str, keeps_prefix: bool) -> None:
-        """`session` is the client's own name for the conversation. With `keeps_prefix`, signatures are held to the
-        prompt that they were made under; a client of the provider's own wire sees to that itself."""
-        self._memory = memory
-        self._keeps_prefix = keeps_prefix
+    `session` is the client's own name for the conversation. With `checks_prefix`, a signature only goes back under the
+    system prompt and tools that it was made under. A client of the provider's own wire sees to that itself.
+    """
+
+    def __init__(self, store: ReplyStore, session: str, checks_prefix: bool) -> None:
+        self._store = store
+        self._checks_prefix = checks_prefix
         self._history = blake2b(session.encode(errors="replace"), digest_size=20)
         self._provider_ids: dict[str, str] = {}
-        self._room = MAX_FILE  # for all envelopes together, once they are unpacked
+        self._room_for_envelopes = MAX_FILE
         self.notices: list[Notice] = []
-        self.previous: str | None = None
 
     def restore(self, request: Request) -> Request:
-        request = self._with_previous_turns(request)
         messages = []
         for message in request.messages:
-            digest = self._add_to_history(message)
+            digest = self.digest_up_to(message)
             if message.role == "assistant":
-                message = self._reply(message, digest)
-            elif message.role == "tool" and self._provider_ids:
-                message = replace(message, parts=tuple(map(self._result, only(ToolResult, message.parts))))
+                message = self._restore_reply(message, digest)
+            elif message.role == "tool":
+                message = self._with_provider_ids(message)
             if message.parts or message.role != "assistant":
                 messages.append(message)
         return replace(request, messages=tuple(messages))
 
-    def digest_of(self, reply: Message) -> bytes:
-        """What a later request's history will come to at this reply."""
-        return self._add_to_history(reply)
-
-    def _add_to_history(self, message: Message) -> bytes:
-        said: list[object] = [message.role, message.text.strip()]
+    def digest_up_to(self, message: Message) -> bytes:
+        """Hash the history up to this message, so that a later request can look a reply up. Call it in order."""
+        content: list[object] = [message.role, message.text.strip()]
         for part in message.parts:
-            if isinstance(part, ToolCall | ToolResult):
-                said.append(part.id if isinstance(part, ToolCall) else part.text)
+            if isinstance(part, ToolCall):
+                content.append(part.id)
+            elif isinstance(part, ToolResult):
+                content.append(part.text)
             elif message.role != "assistant":
-                said.append(getattr(part, "url", None) or getattr(part, "data", None))
-        self._history.update(jsontext.encode([item for item in said if item]))
+                content.append(getattr(part, "url", None) or getattr(part, "data", None))
+        self._history.update(jsontext.encode([item for item in content if item]))
         return self._history.digest()
 
-    def _with_previous_turns(self, request: Request) -> Request:
-        named = request.extra.get("previous_response_id")
-        own = ids.read_id(named)
-        if not own:  # one of the provider's own goes on to the provider
-            return request
-        self.previous = reply_id = own[0]
-        turns: list[tuple[Message, ...]] = []
-        while reply_id:
-            entry = self._memory.by_id(reply_id)
-            if entry is None or entry.given is None:
-                raise RefusalError(
-                    400, f"Previous response with id '{named}' not found.", "previous_response_not_found"
-                )
-            turns.append((*entry.given, _as_the_client_has_it(entry.reply, reply_id)))
-            reply_id = entry.previous or ""
+    def _restore_reply(self, message: Message, digest: bytes) -> Message:
+        envelopes = self._open_envelopes(message)
+        original = self._find_original(message, envelopes, digest)
+        written = self._as_written(message)
 
-        instructions = [message for message in request.messages if message.path == "instructions"]
-        earlier = [message for turn in reversed(turns) for message in turn]
-        messages = (*instructions, *earlier, *request.messages[len(instructions) :])
-        extra = {key: value for key, value in request.extra.items() if key != "previous_response_id"}
-        return replace(request, messages=messages, extra=extra)
+        blocks = [part for opened in envelopes if not opened.whole for part in only(Reasoning, opened.parts)]
+        reasoning_is_unchanged = bool(blocks) and edits.same_reasoning(written, blocks)
+        if original and all(opened.reply_id == envelopes[0].reply_id for opened in envelopes):
+            original_blocks = only(Reasoning, original.parts)
+            if reasoning_is_unchanged or edits.same_reasoning(written, original_blocks):
+                return self._merge(written, original)
+        if reasoning_is_unchanged:
+            return self._with_reasoning(written, blocks, envelopes[0].origin)
+        return written
 
-    def _reply(self, message: Message, digest: bytes) -> Message:
-        envelopes = [opened for part in only(Reasoning, message.parts) for opened in self._open(part, message)]
-        references = [part for part in only(WireOnly, message.parts) if _is_own_reference(part)]
-        original = self._original(message, envelopes, digest)
-        own = [
-            _without_our_data(part) for part in message.parts if not (isinstance(part, WireOnly) and part in references)
-        ]
+    # Finding the reply
 
-        if any(not str(part.data["id"]).startswith("rs_") for part in references):  # it refers to text or a call
-            if original is None:
-                raise RefusalError(404, f"Item with id '{references[-1].data['id']}' not found.", "item_not_found")
-            self._provider_ids |= {
-                ids.call_id(_reply_id_of(message) or "", position): call.id
-                for position, call in enumerate(original.calls)
-            }
-            return self._stamped(original, message)
-        if original and _says_the_same(own, original, edited_thoughts_count=not envelopes):
-            self._provider_ids |= {given.id: call.id for given, call in zip(message.calls, original.calls, strict=True)}
-            return self._stamped(original, message)
+    def _open_envelopes(self, message: Message) -> list[Envelope]:
+        envelopes = []
+        for part in only(Reasoning, message.parts):
+            for text in envelope.sealed_in(part):
+                opened, size = envelope.unseal(text, self._room_for_envelopes)
+                self._room_for_envelopes -= size
+                if opened:
+                    envelopes.append(opened)
+                else:
+                    problem = "A signature that thinkcli gave cannot be read, so only the reasoning's text is used."
+                    self._report_missing(problem, message)
+        return envelopes
 
-        blocks = [part for opened in envelopes if not opened.whole for part in opened.parts]
-        origin = envelopes[0].origin if envelopes else None
-        if original and not blocks and not reasoning_of(own):
-            blocks = list(only(Reasoning, original.parts))
-            origin = original.origin
-        if blocks:
-            own = [*blocks, *(part for part in own if not isinstance(part, Reasoning))]
-            return self._stamped(Message("assistant", tuple(own), origin), message)
-        if references:
-            self._missing("A reasoning item that is only referred to is no longer stored.", message)
-        return replace(message, parts=tuple(own))
-
-    def _open(self, part: Reasoning, message: Message) -> Iterable[Envelope]:
-        for text in envelope.sealed_in(part):
-            opened, size = envelope.unseal(text, self._room)
-            self._room -= size
-            if opened:
-                yield opened
-            else:
-                self._missing(
-                    "A signature that thinkcli gave cannot be read, so only the reasoning's text is used.", message
-                )
-
-    def _original(self, message: Message, envelopes: list[Envelope], digest: bytes) -> Message | None:
-        """The reply as the provider gave it."""
+    def _find_original(self, message: Message, envelopes: list[Envelope], digest: bytes) -> Message | None:
+        """Find the reply as the provider gave it: in an envelope, or in the store by its id or its digest."""
         for opened in envelopes:
             if opened.whole:
                 return Message("assistant", opened.parts, opened.origin)
-        reply_id = envelopes[0].reply_id if envelopes else _reply_id_of(message)
+        reply_id = envelopes[0].reply_id if envelopes else _reply_id_in(message)
         if reply_id:
-            entry = self._memory.by_id(reply_id)
-        else:
-            entry = None if message.calls or message.origin else self._memory.by_digest(digest)
-        return entry.reply if entry else None
+            return self._store.by_id(reply_id)
+        if message.origin:  # it is a stored turn that the request goes on from
+            return message
+        return None if message.calls else self._store.by_digest(digest)
 
-    def _stamped(self, original: Message, given: Message) -> Message:
-        parts = list(original.parts)
-        cache = next((part.cache for part in reversed(given.parts) if part.cache), None)
-        if cache and parts and not isinstance(parts[-1], Reasoning):
-            parts[-1] = replace(parts[-1], cache=cache)
-        origin = original.origin
-        if origin and not self._keeps_prefix:
-            origin = replace(origin, prefix="")
-        return Message("assistant", tuple(parts), origin, path=given.path, opaque=given.opaque)
+    def _as_written(self, message: Message) -> Message:
+        """The client's message without our envelopes and item ids, and with the items that it only refers to."""
+        parts: list[Part] = []
+        resolved: set[OwnId] = set()
+        call_ids = {call.id for call in message.calls}
+        for part in message.parts:
+            reference = _own_reference(part)
+            if reference is None:
+                parts.append(_without_our_data(part))
+                continue
+            kind_of_item = reference._replace(position=0)
+            if kind_of_item in resolved:
+                continue
+            resolved.add(kind_of_item)
+            for item in self._items_referred_to(reference, message):
+                if not isinstance(item, ToolCall):
+                    parts.append(item)
+                elif item.id not in call_ids:
+                    call_ids.add(item.id)
+                    parts.append(item)
+        return replace(message, parts=tuple(parts))
 
-    def _result(self, result: ToolResult) -> ToolResult:
-        return replace(result, call_id=self._provider_ids.get(result.call_id, result.call_id))
+    def _items_referred_to(self, reference: OwnId, message: Message) -> list[Part]:
+        """All the text or all the calls of the stored reply. Its reasoning is put back later."""
+        reply = self._store.by_id(reference.reply_id)
+        if reply is None and reference.is_reasoning:
+            self._report_missing("A reasoning item that is only referred to is no longer stored.", message)
+        elif reply is None:
+            raise RefusalError(404, f"Item with id '{reference}' not found.", "item_not_found")
+        elif reference.is_message:
+            return [*only(Text, reply.parts)]
+        elif not reference.is_reasoning:
+            return [*ids.with_client_ids(reply, reference.reply_id).calls]
+        return []
 
-    def _missing(self, message: str, about: Message) -> None:
+    def _report_missing(self, problem: str, message: Message) -> None:
         if not self.notices:
-            self.notices.append(Notice("reasoning-missing", message, path=about.path))
+            self.notices.append(Notice("reasoning-missing", problem, path=message.path))
+
+    # Putting it back
+
+    def _merge(self, written: Message, original: Message) -> Message:
+        """Put back all of the original reply that the client's edits leave valid."""
+        matches = _matching_calls(written.calls, original.calls)
+        self._provider_ids |= {client_id: call.id for client_id, call in matches.items()}
+        if edits.same_content(written, original):
+            return self._as_reply(written, _with_cache_marker(original.parts, written), original.origin)
+
+        text_identity = next((part.opaque for part in only(Text, original.parts) if part.opaque), None)
+        parts: list[Part] = []
+        for part in written.parts:
+            if isinstance(part, ToolCall) and part.id in matches:
+                part = replace(part, id=matches[part.id].id, opaque=matches[part.id].opaque or part.opaque)
+            elif isinstance(part, Text) and text_identity:
+                part = replace(part, opaque=text_identity)
+                text_identity = None
+            parts.append(part)
+        edited = replace(written, parts=tuple(parts))
+        return self._with_reasoning(edited, only(Reasoning, original.parts), original.origin)
+
+    def _with_reasoning(self, written: Message, blocks: list[Reasoning], origin: Origin | None) -> Message:
+        others = [part for part in written.parts if not isinstance(part, Reasoning)]
+        return self._as_reply(written, (*blocks, *others), origin)
+
+    def _as_reply(self, written: Message, parts: tuple[Part, ...], origin: Origin | None) -> Message:
+        if origin and not self._checks_prefix:
+            origin = replace(origin, prefix="")
+        return replace(written, parts=parts, origin=origin)
+
+    def _with_provider_ids(self, message: Message) -> Message:
+        results = only(ToolResult, message.parts)
+        parts = [replace(result, call_id=self._provider_ids.get(result.call_id, result.call_id)) for result in results]
+        return replace(message, parts=tuple(parts))
 
 
-def _as_the_client_has_it(reply: Message, reply_id: str) -> Message:
-    positions = iter(range(len(reply.parts)))
-    parts = [
-        replace(part, id=ids.call_id(reply_id, next(positions))) if isinstance(part, ToolCall) else part
-        for part in reply.parts
-    ]
-    return replace(reply, parts=tuple(parts))
+def _matching_calls(written: list[ToolCall], original: list[ToolCall]) -> dict[str, ToolCall]:
+    """The original of each call, by the client's id for it. A client that rewrites ids keeps the order."""
+    matches = {}
+    for place, call in enumerate(written):
+        own_id = ids.read_id(call.id)
+        position = own_id.position if own_id else place
+        if position < len(original) and original[position].name == call.name:
+            matches[call.id] = original[position]
+    return matches
 
 
-def _is_own_reference(part: WireOnly) -> bool:
-    return part.name == "item_reference" and bool(ids.read_id(part.data.get("id")))
+def _with_cache_marker(parts: tuple[Part, ...], written: Message) -> tuple[Part, ...]:
+    cache = next((part.cache for part in reversed(written.parts) if part.cache), None)
+    if cache is None or not parts or isinstance(parts[-1], Reasoning):
+        return parts
+    return (*parts[:-1], replace(parts[-1], cache=cache))
 
 
-def _reply_id_of(message: Message) -> str | None:
+def _own_reference(part: Part) -> OwnId | None:
+    if isinstance(part, WireOnly) and part.name == "item_reference":
+        return ids.read_id(part.data.get("id"))
+    return None
+
+
+def _reply_id_in(message: Message) -> str | None:
     for part in message.parts:
-        data = part.data if isinstance(part, WireOnly) else part.data_for(_RESPONSES)
-        found = ids.read_id(part.id if isinstance(part, ToolCall) else None) or ids.read_id(data.get("id"))
-        if found:
-            return found[0]
+        own_id = _own_reference(part) or ids.read_id(part.data_for(_RESPONSES).get("id"))
+        if isinstance(part, ToolCall):
+            own_id = ids.read_id(part.id) or own_id
+        if own_id:
+            return own_id.reply_id
     return None
 
 
 def _without_our_data(part: Part) -> Part:
-    """No provider knows our envelopes and item ids."""
+    """Remove our envelopes and item ids, which no provider knows."""
     data = part.data_for(_RESPONSES)
     own_id = ids.read_id(data.get("id"))
     if isinstance(part, Reasoning) and (own_id or envelope.sealed_in(part)):
@@ -200,12 +239,3 @@ def _without_our_data(part: Part) -> Part:
         return part
     rest = {key: value for key, value in data.items() if key != "id"}
     return replace(part, opaque=Opaque(_RESPONSES, rest) if rest else None)
-
-
-def _says_the_same(given: list[Part], original: Message, edited_thoughts_count: bool) -> bool:
-    message = Message("assistant", tuple(given))
-    thoughts = reasoning_of(given)
-    if edited_thoughts_count and thoughts and thoughts.split() != reasoning_of(original.parts).split():
-        return False
-    calls = [(call.name, call.arguments) for call in message.calls]
-    return message.text.split() == original.text.split() and calls == [(it.name, it.arguments) for it in original.calls]

@@ -6,23 +6,19 @@ import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
 
 from aiohttp import web
 
 from thinkcli.client.async_driver import AsyncTransport
 from thinkcli.core.errors import UsageError
+from thinkcli.serve.clients.launch import Launch
 from thinkcli.serve.endpoints import Endpoints
 
 GRACE = 20.0
 """Seconds that open streams get to finish."""
 
+_TIME_TO_SAY_SO = 1.0  # seconds, for a stream that has not finished to end with an error
 _BACKLOG = 1024
-
-
-class Child(NamedTuple):
-    words: list[str]
-    env: dict[str, str]
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -39,7 +35,7 @@ def serve(
     listener: socket.socket,
     endpoints: Endpoints,
     transport: AsyncTransport,
-    child: Child | None,
+    child: Launch | None,
     ready: Callable[[], None],
 ) -> int:
     """Returns the exit status, which is the child's if there is one."""
@@ -51,7 +47,7 @@ async def _serve(
     listener: socket.socket,
     endpoints: Endpoints,
     transport: AsyncTransport,
-    child: Child | None,
+    child: Launch | None,
     ready: Callable[[], None],
 ) -> int:
     signals: asyncio.Queue[int] = asyncio.Queue()
@@ -62,9 +58,8 @@ async def _serve(
             with suppress(NotImplementedError):  # on Windows
                 loop.add_signal_handler(number, signals.put_nowait, number)
 
-    server = web.Server(endpoints.handle, handler_cancellation=True, access_log=None)
-    # aiohttp waits that long twice: before it cancels the reading of a body, and again before it cancels the handler.
-    runner = web.ServerRunner(server, shutdown_timeout=GRACE / 2)
+    server = web.Server(endpoints.handle, handler_cancellation=True, access_log=None, logger=endpoints.http_logger)
+    runner = web.ServerRunner(server, shutdown_timeout=GRACE + _TIME_TO_SAY_SO)
     await runner.setup()
     await web.SockSite(runner, listener, backlog=_BACKLOG).start()
     keep_alive = asyncio.create_task(endpoints.streams.keep_alive())
@@ -74,13 +69,16 @@ async def _serve(
             return await _run_child(child, signals)
         return 130 if await signals.get() == signal.SIGINT else 0
     finally:
-        stopping = [asyncio.create_task(runner.cleanup()), asyncio.create_task(signals.get())]
-        await asyncio.wait(stopping, return_when=asyncio.FIRST_COMPLETED)  # a second signal does not wait
+        cleanup = asyncio.create_task(runner.cleanup())
+        second_signal = asyncio.create_task(signals.get())
+        await asyncio.wait([cleanup, second_signal], timeout=GRACE, return_when=asyncio.FIRST_COMPLETED)
+        endpoints.streams.end_all()
+        await asyncio.wait([cleanup], timeout=_TIME_TO_SAY_SO)
         keep_alive.cancel()
         await transport.close()
 
 
-async def _run_child(child: Child, signals: "asyncio.Queue[int]") -> int:
+async def _run_child(child: Launch, signals: "asyncio.Queue[int]") -> int:
     try:
         process = await asyncio.create_subprocess_exec(*child.words, env=child.env)
     except OSError as error:

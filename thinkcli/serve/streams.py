@@ -1,8 +1,8 @@
 """Streams to clients, with keep-alives for those that have to wait."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 
 from aiohttp import web
 
@@ -10,6 +10,8 @@ KEEP_ALIVE_EVERY = 1.0
 """Seconds."""
 
 _HEADERS = {"content-type": "text/event-stream; charset=utf-8", "cache-control": "no-cache", "x-accel-buffering": "no"}
+
+Deadline = AbstractAsyncContextManager[None]
 
 
 class ClientStream:
@@ -48,6 +50,21 @@ class ClientStream:
 class OpenStreams:
     def __init__(self) -> None:
         self._streams: set[ClientStream] = set()
+        self._deadlines: set[asyncio.Timeout] = set()
+
+    @asynccontextmanager
+    async def deadline(self) -> AsyncIterator[None]:
+        """A block that `end_all` ends with a TimeoutError."""
+        async with asyncio.timeout(None) as timeout:
+            self._deadlines.add(timeout)
+            try:
+                yield
+            finally:
+                self._deadlines.discard(timeout)
+
+    def end_all(self) -> None:
+        for timeout in self._deadlines:
+            timeout.reschedule(asyncio.get_running_loop().time())
 
     @contextmanager
     def open(self, request: web.BaseRequest, keep_alive: bytes) -> Iterator[ClientStream]:

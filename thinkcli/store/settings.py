@@ -9,6 +9,7 @@ from msgspec import Meta, to_builtins
 from msgspec.structs import replace
 
 from thinkcli.catalog import Catalog
+from thinkcli.client.client import Client
 from thinkcli.client.retries import RetryPolicy
 from thinkcli.core.errors import UsageError, did_you_mean
 from thinkcli.core.jsontext import Json
@@ -17,7 +18,7 @@ from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.rules import Section
 from thinkcli.core.secrets import Redactor
 from thinkcli.core.validate import convert
-from thinkcli.store import files
+from thinkcli.store import files, key_file
 
 FORMAT = 1
 
@@ -89,8 +90,12 @@ class Settings(_Choices, frozen=True, omit_defaults=False):
                 shown[table] = {name: Redactor().data(entry) for name, entry in shown[table].items()}
         return shown
 
-    def retry_policy(self, timeout: float | None, retries: int | None, heal: bool = True) -> RetryPolicy:
-        return RetryPolicy(timeout or self.timeout, self.retries if retries is None else retries, heal)
+    def client(
+        self, timeout: float | None = None, retries: int | None = None, tags: TagMode | None = None, heal: bool = True
+    ) -> Client:
+        """A client with the user's stored keys. The arguments override the settings."""
+        policy = RetryPolicy(timeout or self.timeout, self.retries if retries is None else retries, heal)
+        return Client(policy=policy, stored_keys=key_file.load, tags=tags or self.tags)
 
 
 def path() -> Path:

@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from thinkcli.catalog import Catalog
 from thinkcli.cli import prompt
 from thinkcli.cli.chat import setup as setting_up
@@ -45,7 +47,7 @@ def run(options: ChatOptions) -> int:
         target = setup.target(catalog)
         wire = target.wire
         if not options.dry_run:
-            keys.find(target, key_file.load())  # fail before anything is typed or started
+            config.client().key(target)  # fail before anything is typed or started
     setup, request = setting_up.add_request(options, body, setup, wire)
 
     attached = attachments.attach(options.file or [])
@@ -88,10 +90,10 @@ def _with_a_model(setup: Setup, catalog: Catalog, dry_run: bool) -> Setup:
 
 
 def _policy(options: ChatOptions, config: Settings, inputs: list[Path]) -> Policy:
+    client = config.client(options.timeout, options.retries, options.tags, heal=not options.strict)
+    live_view = is_capable(sys.stdout) and not (options.as_json or options.code)
     return Policy(
-        retry=config.retry_policy(options.timeout, options.retries, heal=not options.strict),
-        tags=options.tags or config.tags,
-        painted=is_capable(sys.stdout) and not (options.as_json or options.code),
+        client=replace(client, retracts=live_view, part_events=False, keeps_bodies=bool(options.record)),
         strict=options.strict,
         save=config.save and not options.no_save,
         max_steps=options.max_steps,
@@ -101,7 +103,7 @@ def _policy(options: ChatOptions, config: Settings, inputs: list[Path]) -> Polic
 
 
 def _equip(conversation: Conversation, options: ChatOptions, config: Settings, stack: ExitStack) -> None:
-    timeout = conversation.policy.retry.timeout
+    timeout = conversation.policy.client.policy.timeout
     if options.schema:
         from thinkcli.conversation.structured import Schema
 

@@ -32,6 +32,7 @@ class CompareOptions(ConnectionOptions):
     max_tokens: options.MaxTokens = None
     temperature: options.Temperature = None
     extra: options.Extra = None
+    tags: options.Tags = None
     system: options.System = None
     file: options.Files = None
     no_stdin: options.NoStdin = False

@@ -8,7 +8,6 @@ from thinkcli.catalog import GENERIC, Catalog
 from thinkcli.cli import choosing, prompt
 from thinkcli.cli.compare.options import CompareOptions
 from thinkcli.cli.options import parse_extra
-from thinkcli.client import keys
 from thinkcli.core.errors import UsageError, did_you_mean
 from thinkcli.core.model.choices import Effort
 from thinkcli.core.model.intent import Intent
@@ -18,7 +17,7 @@ from thinkcli.core.model.rules import Target
 from thinkcli.core.request.translate import translate
 from thinkcli.diagnose.compare import Run, summarise
 from thinkcli.diagnose.parallel import run_all
-from thinkcli.store import attachments, key_file, settings
+from thinkcli.store import attachments, settings
 from thinkcli.store.settings import Settings
 from thinkcli.ui.plain.output import say_json, warn
 from thinkcli.ui.plain.reports import count_of
@@ -32,13 +31,12 @@ def run(options: CompareOptions) -> int:
     targets = _targets(options, config, config.catalog())
     efforts = _efforts(options.effort)
     request = _request(options, config)
-    policy = config.retry_policy(options.timeout, options.retries)
+    client = replace(config.client(options.timeout, options.retries, options.tags), retracts=True, part_events=False)
     runs = []
     for target in targets:
-        key = keys.find(target, key_file.load())
         for effort in efforts:
             translation = translate(replace(request, intent=_INTENTS[effort]), target, parse_extra(options.extra))
-            runs += [Run(translation, effort, number, key, policy) for number in range(1, options.runs + 1)]
+            runs += [Run(client.exchange(translation), effort, number) for number in range(1, options.runs + 1)]
 
     plan = [count_of(len(targets), "model"), count_of(len(efforts), "effort"), count_of(options.runs, "run")]
     warn(f"Sending {count_of(len(runs), 'request')} ({' × '.join(plan)}), up to {options.jobs} at a time.")

@@ -11,7 +11,6 @@ from thinkcli.catalog import GENERIC, Catalog
 from thinkcli.cli import choosing
 from thinkcli.cli.probe.conclusion import Conclusion
 from thinkcli.cli.probe.options import ProbeOptions
-from thinkcli.client import keys
 from thinkcli.core.errors import UnreachableError, UsageError
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.rules import Target
@@ -21,7 +20,7 @@ from thinkcli.diagnose.checks import Check
 from thinkcli.diagnose.learn import Learned
 from thinkcli.diagnose.parallel import run_all
 from thinkcli.diagnose.probe_client import ProbeClient
-from thinkcli.store import files, key_file, settings
+from thinkcli.store import files, settings
 from thinkcli.store.settings import Settings
 from thinkcli.ui.plain import reports
 from thinkcli.ui.plain.output import say, warn
@@ -41,17 +40,14 @@ def run(options: ProbeOptions, named: Named, config: Settings, conclusion: Concl
     catalog = config.catalog()
     targets = [_with_saved_access(target, name, catalog) for target in _targets(options, named, catalog)]
     folders = [_folder_for(target, options.record, len(targets)) for target in targets]
-    policy = config.retry_policy(options.timeout, options.retries)
+    # The checks are about markers, so the user's `tags` setting does not apply.
+    client = replace(config.client(options.timeout, options.retries, tags="auto", heal=False), keeps_bodies=True)
+    for target in targets:
+        client.key(target)  # fail before anything is sent
     clients = [
-        ProbeClient(
-            target,
-            keys.find(target, key_file.load()),
-            policy,
-            options.max_tokens,
-            partial(_progress, target, len(targets)),
-        )
-        for target in targets
+        ProbeClient(target, client, options.max_tokens, partial(_progress, target, len(targets))) for target in targets
     ]
+
     _announce(targets, learning)
     jobs = [partial(_probe, client, learning, folder, catalog) for client, folder in zip(clients, folders, strict=True)]
     outcomes = run_all(jobs, options.jobs)

@@ -2,19 +2,20 @@
 
 import gc
 import os
-import re
 import secrets
 import shlex
 import socket
-import time
-from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec.structs import replace
 
 from thinkcli.catalog import GENERIC, Address, Catalog
 from thinkcli.cli import choosing
 from thinkcli.cli.options import parse_extra, provider_or_id
+from thinkcli.cli.serve import log
 from thinkcli.cli.serve.options import ServeOptions
 from thinkcli.client import keys
 from thinkcli.client.commands import with_program_found
@@ -22,22 +23,27 @@ from thinkcli.client.proxies import is_loopback
 from thinkcli.core.errors import UnreachableError, UsageError
 from thinkcli.core.model.rules import Target
 from thinkcli.core.secrets import Redactor
-from thinkcli.serve import child, memory, server
+from thinkcli.serve import clients, reply_store, server
+from thinkcli.serve.clients import environment
+from thinkcli.serve.clients.launch import TOKEN_VARIABLE, Endpoint, exported_variables
 from thinkcli.serve.endpoints import Endpoints
 from thinkcli.serve.fixture_player import FixturePlayer
 from thinkcli.serve.guard import Guard
 from thinkcli.serve.journal import Journal
-from thinkcli.serve.memory import Memory
 from thinkcli.serve.relay import Upstream
+from thinkcli.serve.reply_store import ReplyStore
 from thinkcli.serve.routing import Router
 from thinkcli.serve.upstream import transport_for
-from thinkcli.store import files, key_file, settings
+from thinkcli.store import key_file, settings
 from thinkcli.store.settings import Settings
-from thinkcli.ui.plain.output import inert, say, warn
+from thinkcli.ui.plain.output import say, warn
 
 _USUAL_PORT = 8765
-_LOGS_KEPT = 20
 _NOWHERE = "http://fixtures.invalid"
+_NO_KEY = "unused"
+_NO_REQUEST = (
+    "The command ended without one request to thinkcli. If it did talk to a model, its own settings sent it elsewhere."
+)
 
 
 def run(options: ServeOptions) -> int:
@@ -48,8 +54,10 @@ def run(options: ServeOptions) -> int:
     player = FixturePlayer(options.replay) if options.replay else None
     router = _router_for_fixtures(options, player, catalog) if player else _router(options, config, catalog)
     target = router.route(router.default or "any")[0].target
-    key = None if player else keys.find(target, key_file.load())
-    keys.with_variables(target.rules.headers)  # fail now, and not at the first request
+    client = config.client(options.timeout, options.retries or 0, options.tags, heal=not player)
+    client = replace(client, keeps_bodies=bool(options.record), given_key=_NO_KEY if player else None)
+    key = client.key(target)  # fail now, and not at the first request
+    keys.with_variables(target.rules.headers)
     token = _token()
 
     with ExitStack() as stack:
@@ -57,36 +65,40 @@ def run(options: ServeOptions) -> int:
         listener = stack.enter_context(
             server.listen(options.host, usual_port if options.port is None else options.port)
         )
-        url = _url_of(listener)
-        log_file = _new_log_file() if options.client_word else None
-        journal = Journal(_writer_to(log_file, stack) if log_file else warn, options.record)
+        endpoint = Endpoint(_url_of(listener), token, router.default)
+        tell_user = stack.enter_context(log.to_stderr())
+        log_file = log.new_file() if options.client_word else None
+        journal = Journal(stack.enter_context(log.to_file(log_file)) if log_file else tell_user, options.record)
+        store_file = reply_store.default_path() if config.save and not options.no_save else None
         upstream = Upstream(
             router=router,
             transport=player or transport_for(target.rules.base_url),
-            key=key,
-            policy=config.retry_policy(options.timeout, options.retries or 0, heal=not player),
-            memory=stack.enter_context(
-                closing(Memory(memory.default_path() if config.save and not options.no_save else None, warn))
-            ),
+            client=client,
+            store=stack.enter_context(closing(ReplyStore(store_file, journal.write))),
             journal=journal,
             override=options.intent(),
             fallback=config.intent,
-            tags=options.tags or config.tags,
             extra=parse_extra(options.extra),
         )
         guard = Guard(token, options.host, [socket.gethostname(), *(options.allow_host or [])])
         endpoints = Endpoints(upstream, guard, player if options.raw else None)
-        client = _client(options.client_word, url, token, router, target, key, catalog) if options.client_word else None
+        child = None
+        if options.client_word:
+            env = environment.without_keys(catalog, target, [key or "", *key_file.load().values()])
+            scratch = Path(stack.enter_context(TemporaryDirectory(prefix="thinkcli-")))
+            launch = clients.prepare(options.client_word, endpoint, env, scratch)
+            child = launch._replace(words=with_program_found(launch.words))
         serving = (
             f"{', '.join(options.replay)} as {router.provider.name}" if options.replay else _described(router, target)
         )
-
         gc.freeze()
         gc.set_threshold(10_000)  # the start-up setting would let garbage pile up
         status = server.serve(
-            listener, endpoints, upstream.transport, client, partial(_announce, serving, url, token, options, log_file)
+            listener, endpoints, upstream.transport, child, partial(_announce, serving, endpoint, options)
         )
-    warn(journal.summary() + (f"\nLog: {log_file}" if log_file else ""))
+        tell_user(journal.summary() + (f"\nLog: {log_file}" if log_file else ""))
+        if child and not journal.requests:
+            tell_user(f"warning: {_NO_REQUEST}")
     return status
 
 
@@ -124,8 +136,8 @@ def _described(router: Router, target: Target) -> str:
 
 
 def _token() -> str:
-    given = os.environ.get(child.TOKEN_VARIABLE, "").strip()
-    return keys.checked(given, child.TOKEN_VARIABLE) if given else f"tk-{secrets.token_urlsafe(24)}"
+    given = os.environ.get(TOKEN_VARIABLE, "").strip()
+    return keys.checked(given, TOKEN_VARIABLE) if given else f"tk-{secrets.token_urlsafe(24)}"
 
 
 def _url_of(listener: socket.socket) -> str:
@@ -134,48 +146,15 @@ def _url_of(listener: socket.socket) -> str:
     return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
 
 
-def _client(
-    words: list[str], url: str, token: str, router: Router, target: Target, key: str | None, catalog: Catalog
-) -> server.Child:
-    variables = [*target.key_variables, *(name for provider in catalog.providers() for name in provider.facts.keys)]
-    variables += re.findall(keys.VARIABLE, " ".join(target.rules.headers.values()))
-    held = [key or "", *key_file.load().values(), *(os.environ.get(name, "") for name in variables)]
-    env = child.environment(url, token, router.default, variables, held)
-    return server.Child(with_program_found(child.command_line(words, url, router.default)), env)
-
-
-def _announce(serving: str, url: str, token: str, options: ServeOptions, log_file: Path | None) -> None:
+def _announce(serving: str, endpoint: Endpoint, options: ServeOptions) -> None:
     switch = f", with {options.intent()}" if options.intent() else ""
-    warn(f"Serving {serving} on {url}{switch}.", "bold")
+    warn(f"Serving {serving} on {endpoint.url}{switch}.", "bold")
     if not is_loopback(options.host) or options.host in ("0.0.0.0", "::"):
         warn(f"It listens on {options.host}, where others can reach it. The token travels unencrypted.", "yellow")
-    if log_file:
+    if options.client_word:
         return
     warn("Point a client at it with these. Ctrl+C stops it.\n")
-    own_token = child.TOKEN_VARIABLE in os.environ and token == os.environ[child.TOKEN_VARIABLE].strip()
-    for name, value in child.client_variables(url, token).items():
-        say(f"export {name}=" + (f'"${child.TOKEN_VARIABLE}"' if own_token and value == token else shlex.quote(value)))
+    users_token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    for name, value in exported_variables(endpoint).items():
+        say(f"export {name}=" + (f'"${TOKEN_VARIABLE}"' if value == users_token else shlex.quote(value)))
     print(flush=True)
-
-
-def _new_log_file() -> Path | None:
-    """A child has the screen, so the lines go to a file. Only the newest few are kept."""
-    folder = memory.default_path().parent
-    path = folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
-    try:
-        files.create_private(path)
-        for old in sorted(folder.glob("[0-9]*-*.log"))[:-_LOGS_KEPT]:
-            old.unlink(missing_ok=True)
-    except OSError:
-        return Path(os.devnull)
-    return path
-
-
-def _writer_to(path: Path, stack: ExitStack) -> Callable[[str], None]:
-    file = stack.enter_context(path.open("ab", buffering=0))
-
-    def write(text: str) -> None:
-        with suppress(OSError):
-            file.write(f"{inert(text)}\n".encode())
-
-    return write

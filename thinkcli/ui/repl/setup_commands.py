@@ -8,11 +8,11 @@ from typing import get_args
 from msgspec.structs import replace
 
 from thinkcli.catalog.abilities import Abilities
-from thinkcli.client import keys, listing
+from thinkcli.client import listing
 from thinkcli.core.errors import UnreachableError, UsageError
 from thinkcli.core.model.choices import Effort
 from thinkcli.core.model.intent import Intent
-from thinkcli.store import attachments, key_file
+from thinkcli.store import attachments
 from thinkcli.store.setup import Setup
 from thinkcli.ui.plain.output import say, say_table
 from thinkcli.ui.repl.chat import Chat, remark
@@ -131,7 +131,7 @@ def _models(chat: Chat) -> list[str]:
     models = provider.models
     if not provider.facts.default_model:
         with suppress(UnreachableError):
-            models = listing.served_models(target, keys.find(target, key_file.load()))
+            models = listing.served_models(target, chat.conversation.policy.client.key(target))
     return list(dict.fromkeys([target.model, *models]))
 
 

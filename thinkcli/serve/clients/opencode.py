@@ -1,0 +1,34 @@
+"""Start opencode. The settings in one variable of its own beat those in its files."""
+
+from pathlib import Path
+
+from thinkcli.core import jsontext, paths
+from thinkcli.core.errors import UsageError
+from thinkcli.core.jsontext import Json, as_object
+from thinkcli.serve.clients.launch import TOKEN_VARIABLE, Command, Endpoint, Launch
+from thinkcli.store import files
+
+_SETTINGS_VARIABLE = "OPENCODE_CONFIG_CONTENT"
+
+
+def prepare(command: Command, endpoint: Endpoint, scratch: Path) -> Launch:
+    if not endpoint.model:
+        raise UsageError("opencode has to be told its model.", "Name one, as in PROVIDER:MODEL.")
+    return Launch([*command.program, *command.arguments], command.env | variables(endpoint, command.env))
+
+
+def variables(endpoint: Endpoint, inherited: dict[str, str]) -> dict[str, str]:
+    """The settings that make the server opencode's only provider, over any that the user has in that variable."""
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"{endpoint.url}/v1", "apiKey": f"{{env:{TOKEN_VARIABLE}}}"},
+        "models": {endpoint.model: {"reasoning": True, "tool_call": True}},
+    }
+    settings: Json = {
+        "model": f"thinkcli/{endpoint.model}",
+        "small_model": f"thinkcli/{endpoint.model}",
+        "enabled_providers": ["thinkcli"],
+        "provider": {"thinkcli": provider},
+    }
+    users_settings = as_object(files.parse_json(inherited.get(_SETTINGS_VARIABLE) or "{}", _SETTINGS_VARIABLE))
+    return {_SETTINGS_VARIABLE: jsontext.dumps(paths.merge(users_settings, settings))}
