@@ -31,7 +31,7 @@ def test_every_bundled_fixture_holds(cli):
     ("content", "words"),
     [
         ("", "empty"),
-        ("Dear diary", "text that starts 'Dear diary'"),
+        ("Dear diary", "it is text"),
         ("<html><title>Oops</title></html>", "HTML page (Oops)"),
         (b"\x1f\x8b\x08\x00\xff\xfe", "gzip file, but"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\xff", "binary"),

@@ -7,9 +7,11 @@ from msgspec import Struct
 
 from thinkcli.catalog import urls
 from thinkcli.core import jsontext, wires
-from thinkcli.core.jsontext import Json
+from thinkcli.core.errors import UsageError
+from thinkcli.core.jsontext import Json, as_list
 from thinkcli.core.limits import LimitError
-from thinkcli.core.secrets import Redactor, is_secret_name
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.secrets import Redactor
 
 _NOT_CALLS = ("count_tokens", "counttokens", "input_tokens", "embed", "moderation", "rerank", "/batches", "tokenize")
 
@@ -28,13 +30,21 @@ class Capture(Struct, kw_only=True):
     """Of the request. They are only read to learn its secrets."""
     number: int | None = None
     """Its position among all the exchanges of a file that has several."""
+    shortfall: str = ""
+    """What to say if the response ends early, where the capture itself shows that it has not kept all of it."""
+
+    def check_kept_whole(self, reply: Reply, name: str) -> None:
+        """Raise UsageError if the reply is incomplete because of the capture, and not because of the provider."""
+        unreadable = reply.failure is not None and reply.failure.cause == "foreign"
+        if self.shortfall and (unreadable or reply.finish == "truncated"):
+            raise UsageError(f"{name}: {self.shortfall}")
 
     def redactor(self) -> Redactor:
         redactor = Redactor()
         redactor.url(self.url)
         for name, values in self.headers.items():
-            for value in (values if isinstance(values, list) else [values]) if is_secret_name(str(name)) else ():
-                redactor.headers({"secret": str(value)})
+            for value in as_list(values) or [values]:
+                redactor.headers({str(name): str(value)})
         redactor.body(self.request or {})
         return redactor
 

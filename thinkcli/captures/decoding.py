@@ -1,5 +1,6 @@
 """Turn a saved body's bytes into text."""
 
+import codecs
 from collections.abc import Iterable, Iterator
 
 from thinkcli.client.compression import Decompressor
@@ -8,6 +9,8 @@ from thinkcli.core.errors import UsageError
 from thinkcli.store import files
 
 GZIP = b"\x1f\x8b"
+
+_WINDOWS_1252_BYTES = {ord(bytes([byte]).decode("cp1252", "ignore") or chr(byte)): byte for byte in range(0x80, 0xA0)}
 
 
 def gunzipped(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
@@ -29,3 +32,14 @@ def body_text(data: bytes) -> str:
     if data.startswith(GZIP):
         data = files.join_chunks(gunzipped([data], "A body"), "A body")
     return data.decode(errors="surrogateescape")
+
+
+def read_again_as_utf8(text: str) -> str:
+    """Undo a recorder's reading of UTF-8 as Latin-1 or Windows-1252, its default where a body names no charset."""
+    if text.isascii():
+        return text
+    try:
+        data = text.translate(_WINDOWS_1252_BYTES).encode("latin-1")
+        return codecs.getincrementaldecoder("utf-8")().decode(data)  # the body may end in the middle of a character
+    except UnicodeError:
+        return text

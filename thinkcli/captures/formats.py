@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
+from thinkcli.captures import curl
 from thinkcli.captures.capture import Capture
 from thinkcli.captures.decoding import GZIP, gunzipped
 from thinkcli.core.errors import UsageError
@@ -16,9 +17,10 @@ from thinkcli.store import files
 _READABLE = {
     "HAR file": r'\s*\{\s*"log"\s*:\s*\{',
     "VCR cassette": r"(?:(?:#|---|version:|recorded_with:).*\n|\r?\n)*(?:http_)?interactions:"
-    r'|\s*\{\s*(?:"version"\s*:\s*\d+\s*,\s*)?"(?:http_)?interactions"\s*:',
+    r'|\s*\{\s*(?:"\w+"\s*:\s*(?:"[^"]*"|[\w.]+)\s*,\s*)*"(?:http_)?interactions"\s*:',
     "curl log": r"(?:(?!data:|event:|\s*[{\[]).*\n){0,200}?"
-    r"(?:> [A-Z]+ \S+ HTTP/|\* +(?:Trying|Connected to|Host \S+ was) |< HTTP/)",
+    r"(?:> [A-Z]+ \S+ HTTP/|\* +(?:Trying|Connected to|Host \S+ was) |< HTTP/"
+    rf"|{curl.METER_HEADING}|\r{curl.PROGRESS_BAR})",
 }
 _UNREADABLE = {
     r"\d+:\d+:[a-z_]+[;,]": "a mitmproxy flow file. Export it as HAR, with `mitmdump -nr FILE --set hardump=out.har`",
@@ -45,9 +47,8 @@ def read(path: Path) -> Iterator[Capture]:
         yield Capture(response=_as_text(chunks, encoding, path))
         return
 
-    data = files.join_chunks(chunks, name, MAX_CAPTURE)
     found = False
-    for capture in _captures(kind, data, encoding, path):
+    for capture in _captures(kind, files.within_limit(chunks, name, MAX_CAPTURE), opening, encoding, path):
         found = True
         yield capture
     if not found:
@@ -66,18 +67,25 @@ def _kind_of(opening: str, name: str) -> str | None:
     return None
 
 
-def _captures(kind: str, data: bytes, encoding: str, path: Path) -> Iterator[Capture]:
+def _captures(kind: str, chunks: Iterator[bytes], opening: str, encoding: str, path: Path) -> Iterator[Capture]:
+    name = files.label(path)
+    if kind == "curl log":
+        return curl.read("".join(_as_text(chunks, encoding, path)))
     if kind == "HAR file":
         from thinkcli.captures import har
 
-        return har.read(data if encoding == "utf-8" else files.decode(data, path).encode(), files.label(path))
-    if kind == "VCR cassette":
-        from thinkcli.captures import cassettes
+        return har.read(_as_utf8(chunks, encoding, path), name)
+    from thinkcli.captures import cassettes
 
-        return cassettes.read(files.decode(data, path), files.label(path))
-    from thinkcli.captures import curl
+    if opening.lstrip().startswith("{"):
+        return cassettes.read_json(_as_utf8(chunks, encoding, path), name)
+    return cassettes.read_yaml(chunks, name)
 
-    return curl.read("".join(_as_text(iter([data]), encoding, path)))
+
+def _as_utf8(chunks: Iterator[bytes], encoding: str, path: Path) -> bytes:
+    if encoding != "utf-8":
+        chunks = (text.encode(errors="surrogateescape") for text in _as_text(chunks, encoding, path))
+    return files.join_chunks(chunks, files.label(path), MAX_CAPTURE)
 
 
 def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:

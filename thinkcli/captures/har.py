@@ -10,26 +10,28 @@ from msgspec import Struct, field
 
 from thinkcli import __version__
 from thinkcli.captures.capture import Capture, is_model_call, read_request_body
-from thinkcli.captures.decoding import body_text
+from thinkcli.captures.decoding import body_text, read_again_as_utf8
 from thinkcli.core import jsontext
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
 
 
 class _Header(Struct):
-    name: str = ""
+    name: str | None = None
     value: Any = ""
 
 
-class _Content(Struct):
+class _Content(Struct, rename="camel"):
     text: str | None = None
     encoding: str | None = None
+    mime_type: str | None = None
+    size: float | None = None
 
 
 class _Request(Struct, rename="camel"):
-    method: str = ""
-    url: str = ""
-    headers: list[_Header] = []
+    method: str | None = None
+    url: str | None = None
+    headers: list[_Header | None] | None = None
     post_data: _Content | None = None
 
 
@@ -45,7 +47,7 @@ class _Own(Struct):
 
 
 class _Entry(Struct):
-    request: _Request
+    request: _Request | None = None
     response: _Response | None = None
     own: _Own = field(name="_thinkcli", default_factory=_Own)
 
@@ -89,21 +91,26 @@ def entry_file(url: str, request: Json, status: int, body: str, seconds: float, 
 
 
 def _capture(entry: _Entry, number: int) -> Capture | None:
-    request = read_request_body(_text(entry.request.post_data))
-    if not (entry.own.provider or is_model_call(entry.request.method, entry.request.url, request)):
+    sent = entry.request or _Request()
+    request = read_request_body(_text(sent.post_data))
+    if not (entry.own.provider or is_model_call(sent.method or "", sent.url or "", request)):
         return None
     response = entry.response or _Response()
-    body = _text(response.content)
+    content = response.content or _Content()
+    body = _text(content)
+    if body and not (entry.own.provider or content.encoding or "charset" in (content.mime_type or "").lower()):
+        body = read_again_as_utf8(body)
     return Capture(
         response=None if body is None else [body],
         status=response.status or None,
-        url=entry.request.url,
+        url=sent.url or "",
         request=request,
         client_request=entry.own.client_request,
         provider=entry.own.provider,
         model=entry.own.model,
-        headers={header.name: header.value for header in entry.request.headers},
+        headers={header.name or "": header.value for header in sent.headers or [] if header},
         number=number,
+        shortfall=_shortfall(body or "", content),
     )
 
 
@@ -111,3 +118,14 @@ def _text(content: _Content | None) -> str | None:
     if content is None or content.text is None:
         return None
     return body_text(b64decode(content.text)) if content.encoding == "base64" else content.text
+
+
+def _shortfall(body: str, content: _Content) -> str:
+    """Say so if the entry gives a larger size than its body has."""
+    kept = len(body.encode(errors="replace"))
+    if content.size is None or content.size <= kept:
+        return ""
+    return (
+        f"the capture holds only {kept:,} of the response's {content.size:,.0f} bytes. Firefox cuts bodies at 1 MiB "
+        "unless devtools.netmonitor.responseBodyLimit is 0 in about:config."
+    )

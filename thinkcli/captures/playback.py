@@ -1,11 +1,12 @@
 """Play a saved body through the splitter. A file may hold several replies, one after the other."""
 
 import time
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
+from thinkcli.captures.capture import Capture
 from thinkcli.client.turn import Turn
 from thinkcli.core import wires
 from thinkcli.core.errors import UsageError
@@ -14,7 +15,6 @@ from thinkcli.core.model.events import Event, Finish, Started
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.reply.options import SplitOptions
-from thinkcli.core.secrets import Redactor
 from thinkcli.core.splitter import Splitter
 
 _PIECE = 1 << 16
@@ -86,20 +86,12 @@ class ReplySequence(Splitter):
 
 
 class Playback(Turn):
-    def __init__(
-        self,
-        pieces: Iterable[str],
-        name: str,
-        options: SplitOptions,
-        status: int | None,
-        redactor: Redactor,
-        pace: float = 0,
-    ) -> None:
+    def __init__(self, capture: Capture, name: str, options: SplitOptions, pace: float = 0) -> None:
         """`pace` is the seconds to wait after each line that adds to the reply."""
-        self._splitter = ReplySequence(options, status=status)
-        self._pieces = pieces
+        self._splitter = ReplySequence(options, status=capture.status)
+        self._capture = capture
         self._name = name
-        self._redactor = redactor
+        self._redactor = capture.redactor()
         self._pace = pace
         self.replies: list[Reply] = []
 
@@ -132,6 +124,7 @@ class Playback(Turn):
             if self._splitter.overflowed:
                 break
         early += self._splitter.close()
+        self._capture.check_kept_whole(self._splitter.reply, self._name)
         failure = self._splitter.reply.failure
         if failure and failure.cause == "foreign":
             hint = "It looks like a request, which `thinkcli lint` reads." if "messages" in failure.message else ""
@@ -139,7 +132,7 @@ class Playback(Turn):
         yield early
 
     def _small_pieces(self) -> Iterator[str]:
-        for piece in self._pieces:
+        for piece in self._capture.response or []:
             if self._pace:
                 yield from piece.splitlines(keepends=True)
             else:

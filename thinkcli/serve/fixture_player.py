@@ -60,6 +60,7 @@ def _load(reference: str) -> Iterable[Recording]:
             status = capture.status or (fixture.expects and fixture.expects.status) or 200
             splitter = Splitter(status=status)
             splitter.feed(body)
+            capture.check_kept_whole(splitter.reply, fixture.name)
             failure = splitter.reply.failure
             if failure and failure.cause == "foreign":
                 raise UsageError(f"{fixture.name}: {failure.message}")

@@ -1,5 +1,6 @@
 """Read the files that people bring, and write ours safely."""
 
+import io
 import json
 import os
 import select
@@ -63,13 +64,19 @@ def _chunks_of(descriptor: int) -> Iterator[bytes]:
         yield chunk
 
 
-def join_chunks(chunks: Iterable[bytes], name: str, limit: int = MAX_FILE) -> bytes:
-    data = bytearray()
+def within_limit(chunks: Iterable[bytes], name: str, limit: int) -> Iterator[bytes]:
+    size = 0
     for chunk in chunks:
-        data += chunk
-        if len(data) > limit:
+        size += len(chunk)
+        if size > limit:
             raise UsageError(f"{name} is larger than {limit // MIB} MiB.")
-    return bytes(data)
+        yield chunk
+
+
+def join_chunks(chunks: Iterable[bytes], name: str, limit: int = MAX_FILE) -> bytes:
+    joined = io.BytesIO()  # unlike a bytearray, it gives its bytes without a copy
+    joined.writelines(within_limit(chunks, name, limit))
+    return joined.getvalue()
 
 
 def read_bytes(path: Path) -> bytes:

@@ -99,7 +99,7 @@ class _Replay:
             split = replace(split, tags=options.tags or split.tags, hold=not view.retracts, part_events=options.events)
             body = saved.body(keep=options.explain or bool(self._forbidden))
             status = saved.capture.status or saved.expects.status
-            playback = Playback(body, saved.name, split, status, saved.capture.redactor(), options.pace)
+            playback = Playback(replace(saved.capture, response=body, status=status), saved.name, split, options.pace)
             playback.play(view.show)
         return playback.replies
 
