@@ -56,3 +56,9 @@ def test_progress_in_a_narrow_terminal(start, host):
     assert terminal.finish() == 0
     assert "reasoning tokens 90" in terminal.text
     assert "of 2 done" not in terminal.text
+
+
+def test_the_tags_setting_applies(cli, host):
+    host.answers(chat("<think>a</think>b"))
+    done = cli("compare", "Hi", *host.flags, "--json", env={"THINKCLI_TAGS": "off"})
+    assert done.json["runs"][0]["answer"] == "<think>a</think>b"

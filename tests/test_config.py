@@ -101,3 +101,28 @@ def test_shell_completion(cli, words, offered):
         "COMP_CWORD": str(len(words.split())),
     }
     assert offered in cli(env=env).out.split()
+
+
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        (("effort", "high"), ("thinking", "off")),
+        (("budget", "900"), ("thinking", "auto")),
+        (("thinking", "off"), ("effort", "high")),
+        (("model", "glm:glm-5.2"), ("provider", "kimi")),
+        (("presets.a.effort", "high"), ("presets.A.thinking", "off")),
+    ],
+)
+def test_the_newer_of_two_settings_that_clash_wins(cli, older, newer):
+    cli("config", "set", *older)
+    done = cli("config", "set", *newer)
+    assert (done.code, done.err) == (0, f"{older[0]} said otherwise, so it is removed.\n")
+    saved = (cli.home / "config.toml").read_text()
+    assert (older[1] in saved, newer[1] in saved) == (False, True)
+
+
+def test_a_providers_table_is_found_in_any_letter_case(cli):
+    cli.settings('[hosts.Lab]\nbase_url = "http://127.0.0.1:1/v1"\n[hosts.LAB]\ndefault_model = "m"\n')
+    cli("config", "set", "hosts.lab.default_model", "large")
+    assert "hosts.lab" not in (cli.home / "config.toml").read_text()
+    assert cli.body("-p", "Lab")["model"] == "large"

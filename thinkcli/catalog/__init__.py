@@ -9,10 +9,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from thinkcli.catalog.provider import Provider
+from thinkcli.core import paths
 from thinkcli.core.errors import UsageError, did_you_mean
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.choices import Wire
-from thinkcli.core.model.rules import Target
+from thinkcli.core.model.rules import REPLACED_WHOLE, Target
 from thinkcli.core.secrets import Redactor
 
 GENERIC = "openai-compatible"
@@ -33,7 +34,10 @@ class Address(Struct, frozen=True, omit_defaults=True, kw_only=True):
 class Catalog:
     def __init__(self, own_providers: Mapping[str, Json] | None = None, source: str = "catalog") -> None:
         """`own_providers` is the settings' `hosts` table, and `source` names it in errors."""
-        self._own = {name.lower(): table for name, table in (own_providers or {}).items()}
+        self._own: dict[str, Json] = {}
+        for name, table in (own_providers or {}).items():  # names match in any letter case
+            earlier = self._own.get(name.lower())
+            self._own[name.lower()] = paths.merge(earlier, table, whole=REPLACED_WHOLE) if earlier else table
         self._source = source
         self._providers: dict[str, Provider] = {}
         self.names = sorted({*_built_in_names(), *self._own})

@@ -96,6 +96,7 @@ def set_value(
     import tomllib
 
     from thinkcli.store import settings
+    from thinkcli.ui.plain.output import warn
 
     steps = tuple(key.split("."))
     parsed: Any = value
@@ -105,7 +106,8 @@ def set_value(
     if _is_a_key(steps, parsed):
         provider = next((step for step in steps[:-1] if step != "hosts"), "PROVIDER")
         raise UsageError("A key is not a setting.", f"`thinkcli config key {provider}` asks for it and stores it.")
-    settings.edit({steps: parsed})
+    for overruled in settings.edit({steps: parsed}):
+        warn(f"{overruled} said otherwise, so it is removed.")
 
 
 @_app.command()

@@ -12,7 +12,7 @@ from thinkcli.catalog import Catalog
 from thinkcli.client.client import Client
 from thinkcli.client.retries import RetryPolicy
 from thinkcli.core.errors import UsageError, did_you_mean
-from thinkcli.core.jsontext import Json
+from thinkcli.core.jsontext import Json, as_object
 from thinkcli.core.model.choices import Display, Effort, TagMode, Thinking
 from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.rules import Section
@@ -22,9 +22,10 @@ from thinkcli.store import files, key_file
 
 FORMAT = 1
 
+_THINKING_KEYS = ("thinking", "effort", "budget")
 _GROUPS = (
     ("provider", "model"),
-    ("thinking", "effort", "budget"),
+    _THINKING_KEYS,
     ("reasoning",),
     ("tags",),
     ("timeout",),
@@ -113,8 +114,11 @@ def load() -> Settings:
     return settings
 
 
-def edit(changes: Mapping[tuple[str, ...], Any]) -> None:
-    """Set each key, or remove it if its value is None. The rest of the file, comments included, stays as it is."""
+def edit(changes: Mapping[tuple[str, ...], Any]) -> list[str]:
+    """Set each key, or remove it if its value is None. The rest of the file, comments included, stays as it is.
+
+    An older setting that contradicts a new one is removed. Returns the keys of those.
+    """
     import tomlkit
 
     with files.locked(path()):
@@ -122,8 +126,9 @@ def edit(changes: Mapping[tuple[str, ...], Any]) -> None:
         files.parse_toml(text, path())
         # Without a final newline, a new key would be added to the last line.
         document = tomlkit.parse((text or f"format = {FORMAT}").removesuffix("\n") + "\n")
+        overruled = []
         for key, value in changes.items():
-            _change(document, key, value)
+            overruled += _change(document, key, value)
         text = tomlkit.dumps(document)
 
         if any(value is not None for value in changes.values()):  # removing must work on a file with several mistakes
@@ -131,21 +136,51 @@ def edit(changes: Mapping[tuple[str, ...], Any]) -> None:
             if {("provider",), ("model",)} & changes.keys() and (settings.provider or settings.model):
                 settings.catalog().provider_of(settings.provider, settings.model)
         files.write(path(), text, private=True)
+    return overruled
 
 
-def _change(document: Any, key: tuple[str, ...], value: Any) -> None:
+def _change(document: Any, key: tuple[str, ...], value: Any) -> list[str]:
     import tomlkit
 
-    *parents, last = key
+    *parents, last = _as_spelled_in(document, key)
     table = document
     for parent in parents:
         table = table.setdefault(parent, tomlkit.table(is_super_table=True) if table is document else {})
         if not isinstance(table, dict):
             raise UsageError(f"{path()}: '{parent}' is a value, so it cannot hold '{last}'.")
-    if value is not None:
-        table[last] = value
-    elif table.pop(last, None) is None:
-        raise UsageError(f"{path()}: '{'.'.join(key)}' is not set.")
+    if value is None:
+        if table.pop(last, None) is None:
+            raise UsageError(f"{path()}: '{'.'.join(key)}' is not set.")
+        return []
+    table[last] = value
+    holds_choices = not parents or (parents[0] == "presets" and len(parents) == 2)
+    overruled = _overruled_by(last, table, document) if holds_choices else []
+    for name in overruled:
+        del table[name]
+    return [".".join([*parents, name]) for name in overruled]
+
+
+def _as_spelled_in(document: Any, key: tuple[str, ...]) -> tuple[str, ...]:
+    """The names of providers and presets match in any letter case, so use the file's own spelling."""
+    tables = document.get(key[0])
+    if len(key) < 2 or key[0] not in ("hosts", "presets") or not isinstance(tables, dict):
+        return key
+    spellings = [name for name in tables if name.lower() == key[1].lower()] or [key[1]]
+    return (key[0], spellings[-1], *key[2:])
+
+
+def _overruled_by(newer: str, table: Any, document: Any) -> list[str]:
+    """The keys of a table that would contradict or override the one that has just been set."""
+    said = {name: str(value).lower() for name, value in table.items()}
+    if newer in ("provider", "model") and {"provider", "model"} <= said.keys():
+        try:
+            Catalog(as_object(document.unwrap().get("hosts"))).split_id(said["provider"], said["model"])
+        except UsageError:
+            return ["model" if newer == "provider" else "provider"]
+    if newer not in _THINKING_KEYS:
+        return []
+    modes = {name: said[name] if said[name] in ("off", "auto") else "on" for name in _THINKING_KEYS if name in said}
+    return [name for name, mode in modes.items() if mode != modes[newer]]
 
 
 def _text() -> str:

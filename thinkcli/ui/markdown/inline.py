@@ -21,8 +21,10 @@ _PLAIN_SPAN = re.compile(
     r"|(?<!`)`(?P<code>[^\s`$](?:[^`$\n]*[^\s`$])?)`(?!`)"
 )
 _STYLES = {"strong_open": "bold", "em_open": "italic", "s_open": "strike", "link_open": "underline"}
-# TeX between its delimiters, and a backslash that escapes no markup, as in \{ or a Windows path.
-_VERBATIM = re.compile(r"\\\(.*?\\\)|\\\[.*?\\\]|\$\$.+?\$\$|\$(?!\s)[^$`]+(?<!\s)\$(?![A-Za-z0-9])|\\[^*_`~|#<>$]")
+MATHEMATICS = r"\\\(.*?\\\)|\\\[.*?\\\]|\$\$.+?\$\$|\$(?!\s)[^$`]+(?<!\s)\$(?![A-Za-z0-9])"
+"""TeX between any of its four pairs of delimiters."""
+# Also a backslash that escapes no markup, as in \{ or a Windows path.
+_VERBATIM = re.compile(rf"{MATHEMATICS}|\\[^*_`~|#<>$]")
 _OPERAND_END = re.compile(r"[A-Za-z0-9)\]}]")
 _PAD = "\ufffe"  # counts as a letter, and `inert` has removed it from every reply
 

@@ -4,7 +4,7 @@ import re
 from itertools import zip_longest
 from typing import NamedTuple
 
-from thinkcli.ui.markdown.inline import inline
+from thinkcli.ui.markdown.inline import MATHEMATICS, inline
 from thinkcli.ui.markdown.spans import Row, text_of, with_style, without_trailing_space
 from thinkcli.ui.markdown.wrap import cell_len, wrap
 
@@ -12,6 +12,9 @@ _GAP = " │ "
 _NARROWEST = 6
 _HEADER = -1  # its position among the records
 _DIVIDER = re.compile(r"(?<!\\)\|")
+_SPAN = rf"(?<!`)(?P<ticks>`+)(?!`).{{1,500}}?(?<!`)(?P=ticks)(?!`)|{MATHEMATICS}"
+_DIVIDER_OR_SPAN = re.compile(rf"{_SPAN}|{_DIVIDER.pattern}")
+_SPACED_DIVIDER_OR_SPAN = re.compile(rf"{_SPAN}|(?<= )\|(?= )")
 _CODE_OR_BREAK = re.compile(r"(?P<code>`[^`]*`)|<br ?/?> *", re.IGNORECASE)
 
 
@@ -29,15 +32,41 @@ def is_delimiter(line: str) -> bool:
     return "|" in line and all(re.fullmatch(":?-+:?", cell) for cell in _split(line))
 
 
-def _cells(line: str) -> list[Cell]:
-    return [_cell(source) for source in _split(line)]
+def _cells(line: str, columns: int) -> list[Cell]:
+    return [_cell(source) for source in _split_into(line, columns)]
 
 
-def _split(line: str) -> list[str]:
+def _split_into(line: str, columns: int) -> list[str]:
+    """Split a row by the first reading that gives it as many cells as the table has columns."""
+    plain = _split(line)
+    if "`" not in line and "$" not in line and "\\" not in line and len(plain) <= columns:
+        return plain
+    outside_spans = _split(line, _DIVIDER_OR_SPAN)
+    for cells in (outside_spans, plain, _split(line, _SPACED_DIVIDER_OR_SPAN)):
+        if len(cells) == columns:
+            return cells
+    return outside_spans
+
+
+def _split(line: str, dividers: re.Pattern[str] = _DIVIDER) -> list[str]:
+    """`dividers` may also match whole spans of code or mathematics, in which a bar divides nothing."""
     line = line.strip().replace("\t", " ").removeprefix("|")
     if not line.endswith("\\|"):
         line = line.removesuffix("|")
-    return [cell.strip().replace("\\|", "|") for cell in _DIVIDER.split(line)]
+    cells = []
+    start = 0
+    for found in dividers.finditer(line):
+        if found[0] == "|":
+            cells.append(line[start : found.start()])
+            start = found.end()
+    return [_without_escapes(cell.strip()) for cell in [*cells, line[start:]]]
+
+
+def _without_escapes(cell: str) -> str:
+    """A table escapes a bar with a backslash. In mathematics the same two characters are a norm."""
+    if "\\|" not in cell:
+        return cell
+    return re.sub(rf"({MATHEMATICS})|\\\|", lambda found: found[1] or "|", cell)
 
 
 def _cell(source: str) -> Cell:
@@ -50,7 +79,9 @@ def _cell(source: str) -> Cell:
 
 class Table:
     def __init__(self, header: str, delimiter: str) -> None:
-        self._header = [cell._replace(content=with_style(cell.content, "bold")) for cell in _cells(header)]
+        self._column_count = len(_split(delimiter))
+        headings = _cells(header, self._column_count)
+        self._header = [cell._replace(content=with_style(cell.content, "bold")) for cell in headings]
         self._to_right = {at for at, cell in enumerate(_split(delimiter)) if cell[0] != ":" and cell[-1] == ":"}
         self._sizes = _widened([], self._header)
         self._begun = False
@@ -64,7 +95,7 @@ class Table:
         return len(self._waiting)
 
     def add(self, line: str) -> None:
-        self._waiting.append(_cells(line))
+        self._waiting.append(_cells(line, self._column_count))
         self._sizes = _widened(self._sizes, self._waiting[-1])
 
     def take(self, width: int) -> list[Row]:
@@ -78,7 +109,7 @@ class Table:
     def layout(self, count: int, unfinished: str, width: int) -> list[Row]:
         """The last `count` records, and then that of an unfinished line."""
         first = max(len(self._waiting) - count, 0)
-        extra = [_cells(unfinished)] if unfinished else []
+        extra = [_cells(unfinished, self._column_count)] if unfinished else []
         columns = _fitted(_widened(self._sizes, *extra), width)
         if columns is None:
             return self._records(self._waiting[first:] + extra, width)
