@@ -166,3 +166,21 @@ def test_a_recording_never_replaces_someone_elses_toml(ask, cli, host):
     cli.write("pyproject.toml", "[project]")
     assert ask("hi", "--record", "pyproject.sse").code == 2
     assert ((cli.folder / "pyproject.toml").read_text(), host.requests) == ("[project]", [])
+
+
+@pytest.mark.parametrize(
+    ("blocks", "wanted"),
+    [
+        ([("python", "print(1)"), ("bash", "python count.py < a-long-name.txt")], "print(1)"),
+        (
+            [("sh", "pip install rich"), ("py", "import rich"), ("python", "rich.print(1)")],
+            "import rich\n\nrich.print(1)",
+        ),
+        ([("bash", "jq . a.json"), ("json", '{"a": [1, 2, 3, 4]}'), ("text", "a long output " * 9)], "jq . a.json"),
+        ([("bash", "#!/bin/sh\nls"), ("bash", "chmod +x it.sh && ./it.sh")], "#!/bin/sh\nls"),
+    ],
+)
+def test_code_prints_one_language(ask, host, blocks, wanted):
+    host.answers(chat("\nAnd:\n".join(f"```{language}\n{code}\n```" for language, code in blocks)))
+    done = ask("--code", "Write it")
+    assert (done.out, "left out" in done.err) == (f"{wanted}\n", True)

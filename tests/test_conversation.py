@@ -201,7 +201,7 @@ def test_an_approval_shows_a_long_argument_once_and_a_refusal_has_a_reason(talk,
 def test_code_alone(ask, host):
     host.answers(chat(think("Hm"), CODE), chat("No code."))
     assert [(done.code, done.out) for done in (ask("hi", "--code"), ask("hi", "--code"))] == [
-        (0, "print(1)\n\necho 推理\n"),
+        (0, "print(1)\n"),
         (1, ""),
     ]
 
@@ -277,7 +277,8 @@ def test_a_full_context_offers_what_helps(talk, cli, host):
     terminal.enter("/retry", then="R3")
     summary, *rest = contents(host)
     assert (summary.endswith("The gist."), rest) == (True, ["two", "R2", "three"])
-    terminal.enter("/undo", then="Took back: three")
+    terminal.enter("/undo", then="Took back")
+    terminal.send("\x03")
     terminal.enter("four", then="R4")
     assert contents(host)[1:] == ["two", "R2", "four"]
     assert re.findall(r"R\d", cli("sessions", "export").out) == ["R1", "R2", "R4"]

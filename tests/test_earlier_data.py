@@ -1,4 +1,4 @@
-"""Data in format 1 opens whole. The release at c722513 made the files in data/v1."""
+"""What earlier releases stored opens whole. The one at c722513 made data/v1, and the one at a286480 data/v2."""
 
 import json
 import shutil
@@ -67,3 +67,24 @@ def test_settings_and_fixtures(cli):
     assert cli.body("-p", "lab", "--thinking", "off")["enable_thinking"] is False
     assert cli.body("-p", "deepseek")["reasoning_effort"] == "low"
     assert cli("replay", shutil.copytree(DATA / "fixtures", cli.folder / "fixtures")).code == 0
+
+
+def test_conversations_and_keys_that_a286480_stored(cli, host):
+    host.answers(chat("Second answer"))
+    cli.settings(f'hosts.deepseek.base_url = "{host.url}"\nhosts.kimi.base_url = "{host.url}"')
+    shutil.copy(DATA.with_name("v2") / "keys.toml", cli.home)
+    with closing(sqlite3.connect(cli.home / "sessions.db")) as db:
+        db.executescript((DATA.with_name("v2") / "sessions.sql").read_text())
+    before = cli("sessions", "export", "kept", "--json").json["messages"]
+
+    assert cli("chat", "--session", "kept", "More").code == cli("chat", "-p", "kimi", "Hi").code == 0
+    resumed, with_stored_key = host.requests
+    assert [it["content"] for it in resumed.body["messages"]] == [
+        "Be brief.",
+        "First question",
+        "Stored answer",
+        "More",
+    ]
+    assert (resumed.body["reasoning_effort"], resumed.headers["x-team"]) == ("low", "search")
+    assert with_stored_key.headers["authorization"] == "Bearer sk-stored-0123456789"
+    assert cli("sessions", "export", "kept", "--json").json["messages"][:2] == before

@@ -44,7 +44,8 @@ def test_no_secret_shows_anywhere(cli, host):
 
 def test_extra_and_headers_stay_behind_when_the_address_changes(ask, cli, host):
     host.answers(chat("One"))
-    ask("first", "--extra", '{"tenant": "a"}', "-H", "X-Tenant: a")
+    cli.env["TENANT"] = "a"
+    ask("first", "--extra", '{"tenant": "a"}', "-H", "X-Tenant: ${TENANT}")
     cli("chat", "-c", "second")
     cli("chat", "-c", "third", "-p", "deepseek", "--base-url", host.url.replace("127.0.0.1", "localhost"))
     assert [(it.body.get("tenant"), it.headers["x-tenant"]) for it in host.requests] == [("a", "a")] * 2 + [
@@ -139,3 +140,74 @@ def test_an_export_keeps_links_and_code(ask, cli, host):
         text in page
         for text in ('<a href="https://example.invalid/a">', "<code>&lt;b&gt;</code>", "&lt;p&gt;\n</code>")
     )
+
+
+SECRET = "7c1d9e20ab5f4e66.Zt4LmQp9Rw"
+CONNECTOR = {"type": "mcp", "server_label": "mine", "connector_id": "connector_dropbox", "authorization": SECRET}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'fetch("https://gw.invalid/v1/messages", {{\n  "headers": {{\n    "x-gate": "{SECRET}"\n  }}\n}});',
+        f"curl https://gw.invalid -H 'x-gate: {SECRET}'",
+        f'{{"x-gate": "{SECRET}",\n' + b"".join(chat("One")).decode(),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_not_quoted(cli, text):
+    done = cli("replay", cli.write("pasted.txt", text), "--junit", "out.xml")
+    assert done.code in (1, 2)
+    assert SECRET[:8] not in done.out + done.err + (cli.folder / "out.xml").read_text()
+
+
+@pytest.mark.parametrize(
+    "request_body",
+    [
+        {"input": "Hi", "tools": [CONNECTOR]},
+        {"input": [{"type": "additional_tools", "tools": [CONNECTOR]}, {"role": "user", "content": "Hi"}]},
+    ],
+)
+def test_a_connectors_token_is_sent_and_never_shown_or_kept(ask, serve, cli, host, request_body):
+    host.answers(chat("One"))
+    request = cli.write("request.json", request_body)
+    assert SECRET not in ask("-p", "openai", "--request", request, "--dry-run").out
+    assert ask("-p", "openai", "--request", request).code == 0
+    server = serve("openai", "--record", "taken", "--no-save")
+    server.post(request_body, "/v1/responses")
+    server.stop()
+    assert [SECRET in str(body) for body in host.bodies] == [True, True]
+    for path in (cli.home / "sessions.db", cli.folder / "taken/0001.har"):
+        assert SECRET.encode() not in path.read_bytes()
+
+
+def test_a_schemas_property_names_are_no_secrets(cli):
+    schema = {"type": "object", "properties": {"token": {"type": "string", "description": "The page to go on from"}}}
+    request = {"input": "Hi", "tools": [{"type": "function", "name": "page", "parameters": schema}]}
+    assert cli.body("-p", "openai", request=request)["tools"][0]["parameters"] == schema
+
+
+def test_secrets_in_an_address_are_not_stored_and_resuming_says_so(cli, host):
+    host.answers(chat("One"))
+    url = host.url.replace("://", f"://me:{SECRET}1@") + f"?api-version=3&code={SECRET}2"
+    secrets = ["--base-url", url, "-H", f"X-Gate: {SECRET}3", "--extra", f'{{"api_key": "{SECRET}4", "seed": 1}}']
+    cli("chat", "-p", "deepseek", *secrets, "first")
+    assert SECRET.encode() not in (cli.home / "sessions.db").read_bytes()
+    assert "Secrets are not stored" not in cli("chat", "-c", *secrets, "second").err
+    assert "without api_key, a part of the base URL, x-gate" in cli("chat", "-c", "third").err
+    assert [body["model"] for body in host.bodies] == ["deepseek-flash"] * 3
+    assert (host.requests[2].path, host.bodies[2]["seed"]) == ("/v1/chat/completions?api-version=3", 1)
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [f'"{KEY}"', f"MOONSHOT_API_KEY={KEY}", f"export MOONSHOT_API_KEY='{KEY}'", f"Authorization: Bearer {KEY}"],
+)
+def test_a_key_is_stored_without_what_was_copied_along(cli, pasted):
+    cli("config", "key", "kimi", input=pasted)
+    assert (cli.home / "keys.toml").read_text() == f'kimi = "{KEY}"\n'
+
+
+def test_a_key_keeps_its_padding_and_a_sentence_is_refused(cli):
+    assert cli("config", "key", "kimi", input=f"my key is {KEY}").code == 2
+    cli("config", "key", "kimi", input="ABSKa2V5Token==")
+    assert "ABSKa2V5Token==" in (cli.home / "keys.toml").read_text()

@@ -101,9 +101,10 @@ def test_a_stored_tool_turn_goes_back_as_a_fresh_one_does(cli, host, provider):
 def test_processes_at_once_lose_nothing(cli, host):
     host.answers(chat("One"))
     processes = [cli.start("chat", *host.flags, "--session", "shared", f"prompt {number}") for number in range(6)]
-    assert {cli.finish(process).err for process in processes} <= {"", "Starting a new conversation, 'shared'.\n"}
-    messages = cli("sessions", "export", "shared", "--json").json["messages"]
-    assert [message["role"] for message in messages] == ["user", "assistant"] * 6
+    assert {cli.finish(process).code for process in processes} == {0}
+    exports = [cli("sessions", "export", it["id"], "--json").json for it in cli("sessions", "--json").json["sessions"]]
+    prompts = {message["parts"][0]["text"] for export in exports for message in export["messages"][::2]}
+    assert prompts == {f"prompt {number}" for number in range(6)}
 
 
 def test_kill_9_loses_no_finished_turn(ask, cli, host):
@@ -133,7 +134,7 @@ def test_a_version_1_store_opens_whole(cli):
 
 
 def test_a_newer_store_is_left_alone(cli):
-    store(cli, "PRAGMA user_version = 3")
+    store(cli, "PRAGMA user_version = 99")
     done = cli("sessions")
     assert done.code == 2
     assert "Upgrade thinkcli" in done.err

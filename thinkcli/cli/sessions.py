@@ -76,9 +76,9 @@ def show(reference: _Reference = None, reasoning: options.Reasoning = None) -> N
         return
     from thinkcli.ui.terminal.transcript import show_transcript
 
-    messages = sessions.Session.open(sessions.require(reference)).messages
-    show_transcript(messages, reasoning or settings.load().reasoning)
-    say(f"\n{totals(messages)}", "dim")
+    session = sessions.Session.open(sessions.require(reference))
+    show_transcript(session.messages, reasoning or settings.load().reasoning)
+    say(f"\n{totals(session.messages, session.replaced_messages)}", "dim")
 
 
 @_app.command(cls=Command)

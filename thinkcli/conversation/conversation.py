@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -23,7 +23,7 @@ from thinkcli.core.model.request import Request
 from thinkcli.core.model.rules import Target
 from thinkcli.core.reply.options import SplitOptions
 from thinkcli.core.request.translate import Translation, as_it_is, translate
-from thinkcli.store.sessions import Session
+from thinkcli.store.sessions import Attempt, Session
 from thinkcli.store.setup import Setup
 
 if TYPE_CHECKING:
@@ -76,12 +76,17 @@ class Conversation:
         self._given = request
         self._body_as_is = body_as_is
 
-    def switch_to(self, session: Session) -> None:
+    def switch_to(self, session: Session, setup: Setup) -> None:
         self.session = session
         self.messages = session.messages
+        self.setup = setup
         self.last_turn = None
-        if session.setup and session.setup.provider and not self.agent:
-            self.setup = session.setup
+
+    @property
+    def is_unanswered(self) -> bool:
+        """Whether the last user message has drawn no answer and no tool call."""
+        asked = history.last_prompt(self.messages)
+        return asked is not None and _wholeness(self.messages[asked:]) == 0
 
     def translation(self, new: Sequence[Message] = ()) -> Translation:
         """What the provider would be sent next."""
@@ -106,19 +111,24 @@ class Conversation:
             raise
 
     def retry(self, user: User) -> Reply:
-        """Ask the last user message again. Its reply is only replaced by one that is at least as whole."""
+        """Ask the last user message again. The reply that is less whole, or else the older, is kept as an attempt."""
         before = self.messages
         asked = history.last_prompt(before)
         if asked is None:
             raise UsageError("There is no message to send again.")
         self.messages = history.cut_at(before, asked + 1)
+        start_of_new = len(self.messages)
         self._saving = False
         try:
             return self.send((), user)
         finally:
             self._saving = self.policy.save
-            if _wholeness(self.messages[asked:]) < _wholeness(before[asked:]):
+            new = self.messages[start_of_new:]
+            if new and _wholeness(new) >= _wholeness(before[asked:]):
+                self._keep_attempt("retried", [message for message in before[asked + 1 :] if not message.summarises])
+            else:
                 self.messages = before
+                self._keep_attempt("retried", new)
             self.save(user.show)
 
     def undo(self, show: Show) -> Message:
@@ -127,7 +137,10 @@ class Conversation:
         if asked is None:
             raise UsageError("There is nothing to undo.")
         prompt = self.messages[asked]
-        self.messages = history.cut_at(self.messages, asked)
+        remaining = history.cut_at(self.messages, asked)
+        removed = [message for message in self.messages[asked:] if message not in remaining[asked:]]
+        self._keep_attempt("undone", [replace(message, parts=()) for message in removed if message.usage])
+        self.messages = remaining
         self.save(show)
         return prompt
 
@@ -139,11 +152,21 @@ class Conversation:
         return self._provider_turn(replace(translation, findings=[])).play(show)
 
     def save(self, show: Show) -> None:
+        if not (self._saving and (self.messages or self.session.id)):
+            return
         try:
-            if self._saving and (self.messages or self.session.id):
-                self.session.save(self.messages, self.setup)
+            forked = self.session.save(self.messages, self.setup)
         except UsageError as error:
             show(Notice("not-saved", f"This turn was not stored. {error}"))
+            return
+        if forked:
+            said = "This conversation was changed elsewhere meanwhile, so it goes on here as a copy"
+            show(Notice("conversation-copied", f"{said}, number {self.session.id}."))
+
+    def _keep_attempt(self, reason: Literal["retried", "undone"], messages: Sequence[Message]) -> None:
+        if messages:
+            turn = sum(message.role == "user" for message in self.messages)
+            self.session.attempts.append(Attempt(turn, reason, tuple(messages)))
 
     # From the history to a request
 

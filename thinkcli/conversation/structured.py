@@ -99,7 +99,7 @@ def _json_in(answer: str) -> tuple[str, Any]:
     try:
         return text, msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError):
-        several = len(list(code_blocks(answer))) > 1
+        several = len(code_blocks(answer)) > 1
         raise MismatchError("it holds more than one fenced block" if several else "it is not JSON") from None
 
 

@@ -51,6 +51,12 @@ class Toolbox:
         self.connected: dict[str, Connected] = {}
         self.allowed = set(allowed)
         self._typed_results = typed_results
+        self._approved_always: set[str] = set()
+
+    def forget_approvals(self) -> None:
+        """Ask again before running the tools that the user has answered "always" for."""
+        self.allowed -= self._approved_always
+        self._approved_always.clear()
 
     @property
     def definitions(self) -> list[Tool]:
@@ -98,6 +104,7 @@ class Toolbox:
         elif options[choice.position] != "no":
             if options[choice.position] == "always":
                 self.allowed.add(name)
+                self._approved_always.add(name)
             return None
         reason = f" Their reason: {choice.reason}" if choice and choice.reason else ""
         return failure(f"The user did not allow this call.{reason}")

@@ -14,7 +14,10 @@ from urllib.parse import quote, unquote
 MASK = "***"
 
 # Any other header or query parameter may be a gateway's credential, whatever it is called.
-_PUBLIC_HEADERS = r"(?i)accept.*|content-.*|user-agent|anthropic-(version|beta)|openai-beta|http-referer|x-title"
+_PUBLIC_HEADERS = (
+    r"(?i)accept.*|content-.*|user-agent|anthropic-(version|beta)|openai-beta|http-referer|x-title"
+    r"|host|connection|origin|cache-control|pragma|priority|sec-(ch|fetch)-.*|x-stainless-.*|:(authority|method|scheme)"
+)
 _PUBLIC_PARAMETERS = r"(?i)(api[-_]?)?version|alt|beta|model|stream"
 _SECRET_NAME = (
     r"(?i)(?<!cache_)key$|token$|secret|passw|passphrase|pwd|credential|cookie|auth(?!or(?!iz))|(^|[-_])(sig|pass|pat)$"
@@ -26,6 +29,9 @@ _PROMPT_AND_SCHEMAS = (
     *("tools", "response_format", "text", "output_config", "generationConfig"),
 )
 
+_NOT_SETTINGS_OF_A_TOOL = ("function", "parameters", "input_schema", "input_examples", "functionDeclarations", "format")
+_URL_START = r"\w+://"
+_USER_INFO = r"(?<=://)[^/?#]*"
 _SHORTEST_KEY = 8  # a shorter one is a local server's placeholder, such as "ollama"
 _SHORTEST_SECRET = 6
 _RECOGNISABLE_START = 12
@@ -42,6 +48,31 @@ def looks_like_a_key(value: str) -> bool:
     return len(value) >= 20 or (len(value) >= 12 and any(character.isdigit() for character in value))
 
 
+def public_url(url: str) -> str:
+    """A URL without its credentials, and without the query parameters that may be secret."""
+    address, _, query = re.sub(_USER_INFO + "@", "", url, count=1).partition("?")
+    public = [pair for pair in query.split("&") if re.fullmatch(_PUBLIC_PARAMETERS, pair.partition("=")[0])]
+    return f"{address}?{'&'.join(public)}" if public else address
+
+
+def without_masked(value: Any, masked: Any, removed: set[str]) -> Any:
+    """Leave out of `value` all that a `Redactor` has masked in its copy, and add the names of that to `removed`."""
+    if isinstance(value, (list, tuple)):
+        pairs = zip(value, masked, strict=True)
+        return [shown if isinstance(child, str) else without_masked(child, shown, removed) for child, shown in pairs]
+    if not isinstance(value, dict):
+        return value
+    kept = {}
+    for name, child in value.items():
+        if not isinstance(child, str) or child == masked[name]:
+            kept[name] = without_masked(child, masked[name], removed)
+            continue
+        removed.add(name)
+        if re.match(_URL_START, child) and not is_secret_name(name):
+            kept[name] = public_url(child)
+    return kept
+
+
 class Redactor:
     def __init__(self) -> None:
         self._secrets: set[str] = set()
@@ -51,7 +82,7 @@ class Redactor:
             self._hide(key)
 
     def url(self, url: str) -> str:
-        url = re.sub(r"(?<=://)[^/?#]*(?=@)", self._user_info, url, count=1)
+        url = re.sub(_USER_INFO + "(?=@)", self._user_info, url, count=1)
         return re.sub(r"(?<=[?&])([^=&]*)=([^&]*)", self._parameter, url)
 
     def headers(self, headers: Mapping[str, str]) -> dict[str, str]:
@@ -71,15 +102,41 @@ class Redactor:
             return value
         if secret:
             return self._credential(value)
-        return self.url(value) if re.match(r"\w+://", value) else value
+        return self.url(value) if re.match(_URL_START, value) else value
 
     def body(self, body: dict[str, Any]) -> dict[str, Any]:
         """A request. Its prompt is the user's own text, and a schema's property names say nothing of secrets."""
         shown: dict[str, Any] = body | self.data(
             {key: value for key, value in body.items() if key not in _PROMPT_AND_SCHEMAS}
         )
-        if isinstance(body.get("tools"), list):  # a hosted MCP tool has a token
-            shown["tools"] = [self.data(tool) if "server_url" in str(tool) else tool for tool in body["tools"]]
+        for key in ("tools", "input", "messages"):
+            if isinstance(body.get(key), list):
+                shown[key] = self.tools(body[key]) if key == "tools" else self._with_tools_hidden(body[key])
+        return shown
+
+    def tools(self, value: Any) -> Any:
+        """Definitions of tools. A hosted one, such as an MCP connector, may have a token. Schemas stay as they are."""
+        if isinstance(value, (list, tuple)):
+            return [self.tools(child) for child in value]
+        if not isinstance(value, dict):
+            return value
+        shown = dict(value)
+        for name, child in value.items():
+            if name in _NOT_SETTINGS_OF_A_TOOL:
+                continue
+            holds_tools = isinstance(child, (dict, list, tuple)) and not (is_secret_name(name) or name == "headers")
+            shown[name] = self.tools(child) if holds_tools else self._entry(name, child, secret=False)
+        return shown
+
+    def _with_tools_hidden(self, items: list[Any]) -> list[Any]:
+        """The messages of a prompt, among which are items and blocks that define tools."""
+        shown = []
+        for item in items:
+            if isinstance(item, dict) and ("tools" in item or "tool" in item):
+                item = self.tools(item)
+            elif isinstance(item, dict) and isinstance(item.get("content"), list):
+                item = item | {"content": self._with_tools_hidden(item["content"])}
+            shown.append(item)
         return shown
 
     def command(self, command: str) -> str:

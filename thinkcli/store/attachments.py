@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -9,11 +10,13 @@ from typing import NamedTuple
 from thinkcli.core import jsontext
 from thinkcli.core.errors import UsageError
 from thinkcli.core.limits import MAX_FILE, MIB
-from thinkcli.core.model.messages import Document, Image, Text
+from thinkcli.core.model.messages import Document, Image, Message, Text
 from thinkcli.store import files
 
 MAX_ATTACHMENTS = 1000
 
+_FILE_OPENING = r'<file name=("[^\n"\\]*(?:\\["\\][^\n"\\]*)*")>\n'
+_FILE_CLOSING = "\n</file>\n\n"
 _IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 
 
@@ -39,6 +42,23 @@ def attach(names: Iterable[str]) -> list[Attachment]:
     return attachments
 
 
+def taken_from(message: Message) -> tuple[list[Attachment], str]:
+    """Take a user's message apart into its files and its typed text. An image's name is not stored."""
+    attached = []
+    texts = []
+    for part in message.parts:
+        opening = re.match(_FILE_OPENING, part.text) if isinstance(part, Text) else None
+        if isinstance(part, Text) and opening and part.text.endswith(_FILE_CLOSING):
+            attached.append(Attachment(Path(jsontext.loads(opening[1])), part))
+        elif isinstance(part, Text):
+            texts.append(part.text)
+        elif isinstance(part, Document):
+            attached.append(Attachment(Path(part.name or "document.pdf"), part))
+        elif isinstance(part, Image):
+            attached.append(Attachment(Path(f"image-{len(attached) + 1}"), part))
+    return attached, "\n\n".join(texts)
+
+
 def _expand(name: str) -> list[Path]:
     name = os.path.expanduser(name)  # noqa: PTH111 (Path raises for an unknown user)
     if os.path.lexists(name) or not any(character in name for character in "*?["):
@@ -59,7 +79,7 @@ def _part(path: Path, data: bytes, name: str) -> Text | Image | Document:
     if "\0" in text:
         raise UsageError(f"{path} is not text, a PDF or an image ({', '.join(_IMAGE_TYPES)}).")
     content = text.removesuffix("\n")
-    return Text(f"<file name={jsontext.dumps(name)}>\n{content}\n</file>\n\n")
+    return Text(f"<file name={jsontext.dumps(name)}>\n{content}{_FILE_CLOSING}")
 
 
 def _data_url(media_type: str, data: bytes) -> str:

@@ -1,4 +1,4 @@
-"""The conversations' SQLite file: its schema, its transactions, and the migration from format 1."""
+"""The conversations' SQLite file: its schema, its transactions, and its migrations."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -8,9 +8,9 @@ from pathlib import Path
 from thinkcli.core.errors import UsageError
 from thinkcli.store import files
 
-FORMAT = 2
+FORMAT = 3
 
-_SCHEMA = (
+_FORMAT_2 = (
     """CREATE TABLE sessions (
         id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, title TEXT NOT NULL, model TEXT NOT NULL,
         updated REAL NOT NULL, turns INTEGER NOT NULL, setup TEXT NOT NULL)""",
@@ -18,6 +18,10 @@ _SCHEMA = (
         id INTEGER PRIMARY KEY AUTOINCREMENT, session INTEGER NOT NULL, role TEXT NOT NULL, body TEXT NOT NULL)""",
     "CREATE INDEX messages_by_session ON messages (session, role)",
     "CREATE INDEX sessions_by_time ON sessions (updated)",
+)
+_ADDED_IN_FORMAT_3 = (
+    "CREATE TABLE attempts (id INTEGER PRIMARY KEY AUTOINCREMENT, session INTEGER NOT NULL, body TEXT NOT NULL)",
+    "CREATE INDEX attempts_by_session ON attempts (session)",
 )
 _BUSY_TIMEOUT = 30
 
@@ -67,10 +71,12 @@ def _copy_in_memory(db: sqlite3.Connection) -> sqlite3.Connection:
 
 def _upgrade(db: sqlite3.Connection, version: int) -> None:
     if version == 0:
-        for statement in _SCHEMA:
+        for statement in _FORMAT_2:
             db.execute(statement)
-    else:
+    elif version == 1:
         from thinkcli.store.migration import from_format_1
 
         from_format_1(db)
+    for statement in _ADDED_IN_FORMAT_3:
+        db.execute(statement)
     db.execute(f"PRAGMA user_version = {FORMAT}")

@@ -3,13 +3,15 @@
 import sqlite3
 import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from thinkcli.core import jsontext
 from thinkcli.core.errors import UsageError, did_you_mean
-from thinkcli.core.model.messages import Message, Text
+from thinkcli.core.model.messages import Message, Part, Text, WireOnly
+from thinkcli.core.secrets import Redactor, without_masked
 from thinkcli.core.validate import convert
 from thinkcli.store import database, files
 from thinkcli.store.database import transaction
@@ -33,14 +35,25 @@ class Summary(NamedTuple):
         return f"{self.id} ({self.name or self.title})"
 
 
+class Attempt(Struct, frozen=True):
+    """Messages that are no longer part of a conversation."""
+
+    turn: int
+    reason: Literal["retried", "undone"]
+    messages: tuple[Message, ...]
+    """Of a turn that was undone, only the usage and the timing are kept."""
+
+
 class Session:
-    """One conversation. Each `save` is one transaction, and never touches rows that another process added."""
+    """One stored conversation. Each `save` is one transaction."""
 
     def __init__(self, name: str | None = None) -> None:
         self.id: int | None = None
         self.name = name
         self.setup: Setup | None = None
+        self.attempts: list[Attempt] = []
         self._saved: list[tuple[int, Message]] = []
+        self._saved_attempts = 0
 
     @classmethod
     def open(cls, summary: Summary) -> "Session":
@@ -51,40 +64,65 @@ class Session:
                 session.setup = decode(setup, Setup)
             rows = db.execute("SELECT id, body FROM messages WHERE session = ? ORDER BY id", [summary.id])
             session._saved = [(row, decode(body, Message)) for row, body in rows]
+            rows = db.execute("SELECT body FROM attempts WHERE session = ? ORDER BY id", [summary.id])
+            session.attempts = [decode(body, Attempt) for (body,) in rows]
+        session._saved_attempts = len(session.attempts)
         return session
 
     @property
     def messages(self) -> list[Message]:
         return [message for _, message in self._saved]
 
-    def save(self, messages: Sequence[Message], setup: Setup) -> None:
-        """Make the store hold `messages`: add the new ones, and drop those that have been taken back."""
-        kept = 0
-        while kept < min(len(self._saved), len(messages)) and self._saved[kept][1] is messages[kept]:
-            kept += 1
-        with transaction(write=True) as db:
-            session_id = self._row(db, messages)
-            db.executemany("DELETE FROM messages WHERE id = ?", [[row] for row, _ in self._saved[kept:]])
-            if session_id != self.id:  # new, or deleted since it was opened
-                kept = 0
-            added = [(_insert(db, session_id, message), message) for message in messages[kept:]]
-            db.execute(
-                "UPDATE sessions SET turns = (SELECT count(*) FROM messages WHERE session = :id AND role = 'user')"
-                " WHERE id = :id",
-                {"id": session_id},
-            )
-            _mark_answered(db, session_id, messages[kept:], setup)
-        self.id = session_id
-        self._saved = self._saved[:kept] + added
+    @property
+    def replaced_messages(self) -> list[Message]:
+        """The messages of all attempts, which count towards the cost."""
+        return [message for attempt in self.attempts for message in attempt.messages]
 
-    def _row(self, db: sqlite3.Connection, messages: Sequence[Message]) -> int:
-        found = db.execute("SELECT id FROM sessions WHERE id = ? OR name = ?", [self.id, self.name]).fetchone()
-        if found:
-            return int(found[0])
-        opening = next((typed_text(message) for message in messages if message.role == "user"), "")
-        title = " ".join(opening[:400].split())[:80].encode(errors="replace").decode()
-        insert = "INSERT INTO sessions (name, title, model, updated, turns, setup) VALUES (?, ?, '', ?, 0, '{}')"
-        return db.execute(insert, [self.name, title, time.time()]).lastrowid or 0
+    def save(self, messages: Sequence[Message], setup: Setup) -> bool:
+        """Make the store hold `messages`: add the new ones, and drop those that have been taken back.
+
+        If another process has changed the conversation meanwhile, this one goes on as a copy, and True is returned.
+        """
+        with transaction(write=True) as db:
+            session_id = self._stored_id(db)
+            forked = session_id is not None and self._changed_elsewhere(db, session_id)
+            name = None if forked else self.name
+            if session_id is None or forked:
+                session_id = _insert_session(db, name, messages)
+            is_new = session_id != self.id
+
+            kept = [] if is_new else self._unchanged_start(messages)
+            if not is_new:
+                db.executemany("DELETE FROM messages WHERE id = ?", [[row] for row, _ in self._saved[len(kept) :]])
+            added = [(_insert(db, session_id, message), message) for message in messages[len(kept) :]]
+            for attempt in self.attempts[0 if is_new else self._saved_attempts :]:
+                db.execute("INSERT INTO attempts (session, body) VALUES (?, ?)", [session_id, jsontext.dumps(attempt)])
+            turns = sum(message.role == "user" for message in messages)
+            db.execute("UPDATE sessions SET turns = ? WHERE id = ?", [turns, session_id])
+            _mark_answered(db, session_id, messages[len(kept) :], setup)
+        self.id = session_id
+        self.name = name
+        self._saved = kept + added
+        self._saved_attempts = len(self.attempts)
+        return forked
+
+    def _stored_id(self, db: sqlite3.Connection) -> int | None:
+        """None for a conversation that is new, or has been deleted since it was opened."""
+        query = "SELECT id FROM sessions WHERE id = :id OR name = :name ORDER BY id IS NOT :id"
+        row = db.execute(query, {"id": self.id, "name": self.name}).fetchone()
+        return int(row[0]) if row else None
+
+    def _changed_elsewhere(self, db: sqlite3.Connection, session_id: int) -> bool:
+        rows = db.execute("SELECT id FROM messages WHERE session = ? ORDER BY id", [session_id])
+        return session_id != self.id or [row for (row,) in rows] != [row for row, _ in self._saved]
+
+    def _unchanged_start(self, messages: Sequence[Message]) -> list[tuple[int, Message]]:
+        kept = []
+        for (row, saved), message in zip(self._saved, messages, strict=False):
+            if saved is not message:
+                break
+            kept.append((row, saved))
+        return kept
 
 
 def summaries(limit: int | None = None) -> list[Summary]:
@@ -143,6 +181,7 @@ def rename(summary: Summary, name: str) -> None:
 def delete(ids: Sequence[int]) -> None:
     with transaction(write=True) as db:
         db.executemany("DELETE FROM messages WHERE session = ?", [[number] for number in ids])
+        db.executemany("DELETE FROM attempts WHERE session = ?", [[number] for number in ids])
         db.executemany("DELETE FROM sessions WHERE id = ?", [[number] for number in ids])
 
 
@@ -170,8 +209,22 @@ def _is_number(text: str) -> bool:
     return text.isascii() and text.isdecimal()
 
 
+def _insert_session(db: sqlite3.Connection, name: str | None, messages: Sequence[Message]) -> int:
+    opening = next((typed_text(message) for message in messages if message.role == "user"), "")
+    title = " ".join(opening[:400].split())[:80].encode(errors="replace").decode()
+    insert = "INSERT INTO sessions (name, title, model, updated, turns, setup) VALUES (?, ?, '', ?, 0, '{}')"
+    return db.execute(insert, [name, title, time.time()]).lastrowid or 0
+
+
+def _without_tokens(part: Part) -> Part:
+    """A directive may define a tool, and that an MCP server's token."""
+    if not (isinstance(part, WireOnly) and part.kind == "directive"):
+        return part
+    return replace(part, data=without_masked(part.data, Redactor().tools(part.data), set()))
+
+
 def _insert(db: sqlite3.Connection, session_id: int, message: Message) -> int:
-    body = jsontext.dumps(replace(message, path=""))
+    body = jsontext.dumps(replace(message, path="", parts=tuple(map(_without_tokens, message.parts))))
     insert = "INSERT INTO messages (session, role, body) VALUES (?, ?, ?)"
     return db.execute(insert, [session_id, message.role, body]).lastrowid or 0
 

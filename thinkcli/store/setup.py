@@ -1,8 +1,8 @@
-"""What a conversation is held with. It is stored, so that resuming needs no options; it never holds a key."""
+"""The model, address and request options of a conversation, stored so that it can be resumed."""
 
 import re
 
-from msgspec import Struct
+from msgspec import Struct, convert, to_builtins
 from msgspec.structs import replace
 
 from thinkcli.catalog import Address, Catalog
@@ -11,11 +11,25 @@ from thinkcli.core.jsontext import Json
 from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.request import Request
 from thinkcli.core.model.rules import Target
-from thinkcli.core.secrets import is_secret_name
+from thinkcli.core.secrets import Redactor, public_url, without_masked
 from thinkcli.store.settings import Preset
+
+# What a preset can set. The fields of one group are set together.
+_PRESET_GROUPS = (("provider", "model", "address", "extra"), ("intent",), ("system",))
+_PRESET_SAMPLING = ("max_tokens", "temperature")
+
+
+class AppliedPreset(Struct, frozen=True):
+    """The preset in use, with the setup just before and just after it, so that the next preset can undo it."""
+
+    name: str
+    before: "Setup"
+    after: "Setup"
 
 
 class Setup(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """Everything but the messages that a conversation's next request is made from."""
+
     provider: str | None = None
     model: str | None = None
     address: Address = Address()
@@ -26,6 +40,9 @@ class Setup(Struct, frozen=True, omit_defaults=True, kw_only=True):
     extra: Json = {}
     lessons: dict[str, Json] = {}
     """What refusals have taught about each `provider:model`, as rules."""
+    preset: AppliedPreset | None = None
+    withheld: tuple[str, ...] = ()
+    """In a stored setup: the names of the headers and fields that were left out because they may be secret."""
 
     def target(self, catalog: Catalog) -> Target:
         target = catalog.target(self.provider, self.model, self.address)
@@ -39,13 +56,17 @@ class Setup(Struct, frozen=True, omit_defaults=True, kw_only=True):
         """An address, a key and extra fields belong to one provider, so they stay behind when that changes."""
         if not provider or provider.lower() == self.provider:
             return replace(self, model=model or self.model)
-        return replace(self, provider=provider.lower(), model=model, address=Address(), extra={})
+        return replace(self, provider=provider.lower(), model=model, address=Address(), extra={}, withheld=())
+
+    def is_elsewhere(self, base_url: str | None) -> bool:
+        """Whether a base URL is given, and leads to another place than this setup's."""
+        return base_url is not None and public_url(base_url) != public_url(self.address.base_url or "")
 
     def with_address(self, given: Address) -> "Setup":
         """Whatever may hold a secret for one base URL stays behind when that changes."""
         setup = self
-        if given.base_url not in (None, self.address.base_url):
-            setup = replace(self, address=Address(wire=self.address.wire), extra={}, lessons={})
+        if self.is_elsewhere(given.base_url):
+            setup = replace(self, address=Address(wire=self.address.wire), extra={}, lessons={}, withheld=())
         earlier = setup.address
         address = Address(
             wire=given.wire or earlier.wire,
@@ -56,22 +77,76 @@ class Setup(Struct, frozen=True, omit_defaults=True, kw_only=True):
         )
         return replace(setup, address=address)
 
-    def with_preset(self, preset: Preset, catalog: Catalog) -> "Setup":
-        setup = self.with_model(*catalog.split_id(preset.provider, preset.model))
-        return replace(
-            setup.with_sampling(max_tokens=preset.max_tokens, temperature=preset.temperature),
-            intent=preset.intent or setup.intent,
-            system=setup.system if preset.system is None else preset.system,
-        )
-
     def with_sampling(self, **settings: float | None) -> "Setup":
         given = {name: value for name, value in settings.items() if value is not None}
-        return replace(self, request=replace(self.request, sampling=replace(self.request.sampling, **given)))
+        return self._with_exact_sampling(given)
+
+    def with_preset(self, name: str, preset: Preset, catalog: Catalog) -> "Setup":
+        """Apply a preset in place of the one in use."""
+        before = self._without_preset()
+        after = before.with_model(*catalog.split_id(preset.provider, preset.model))
+        after = after.with_sampling(max_tokens=preset.max_tokens, temperature=preset.temperature)
+        system = before.system if preset.system is None else preset.system
+        after = replace(after, intent=preset.intent or before.intent, system=system)
+        return replace(after, preset=AppliedPreset(name, before._preset_fields(), after._preset_fields()))
+
+    def shown(self) -> Json:
+        """This setup as JSON data, with its secrets masked."""
+        shown: Json = to_builtins(self)
+        redactor = Redactor()
+        request = shown.get("request", {})
+        for table, key, hide in (
+            (shown, "address", redactor.data),
+            (shown, "extra", redactor.body),
+            (request, "extra", redactor.body),
+            (request, "tools", redactor.tools),
+            (request, "resolved", redactor.tools),
+        ):
+            if key in table:
+                table[key] = hide(table[key])
+        return shown
 
     def for_the_store(self) -> "Setup":
-        """A header that holds a key is only stored if it names a variable."""
-        headers = self.address.headers
-        kept = {
-            name: value for name, value in headers.items() if re.search(VARIABLE, value) or not is_secret_name(name)
-        }
-        return replace(self, address=replace(self.address, headers=kept))
+        """This setup without anything that may be secret. A header that only names a variable stays."""
+        masked = self.shown()
+        for name, value in self.address.headers.items():
+            if re.search(VARIABLE, value):
+                masked["address"]["headers"][name] = value
+        withheld: set[str] = set()
+        setup = convert(without_masked(to_builtins(self), masked, withheld), Setup)
+
+        preset = self.preset
+        if preset:
+            preset = AppliedPreset(preset.name, preset.before.for_the_store(), preset.after.for_the_store())
+        return replace(setup, preset=preset, withheld=tuple(sorted(withheld)))
+
+    def with_secrets_of(self, other: "Setup") -> "Setup":
+        """Take the withheld parts of the address from another setup, if that is for the same place."""
+        if self.provider != other.provider or self.address != other.for_the_store().address:
+            return self
+        return replace(self, address=other.address)
+
+    def missing_secrets(self) -> list[str]:
+        """The secrets that were withheld from the store, and have not been given again."""
+        return sorted(set(self.withheld) - set(self.for_the_store().withheld)) if self.withheld else []
+
+    def _without_preset(self) -> "Setup":
+        """Undo what the preset in use has set, except where the user has changed it since."""
+        if self.preset is None:
+            return self
+        before, after = self.preset.before, self.preset.after
+        setup = replace(self, preset=None)
+        for group in _PRESET_GROUPS:
+            unchanged = all(getattr(self, field) == getattr(after, field) for field in group)
+            if unchanged and (before.provider or "provider" not in group):
+                setup = replace(setup, **{field: getattr(before, field) for field in group})
+        for field in _PRESET_SAMPLING:
+            if getattr(self.request.sampling, field) == getattr(after.request.sampling, field):
+                setup = setup._with_exact_sampling({field: getattr(before.request.sampling, field)})
+        return setup
+
+    def _preset_fields(self) -> "Setup":
+        return replace(self, request=Request(sampling=self.request.sampling), lessons={}, withheld=())
+
+    def _with_exact_sampling(self, settings: Json) -> "Setup":
+        return replace(self, request=replace(self.request, sampling=replace(self.request.sampling, **settings)))

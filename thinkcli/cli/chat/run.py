@@ -27,8 +27,10 @@ from thinkcli.store.settings import McpServer, Settings
 from thinkcli.store.setup import Setup
 from thinkcli.ui.plain.asides import asides
 from thinkcli.ui.plain.json_views import JsonView
+from thinkcli.ui.plain.main_code import main_code
 from thinkcli.ui.plain.output import is_capable, say, say_json, warn
-from thinkcli.ui.plain.text_views import CodeView, code_of, for_people
+from thinkcli.ui.plain.sessions import warn_of_missing_secrets
+from thinkcli.ui.plain.text_views import CodeView, for_people
 from thinkcli.ui.plain.view import View
 
 T = TypeVar("T")
@@ -50,6 +52,7 @@ def run(options: ChatOptions) -> int:
             config.client().key(target)  # fail before anything is typed or started
     setup, request = setting_up.add_request(options, body, setup, wire)
 
+    warn_of_missing_secrets(setup)
     attached = attachments.attach(options.file or [])
     inputs = [path for path in (options.request, options.tools, options.schema) if path] + [it.path for it in attached]
     typed = prompt.gather(options.prompt, read_stdin=not (options.no_stdin or options.as_is or files.STDIN in inputs))
@@ -72,7 +75,8 @@ def run(options: ChatOptions) -> int:
             return _exit_code(present(partial(conversation.send, new)), options)
         from thinkcli.ui.repl.loop import Repl
 
-        Repl(conversation, config, options.reasoning or config.reasoning, present, attached).run()
+        launch_setup = setting_up.for_new_conversations(options, setup, config, catalog) if session.setup else setup
+        Repl(conversation, launch_setup, config, options.reasoning or config.reasoning, present, attached).run()
         return 0
 
 
@@ -141,7 +145,7 @@ def _present(conversation: Conversation, options: ChatOptions, config: Settings,
 def _exit_code(reply: Reply, options: ChatOptions) -> int:
     if reply.failure and reply.failure.cause in ("unreachable", "key"):
         return 3
-    if options.code and code_of(reply.answer) is None:
+    if options.code and main_code(reply.answer) is None:
         return 1
     return 0 if reply.passes(options.strict) else 1
 
@@ -151,7 +155,8 @@ def _print_json(view: JsonView, conversation: Conversation, with_code: bool) -> 
     replies = [message for message in conversation.messages if message.role == "assistant"]
     if result and replies:
         if with_code:
-            result["code"] = code_of(result["answer"])
+            found = main_code(result["answer"])
+            result["code"] = found.code if found else None
         say_json(result | {"message": for_scripts(replies[-1]), "session": conversation.session.id})
 
 

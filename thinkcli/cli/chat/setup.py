@@ -81,7 +81,7 @@ def choose_model(
     if not (setup.provider or options.acp):
         setup = setup.with_model(*catalog.split_id(settings.provider, settings.model))
     if options.preset:
-        setup = setup.with_preset(settings.preset(options.preset), catalog)
+        setup = setup.with_preset(options.preset, settings.preset(options.preset), catalog)
     if options.acp:
         return setup
 
@@ -90,13 +90,24 @@ def choose_model(
     if options.base_url and not (options.provider or options.model):  # only an option sends a provider's key elsewhere
         provider = None
         model = model_in_body
-    if options.base_url not in (None, setup.address.base_url) and not provider:
+    if setup.is_elsewhere(options.base_url) and not provider:
         provider = GENERIC
     setup = setup.with_model(provider, model).with_address(options.address())
     if options.as_is and body and not options.wire and setup.provider:
         served = catalog.provider(setup.provider).wires
         setup = replace(setup, address=replace(setup.address, wire=wires.of_request(body, served[0])))
     return setup
+
+
+def for_new_conversations(options: ChatOptions, current: Setup, settings: Settings, catalog: Catalog) -> Setup:
+    """The setup that `/new` returns to: that of the options and the settings, with nothing of a resumed conversation.
+
+    Its model is only taken from the resumed conversation if the options and the settings name none.
+    """
+    setup = choose_model(options, None, None, settings, catalog)
+    if not (setup.provider and (setup.model or catalog.provider(setup.provider).facts.default_model)):
+        setup = replace(setup, provider=current.provider, model=current.model, address=current.address)
+    return add_request(options, None, setup, None)[0]
 
 
 def add_request(options: ChatOptions, body: Json | None, setup: Setup, wire: str | None) -> tuple[Setup, Request]:

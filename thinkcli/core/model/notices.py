@@ -75,6 +75,7 @@ _REQUEST_CODES = {
     "schema-retry": Code("info", "The model is asked once more, with the validation error.", "Nothing."),
     "retrying": Code("info", "The request is sent again after a wait.", "`--retries 0` fails at once."),
     "tool-refused": Code("info", "The model is told that the call was refused.", "Allow it with `--allow NAME`."),
+    "conversation-copied": Code("info", "Later turns are stored in the copy.", "Resume the copy by its number."),
     "not-saved": Code("info", "The turn or recording is missing from disk.", "Mend the path named in the message."),
 }
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from thinkcli.core import jsontext
 
@@ -14,13 +15,27 @@ def opening_fence(line: str) -> re.Match[str] | None:
     return _FENCE.match(line)
 
 
+def language_of(opening: re.Match[str]) -> str:
+    return "".join(re.findall(r"^[\w+#.-]+", opening[3].strip()))
+
+
 def closes(fence: str, line: str) -> bool:
     bare = line.strip(" \t>\r")
     return bare.startswith(fence) and not bare.strip(fence[0])
 
 
-def code_blocks(text: str) -> Iterator[str]:
-    """The contents of each fenced block, without the indent of its fence. The last may be unclosed."""
+class CodeBlock(NamedTuple):
+    language: str
+    """In lower case; empty if the fence names none."""
+    code: str
+
+
+def code_blocks(text: str) -> list[str]:
+    return [block.code for block in labelled_blocks(text)]
+
+
+def labelled_blocks(text: str) -> Iterator[CodeBlock]:
+    """Each fenced block, without the indent of its fence. The last may be unclosed."""
     opening = None
     lines: list[str] = []
     for line in text.split("\n"):
@@ -28,12 +43,12 @@ def code_blocks(text: str) -> Iterator[str]:
             opening = opening_fence(line)
             lines = []
         elif closes(opening[2], line):
-            yield "\n".join(lines)
+            yield CodeBlock(language_of(opening).lower(), "\n".join(lines))
             opening = None
         else:
             lines.append(without_margin(line, opening[1]))
     if opening:
-        yield "\n".join(lines)
+        yield CodeBlock(language_of(opening).lower(), "\n".join(lines))
 
 
 def fenced_json(text: str) -> str | None:

@@ -2,31 +2,23 @@
 
 from collections.abc import Iterator
 
-from msgspec import to_builtins
-
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.messages import Document, Image, Message, Part, Reasoning, Text, ToolCall, ToolResult
 from thinkcli.core.model.usage import total_usage
-from thinkcli.core.secrets import Redactor
 from thinkcli.store import database
 from thinkcli.store.sessions import Session, Summary
 from thinkcli.ui.plain.safe_markdown import contained, fenced, literal
 
 
 def as_json(summary: Summary, session: Session) -> Json:
-    setup = to_builtins(session.setup) or {}
-    redactor = Redactor()
-    setup |= {key: redactor.data(setup[key]) for key in ("address", "extra") if key in setup}
-    if "request" in setup:
-        request = redactor.body({"tools": setup["request"].get("tools"), "extra": setup["request"].get("extra")})
-        setup["request"] |= {key: value for key, value in request.items() if value}
-    usage = total_usage(message.usage for message in session.messages if message.usage)
+    paid_for = [*session.messages, *session.replaced_messages]
     return {
         "format": database.FORMAT,
         **summary._asdict(),
-        "setup": setup,
-        "usage": usage,
+        "setup": session.setup.shown() if session.setup else {},
+        "usage": total_usage(message.usage for message in paid_for if message.usage),
         "messages": session.messages,
+        "attempts": session.attempts,
     }
 
 

@@ -27,8 +27,10 @@ def money(amount: float) -> str:
     return f"${amount:,.{decimals}f}"
 
 
-def totals(messages: Sequence[Message]) -> str:
+def totals(messages: Sequence[Message], replaced: Sequence[Message]) -> str:
+    """A conversation's totals. The `replaced` messages, of retried and undone turns, were paid for too."""
     turns = sum(message.role == "user" for message in messages)
+    messages = [*messages, *replaced]
     usages = [message.usage for message in messages if message.usage]
     facts = [f"{turns} turn{'' if turns == 1 else 's'}", *usage_facts(total_usage(usages))]
     priced = [usage.cost is not None for usage in usages if usage.output_tokens]

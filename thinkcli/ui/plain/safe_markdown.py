@@ -42,7 +42,7 @@ def contained(text: str) -> str:
         if not opening:
             prose.append(line)
             continue
-        lead_in, fence, info = opening.groups()
+        lead_in, fence, _ = opening.groups()
         blocks += _paragraphs(prose)
         prose = []
         inside = []
@@ -50,7 +50,7 @@ def contained(text: str) -> str:
             if code.closes(fence, line_of_code):
                 break
             inside.append(code.without_margin(line_of_code, lead_in))
-        blocks.append(fenced("\n".join(inside), "".join(re.findall(r"^[\w+#.-]+", info.strip()))))
+        blocks.append(fenced("\n".join(inside), code.language_of(opening)))
     return "\n\n".join(blocks + _paragraphs(prose))
 
 

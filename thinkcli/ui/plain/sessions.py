@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterable
 
 from thinkcli.store.sessions import Summary
-from thinkcli.ui.plain.output import say_table, terminal_width
+from thinkcli.store.setup import Setup
+from thinkcli.ui.plain.output import say_table, terminal_width, warn
 
 _ROOM_FOR_EVERY_COLUMN = 100
 
@@ -27,3 +28,10 @@ def show_list(rows: Iterable[tuple[Summary, str]], last_heading: str) -> None:
         headings = headings[:3] + headings[5:]
         table = [row[:3] + row[5:] for row in table]
     say_table(headings, table)
+
+
+def warn_of_missing_secrets(setup: Setup) -> None:
+    """Say what a resumed conversation goes on without."""
+    missing = ", ".join(name.replace("base_url", "a part of the base URL") for name in setup.missing_secrets())
+    if missing:
+        warn(f"Secrets are not stored, so this conversation goes on without {missing}. Give it again.", "yellow")

@@ -5,8 +5,8 @@ import sys
 from thinkcli.core.model.choices import Display
 from thinkcli.core.model.events import AnswerDelta, Event, Finish, ReasoningDelta, Retraction
 from thinkcli.core.model.reply import Reply
-from thinkcli.core.reply.code import code_blocks
 from thinkcli.ui.plain.asides import asides
+from thinkcli.ui.plain.main_code import main_code
 from thinkcli.ui.plain.output import inert, is_capable, styled, warn
 from thinkcli.ui.plain.view import View
 
@@ -102,18 +102,16 @@ class CodeView(PlainView):
 
     def _finish(self, reply: Reply) -> None:
         text = self._take_held()
-        code = code_of(text) if reply.finish == "stop" else None
-        if code is not None:
-            self._answer(code)
+        found = main_code(text) if reply.finish == "stop" else None
+        if found:
+            self._answer(found.code)
+            if found.left_out:
+                self.pause()
+                warn(f"The answer's other code ({', '.join(found.left_out)}) was left out.", "dim")
         elif text:
             warn(text)
             if reply.finish == "stop":
                 warn("error: The answer holds no code block.", "red")
-
-
-def code_of(answer: str) -> str | None:
-    blocks = list(code_blocks(answer))
-    return "\n\n".join(blocks) if blocks else None
 
 
 def for_people(display: Display, *, final_only: bool = False, timed: bool = True) -> View:

@@ -10,7 +10,6 @@ from thinkcli.core.errors import UsageError
 from thinkcli.core.model.messages import Reasoning, only
 from thinkcli.core.reply.code import code_blocks
 from thinkcli.store import files
-from thinkcli.ui.plain.facts import totals
 from thinkcli.ui.plain.output import inert, is_capable, say
 from thinkcli.ui.plain.view import View
 from thinkcli.ui.repl.chat import Chat, remark
@@ -72,7 +71,7 @@ def request(chat: Chat, argument: str) -> None:
 
 
 def usage(chat: Chat, argument: str) -> None:
-    remark(totals(chat.conversation.messages), "")
+    remark(chat.totals(), "")
 
 
 def _answer_or_block(chat: Chat, number: str) -> tuple[str, str]:
@@ -83,7 +82,7 @@ def _answer_or_block(chat: Chat, number: str) -> tuple[str, str]:
         raise UsageError("There is no answer yet.")
     if not number:
         return "the answer", answer
-    blocks = list(code_blocks(answer))
+    blocks = code_blocks(answer)
     if not blocks:
         raise UsageError("The last answer has no code block.")
     return f"code block {number}", blocks[_number(number, len(blocks), "The code blocks are") - 1]

@@ -6,24 +6,63 @@ from msgspec import Struct
 
 from thinkcli.conversation.conversation import Conversation
 from thinkcli.core.model.choices import Display
+from thinkcli.store import attachments
 from thinkcli.store.attachments import Attachment
 from thinkcli.store.settings import Settings
+from thinkcli.store.setup import Setup
 from thinkcli.ui.markdown.wrap import wrap_plain
-from thinkcli.ui.plain.output import say, terminal_width
+from thinkcli.ui.plain.facts import totals
+from thinkcli.ui.plain.output import inert, say, terminal_width
+from thinkcli.ui.plain.text_views import PlainView
 from thinkcli.ui.plain.view import View
+
+MOST_LISTED = 40
 
 
 class Chat(Struct):
+    """The state of an interactive chat."""
+
     conversation: Conversation
+    launch_setup: Setup
+    """What a new conversation starts with."""
     settings: Settings
     display: Display
     pending: list[Attachment]
     """The files that go with the next message."""
     in_view: Callable[[Callable[[View], object]], None]
     """Runs one exchange in a fresh view."""
+    draft: str = ""
+    """The text that the editor opens with next."""
 
     def say_status(self) -> None:
-        remark(f"{self.conversation.speaker} · {self.conversation.setup.intent}")
+        setup = self.conversation.setup
+        facts = [self.conversation.speaker, str(setup.intent)]
+        if setup.preset:
+            facts.append(f"preset {setup.preset.name}")
+        if setup.system:
+            facts.append("system prompt")
+        remark(" · ".join(facts))
+
+    def say_pending(self) -> None:
+        names = [str(attached.path) for attached in self.pending]
+        if not names:
+            remark("No file goes with your next message.")
+            return
+        more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
+        verb = "goes" if len(names) == 1 else "go"
+        remark(f"{', '.join(names[:MOST_LISTED])}{more} {verb} with your next message. /drop takes files off.")
+
+    def take_back(self) -> None:
+        """Undo the last turn, and put its text and files back in the editor."""
+        message = self.conversation.undo(PlainView("hidden").show)
+        files, text = attachments.taken_from(message)
+        self.draft = "\n".join(filter(None, [inert(text), self.draft]))
+        self.pending = files + self.pending
+        if self.pending:
+            self.say_pending()
+
+    def totals(self) -> str:
+        return totals(self.conversation.messages, self.conversation.session.replaced_messages)
 
 
 def remark(text: str, style: str = "dim") -> None:

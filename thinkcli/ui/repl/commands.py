@@ -15,7 +15,7 @@ _KEYS = (
     ("Ctrl+T", "fold or unfold the reasoning; at the prompt, read it"),
     ("Ctrl+J", "a new line; so is Alt+Enter, or \\ and then Enter"),
     ("Ctrl+X Ctrl+E", "write the message in your editor"),
-    ("Esc, Ctrl+C", "stop the reply"),
+    ("Esc, Ctrl+C", "stop the reply; before an answer, Esc gives your message back"),
     ("Ctrl+D", "leave"),
 )
 
@@ -65,7 +65,7 @@ COMMANDS = {
     "/request": Command("", "show what was last sent", answers.request),
     "/usage": Command("", "tokens, cost and time so far", answers.usage),
     "/retry": Command("", "send the last message again", history.retry),
-    "/undo": Command("", "take back the last message", history.undo),
+    "/undo": Command("", "take back the last message, to edit it", history.undo),
     "/compact": Command("", "summarise the older turns", history.compact),
     "/new": Command("", "start a new conversation", history.new),
     "/resume": Command("[TEXT]", "pick an earlier conversation", history.resume),

@@ -14,11 +14,11 @@ from thinkcli.core.model.messages import text_message
 from thinkcli.store import sessions
 from thinkcli.store.search import search
 from thinkcli.store.sessions import Session, Summary
+from thinkcli.store.setup import Setup
 from thinkcli.ui.markdown.wrap import cell_len, hard_breaks
 from thinkcli.ui.plain.output import inert, is_capable, say
 from thinkcli.ui.plain.reports import count_of
-from thinkcli.ui.plain.sessions import show_list
-from thinkcli.ui.plain.text_views import PlainView
+from thinkcli.ui.plain.sessions import show_list, warn_of_missing_secrets
 from thinkcli.ui.plain.view import View
 from thinkcli.ui.repl.chat import Chat, remark
 from thinkcli.ui.terminal.screen import Screen
@@ -32,8 +32,8 @@ def retry(chat: Chat, argument: str) -> None:
 
 
 def undo(chat: Chat, argument: str) -> None:
-    prompt = chat.conversation.undo(PlainView("hidden").show)
-    say(_one_line(f"Took back: {sessions.typed_text(prompt)}", Screen().width), "dim")
+    chat.take_back()
+    remark("Took back your last message. Ctrl+C clears it from the editor.")
 
 
 def compact(chat: Chat, argument: str) -> None:
@@ -46,7 +46,7 @@ def compact(chat: Chat, argument: str) -> None:
 
 
 def new(chat: Chat, argument: str) -> None:
-    chat.conversation.switch_to(Session())
+    _switch(chat, Session(), chat.launch_setup)
     remark("New conversation.")
 
 
@@ -62,9 +62,21 @@ def resume(chat: Chat, argument: str) -> None:
             )
         found = _pick(offered)
     if found:
-        chat.conversation.switch_to(Session.open(found))
-        chat.say_status()
+        session = Session.open(found)
+        setup = chat.launch_setup
+        if session.setup and session.setup.provider and not chat.conversation.agent:
+            setup = session.setup.with_secrets_of(chat.launch_setup)
+        _switch(chat, session, setup)
         recall(chat)
+
+
+def _switch(chat: Chat, session: Session, setup: Setup) -> None:
+    chat.conversation.switch_to(session, setup)
+    chat.conversation.toolbox.forget_approvals()
+    chat.say_status()
+    warn_of_missing_secrets(setup)
+    if chat.pending:
+        chat.say_pending()
 
 
 def recall(chat: Chat) -> None:

@@ -19,7 +19,7 @@ from thinkcli.core.model.messages import Message, Text
 from thinkcli.core.secrets import Redactor
 from thinkcli.store.attachments import Attachment
 from thinkcli.store.settings import Settings
-from thinkcli.ui.plain.facts import totals
+from thinkcli.store.setup import Setup
 from thinkcli.ui.plain.output import is_capable, say, warn
 from thinkcli.ui.plain.view import View
 from thinkcli.ui.repl import commands, history_commands
@@ -35,16 +35,17 @@ class Repl:
     def __init__(
         self,
         conversation: Conversation,
+        launch_setup: Setup,
         settings: Settings,
         display: Display,
         present: Callable[[Act], object],
         attached: Sequence[Attachment],
     ) -> None:
         """`present` runs one exchange in a fresh view."""
-        self._chat = Chat(conversation, settings, display, list(attached), self._in_view)
+        self._chat = Chat(conversation, launch_setup, settings, display, list(attached), self._in_view)
         self._present = present
         self._answers = sys.stdout
-        self._draft = ""
+        self._stopped_by_esc = False
 
     def run(self) -> None:
         screen = self._answers if self._answers.isatty() else sys.stderr  # a pipe gets only answers
@@ -62,7 +63,8 @@ class Repl:
         """False when the user leaves."""
         try:
             say()
-            draft, self._draft = self._draft, ""
+            draft = self._chat.draft
+            self._chat.draft = ""
             self._handle(self._prompt.prompt(default=draft))
         except EOFError:
             return False
@@ -82,16 +84,32 @@ class Repl:
         if command:
             commands.run(chat, command[1], command[2] or "")
         elif line.strip():
-            message = Message("user", (*(attached.part for attached in chat.pending), Text(line)))
-            try:
-                self._in_view(partial(chat.conversation.send, [message]))
-            finally:
-                if any(kept is message for kept in chat.conversation.messages):
-                    chat.pending = []
+            self._send(line)
+
+    def _send(self, text: str) -> None:
+        chat = self._chat
+        files = chat.pending
+        message = Message("user", (*(attached.part for attached in files), Text(text)))
+        try:
+            self._run_in_view(partial(chat.conversation.send, [message]))
+        finally:
+            if any(kept is message for kept in chat.conversation.messages):
+                chat.pending = []
+                if self._stopped_by_esc and chat.conversation.is_unanswered:
+                    chat.take_back()
+                else:
+                    self._say_what_helps()
 
     def _in_view(self, act: Act) -> None:
-        typeahead = Typeahead(get_typeahead(self._prompt.input))
         earlier_turn = self._chat.conversation.last_turn
+        try:
+            self._run_in_view(act)
+        finally:
+            if self._chat.conversation.last_turn is not earlier_turn:
+                self._say_what_helps()
+
+    def _run_in_view(self, act: Act) -> None:
+        typeahead = Typeahead(get_typeahead(self._prompt.input))
 
         def keeping_keys(view: View) -> object:
             view.typeahead = typeahead
@@ -104,13 +122,12 @@ class Repl:
                 self._present(keeping_keys)
         except KeyboardInterrupt:
             # It was typed for a reply that did not come, so it is offered for editing and never sent.
-            self._draft = typeahead.text.rstrip("\n")
+            self._chat.draft = typeahead.text.rstrip("\n")
             typeahead.keys.clear()
             raise
         finally:
             store_typeahead(self._prompt.input, typeahead.keys + typeahead.after_stop)
-            if self._chat.conversation.last_turn is not earlier_turn:
-                self._say_what_helps()
+            self._stopped_by_esc = typeahead.stopped
 
     def _say_what_helps(self) -> None:
         turn = self._chat.conversation.last_turn
@@ -123,8 +140,8 @@ class Repl:
 
     def _say_how_to_resume(self) -> None:
         conversation = self._chat.conversation
-        if conversation.messages:
-            remark(totals(conversation.messages))
+        if conversation.messages or conversation.session.attempts:
+            remark(self._chat.totals())
         session = conversation.session
         if session.id and conversation.messages:
             agent = ["--acp", Redactor().command(conversation.agent.command)] if conversation.agent else []

@@ -59,6 +59,11 @@ def _bindings(chat: Chat) -> KeyBindings:
     def edit(event: KeyPressEvent) -> None:
         event.current_buffer.open_in_editor()
 
+    @bindings.add("c-c", filter=~is_searching)
+    def clear(event: KeyPressEvent) -> None:
+        event.current_buffer.append_to_history()  # so that Up brings the draft back
+        event.app.exit(exception=KeyboardInterrupt, style="class:aborting")
+
     @bindings.add("c-t")
     def reasoning(event: KeyPressEvent) -> None:
         run_in_terminal(show_reasoning)

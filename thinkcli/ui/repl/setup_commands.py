@@ -15,9 +15,7 @@ from thinkcli.core.model.intent import Intent
 from thinkcli.store import attachments
 from thinkcli.store.setup import Setup
 from thinkcli.ui.plain.output import say, say_table
-from thinkcli.ui.repl.chat import Chat, remark
-
-_LISTED = 40
+from thinkcli.ui.repl.chat import MOST_LISTED, Chat, remark
 
 
 def thinking(chat: Chat, argument: str) -> None:
@@ -60,7 +58,10 @@ def model(chat: Chat, argument: str) -> None:
 
 def preset(chat: Chat, argument: str) -> None:
     if argument:
-        _set_setup(chat, chat.conversation.setup.with_preset(chat.settings.preset(argument), chat.conversation.catalog))
+        _set_setup(
+            chat,
+            chat.conversation.setup.with_preset(argument, chat.settings.preset(argument), chat.conversation.catalog),
+        )
     elif chat.settings.presets:
         _list_choices(chat.settings.presets, None)
     else:
@@ -81,7 +82,7 @@ def file(chat: Chat, argument: str) -> None:
         chat.pending = [attached for attached in chat.pending if attached.path not in paths] + added
     elif not chat.pending:
         raise UsageError("Name a file, as in /file notes.md or /file src/*.py.")
-    _say_pending(chat)
+    chat.say_pending()
 
 
 def drop(chat: Chat, argument: str) -> None:
@@ -92,7 +93,7 @@ def drop(chat: Chat, argument: str) -> None:
     if argument and len(kept) == len(chat.pending):
         raise UsageError(f"{argument} is not waiting to be sent.")
     chat.pending = kept
-    _say_pending(chat)
+    chat.say_pending()
 
 
 def tools(chat: Chat, argument: str) -> None:
@@ -137,10 +138,10 @@ def _models(chat: Chat) -> list[str]:
 
 def _list_choices(choices: Iterable[str], current: str | None) -> None:
     names = list(choices)
-    for name in names[:_LISTED]:
+    for name in names[:MOST_LISTED]:
         say(f"{'•' if name == current else ' '} {name}")
-    if len(names) > _LISTED:
-        say(f"  and {len(names) - _LISTED} more", "dim")
+    if len(names) > MOST_LISTED:
+        say(f"  and {len(names) - MOST_LISTED} more", "dim")
 
 
 def _file_names(argument: str) -> list[str]:
@@ -151,16 +152,6 @@ def _file_names(argument: str) -> list[str]:
         if not Path(argument).expanduser().exists():
             return [f"./{name}" if name == "-" else name for name in shlex.split(argument)]
     return [argument]
-
-
-def _say_pending(chat: Chat) -> None:
-    names = [str(attached.path) for attached in chat.pending]
-    if not names:
-        remark("No file goes with your next message.")
-        return
-    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-    verb = "goes" if len(names) == 1 else "go"
-    remark(f"{', '.join(names[:_LISTED])}{more} {verb} with your next message. /drop takes files off.")
 
 
 def _first_line(description: str | None) -> str:
