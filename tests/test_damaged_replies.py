@@ -63,7 +63,9 @@ def test_serve_fails_on_a_lost_event(serve, host, path):
     assert "rm -r" not in streamed
 
 
-@pytest.mark.parametrize("junk", [b"data: ping\n\n", b'data: "keep-alive"\n\n', b"data: null\n\n", b"waiting\n\n"])
+@pytest.mark.parametrize(
+    "junk", [b"data: ping - 2027\n\n", b'event: ping\ndata: "noon"\n\n', b"data: 17\n\n", chunk({"tool_calls": [None]})]
+)
 def test_a_keep_alive_is_no_lost_event(junk):
     reply = thinkcli.split([chunk("a"), junk, *chat("b")])
     assert (reply.answer, reply.ok, reply.notices) == ("ab", True, [])
@@ -95,6 +97,7 @@ def test_arguments_whose_block_was_lost_fail_the_reply():
 
 CUT = {
     "in the arguments": chat(call("shell", '{"command": "rm'), finish="length"),
+    "before the arguments, under another finish": chat(call("shell", ""), usage={"completion_tokens": 99}),
     "before the arguments": chat(call("shell", ""), finish="length"),
     "under another finish": chat(
         call("shell", '{"command": "rm'), finish="tool_calls", usage={"completion_tokens": 99}
@@ -151,6 +154,12 @@ def test_an_empty_argument_takes_its_type_from_the_schema():
 def test_an_answer_that_comes_as_parsed_json_is_kept(ask, host, value):
     host.answers(whole({"choices": [{"message": {"content": value}, "finish_reason": "stop"}]}))
     assert json.loads(ask("Where?").out) == value
+
+
+@pytest.mark.parametrize("value", [[{"type": "fruit"}], ["a", "b"], {}, []])
+def test_where_json_was_asked_for_a_list_is_no_list_of_parts(value):
+    body = {"choices": [{"message": {"content": value}, "finish_reason": "stop"}]}
+    assert json.loads(thinkcli.split(body, SplitOptions(json_answer=True)).answer) == value
 
 
 def test_brackets_in_a_string_are_no_containers():

@@ -196,7 +196,7 @@ class Splitter:
                 self._document(item)
         elif self._framer.event_name == "error":
             self._document({"error": value})
-        elif value is not None and not is_keep_alive(str(value)):
+        elif not is_keep_alive(jsontext.dumps(value), self._framer.event_name):
             self._framing_notice("bad-event", "An event is not a JSON object.")
 
     def _choose_wire(self, event: Json) -> None:

@@ -23,6 +23,7 @@ class Assembler:
 
     def __init__(self, options: SplitOptions, line: Callable[[], int]) -> None:
         self._options = options
+        self.expects_json = options.json_answer
         self._usage: dict[str, Any] = {}
         self._citations: dict[tuple[str, str], Citation] = {}
         self._raw_finish: str | None = None
@@ -163,8 +164,8 @@ class Assembler:
             return "error"
         if cancelled:
             return "cancelled"
-        if self.finish_reason == "tool_calls" and self._reached_limit and self.calls.last_is_broken:
-            return "length"  # vLLM reports tool_calls even when the limit has cut the call
+        if self.finish_reason in ("stop", "tool_calls") and self._reached_limit and self.calls.last_is_broken:
+            return "length"  # some servers report a clean finish even when the limit has cut the call
         if self.finish_reason:
             return self.finish_reason
         if self.whole or (said_done and self._usage.get("output_tokens")):
@@ -174,6 +175,8 @@ class Assembler:
 
     def _settle_finish(self, finish: FinishReason) -> FinishReason:
         """Hold the finish reason to what the reply really has."""
+        if finish == "length" and self.parts.reached_stop_sequence and not self.calls.by_key:
+            return "stop"
         if finish == "stop" and any(not call.delegated for call in self.calls.by_key.values()):
             return "tool_calls"
         if finish == "tool_calls" and not self.calls.by_key:

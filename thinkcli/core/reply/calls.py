@@ -76,9 +76,12 @@ class Calls:
 
     @property
     def last_is_broken(self) -> bool:
-        """Whether the reply ends with a call whose arguments do not parse."""
+        """Whether the reply ends with a call whose arguments are missing or do not parse."""
         last = self._parts.drafts[-1] if self._parts.drafts else None
-        return isinstance(last, CallDraft) and not last.delegated and last.freeze().arguments is None
+        if not isinstance(last, CallDraft) or last.delegated:
+            return False
+        self._extend(last, last.deltas.release())
+        return not (last.text.strip() and _has_valid_arguments(last))
 
     def discard(self) -> None:
         """Take every call out of a reply that lost an event. The lost text may have been part of any of them."""

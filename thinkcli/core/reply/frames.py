@@ -23,9 +23,11 @@ _MAX_RECOVERIES = 50  # each failed parse costs time in proportion to the text b
 _MAX_STRAY_TEXT = 2000
 
 
-def is_keep_alive(data: str) -> bool:
-    """Whether an event's data is only a word that gateways send to keep the connection open."""
-    return data.strip("[] ").lower() in _KEEP_ALIVES
+def is_keep_alive(data: str, event_name: str) -> bool:
+    """Whether an event only keeps the connection open. Gateways send a word or the time, and never a piece of JSON."""
+    if event_name in _KEEP_ALIVES or data.strip('[]" ').lower() in _KEEP_ALIVES:
+        return True
+    return event_name != "error" and not re.search(r'[][{}"]', data)
 
 
 class Framer:
@@ -159,7 +161,7 @@ class Framer:
         if word == "[DONE]":
             self._end_event()
             self.done = True
-        elif self._waiting or (word and not word.startswith(":") and not is_keep_alive(word)):
+        elif self._waiting or (word and not word.startswith(":") and not is_keep_alive(word, self.event_name)):
             self._waiting.append(text.removeprefix(" ") if self.streamed else text)
 
     def _parse(self, text: str) -> bool:

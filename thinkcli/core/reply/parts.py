@@ -123,6 +123,8 @@ class Parts:
         if len(self.drafts) == MAX_PARTS:
             self.drafts.append(Draft("text"))  # past the limit, so that closing the reply does not raise again
             raise LimitError(f"the reply has more than {MAX_PARTS:,} parts")
+        if self._trimmer and draft.kind == "tool_call":
+            self._trimmer.keep_fences()
         self.end_open()
         draft.index = len(self.drafts)
         self.drafts.append(draft)
@@ -199,6 +201,10 @@ class Parts:
         draft.pieces.append(text)
         if not holding:
             self.events.append(AnswerDelta(text, provisional))
+
+    @property
+    def reached_stop_sequence(self) -> bool:
+        return self._trimmer is not None and self._trimmer.stopped
 
     def release(self) -> None:
         """Send the answer text that was held, in case it turned out to be reasoning or had to be trimmed."""

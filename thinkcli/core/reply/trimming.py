@@ -14,7 +14,7 @@ class Trimmer:
         self._stop_sequences = options.cut_at
         self._notice = notice
         self._begun = False
-        self._stopped = False
+        self.stopped = False
 
     def must_hold(self, text: str) -> bool:
         """Whether this piece of the answer has to wait for the rest. Plain JSON streams as it comes."""
@@ -23,15 +23,19 @@ class Trimmer:
         self._begun = True
         return self._may_have_fence or bool(self._stop_sequences)
 
+    def keep_fences(self) -> None:
+        """The reply calls a tool, so its text is no final answer."""
+        self._may_have_fence = False
+
     def trim(self, text: str) -> str:
-        if self._stopped:
+        if self.stopped:
             return ""
         positions = [text.index(stop) for stop in self._stop_sequences if stop in text]
         if positions:
-            self._stopped = True
+            self.stopped = True
             text = text[: min(positions)]
         value = fenced_json(text) if self._may_have_fence else None
         if value is None:
             return text
-        self._notice("fence-removed", "The JSON came inside a code fence; only the JSON is kept.")
+        self._notice("fence-removed", f"Only the JSON is kept of this answer: {text.replace(value, '…').strip()!r}")
         return value

@@ -173,10 +173,8 @@ class WireDecoder(Decoder):
 
         if type(content) is str:
             self.text.answer(content)
-        elif type(content) is list:
-            self._content_parts(content)
-        elif content not in (None, {}):
-            self._parsed_content(content)
+        elif content is not None:
+            self._structured_content(content, whole and self.assembler.expects_json and not calls)
         if calls:
             for fragment in self.objects(calls):
                 self._fragments.add(fragment, whole)
@@ -240,17 +238,18 @@ class WireDecoder(Decoder):
         if self._carried:
             self.text.sign_reasoning(Opaque(WIRE, dict(self._carried)), DETAILS, counted=True)
 
-    def _parsed_content(self, content: Any) -> None:
-        """Take content that a gateway has parsed as JSON, as Cloudflare does with a structured answer."""
-        if as_object(content).keys() == {"type", "text"} and content["type"] == "text":
-            self.text.answer(content["text"])
+    def _structured_content(self, content: Any, json_is_expected: bool) -> None:
+        """Read content that is no string: parts, or JSON that a gateway has parsed, as Cloudflare does."""
+        items = content if isinstance(content, list) else [content]
+        is_parts = any(map(_is_known_part, items))
+        if not json_is_expected:
+            is_parts = is_parts or content in ([], {}) or (items is content and any(map(_may_be_a_part, items)))
+        if is_parts:
+            self._content_parts(items)
         else:
             self.text.answer(jsontext.dumps(content))
 
     def _content_parts(self, parts: list[Any]) -> None:
-        if parts and not any(map(_is_content_part, parts)):
-            self._parsed_content(parts)
-            return
         for part in self.objects([{"text": part} if isinstance(part, str) else part for part in parts]):
             kind = part.get("type")
             if kind in ("thinking", "reasoning"):
@@ -325,5 +324,11 @@ class WireDecoder(Decoder):
             self.assembler.cost(usage["cost_in_usd_ticks"] / 1e10)
 
 
-def _is_content_part(item: Any) -> bool:
+def _is_known_part(item: Any) -> bool:
+    """Whether an item has the type of a content part, and that type's field, as in {"type": "text", "text": ...}."""
+    kind = as_object(item).get("type")
+    return kind in ("text", "thinking", "reasoning", "image_url") and (kind in item or "text" in item)
+
+
+def _may_be_a_part(item: Any) -> bool:
     return isinstance(item, str) or not as_object(item).keys().isdisjoint(("type", "text"))

@@ -35,7 +35,7 @@ class Decoder:
             return []
         items = value if isinstance(value, list) else [value]
         found = [item for item in items if isinstance(item, dict)]
-        if len(found) < len(items):
+        if len(found) < len(items) - items.count(None):
             self.assembler.parts.report_damage(f"Expected a list of objects, and found {str(value)[:60]}")
         return found
 
