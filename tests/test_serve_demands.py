@@ -5,6 +5,7 @@ import json
 import pytest
 
 import thinkcli
+from tests.hosts import refusal
 from tests.serving import HELLO
 from tests.streams import anthropic, call, chat, responses, text_block, think
 
@@ -297,3 +298,22 @@ def test_reducing_a_schema_leaves_no_reference_dangling(model, schema):
     for reference in filter(None, references):
         assert reference.split("/")[1] in sent
     assert "monday" in json.dumps(sent)
+
+
+def test_a_healed_request_is_still_held_to_its_forced_tool(serve, host):
+    host.answers(refusal("Thinking cannot be disabled."), chat("I would rather not."))
+    body = HELLO | {"tools": [chat_function("read")], "tool_choice": "required", "reasoning_effort": "none"}
+    assert "forces a tool call" in serve().post(body).json()["error"]["message"]
+
+
+def test_a_client_of_the_older_functions_field_gets_a_function_call(serve, host):
+    host.answers(chat(call("read")))
+    (choice,) = serve().post(HELLO | {"functions": [{"name": "read"}]}).json()["choices"]
+    assert choice["finish_reason"] == "function_call"
+    assert choice["message"]["function_call"] == {"name": "read", "arguments": "{}"}
+
+
+def test_text_before_a_call_keeps_its_fence(serve, host):
+    remark = "I will look up\n```json\n{}\n```"
+    host.answers(chat(remark, call("read")))
+    assert serve().post(asks_for_title()).json()["choices"][0]["message"]["content"] == remark

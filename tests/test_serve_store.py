@@ -184,3 +184,12 @@ def test_the_store_forgets_what_is_older_than_a_month(tmp_path):
     with closing(ReplyStore(path, pytest.fail)) as store:
         assert [bool(store.by_id(name)) for name in ("old", "young")] == [False, True]
     assert b"old old" not in path.read_bytes()
+
+
+def test_a_call_that_the_client_no_longer_refers_to_stays_out(serve, host):
+    host.answers(chat(call("note"), call("wipe", id="call_b", index=1)))
+    server = serve()
+    kept, _ = server.post({"input": "Go"}, "/v1/responses").json()["output"]
+    result = {"type": "function_call_output", "call_id": kept["call_id"], "output": "ok"}
+    server.post({"input": [GO, {"type": "item_reference", "id": kept["id"]}, result]}, "/v1/responses")
+    assert [it["id"] for it in host.bodies[1]["messages"][1]["tool_calls"]] == ["call_a"]

@@ -50,7 +50,7 @@ async def drive(exchange: Exchange, transport: AsyncTransport) -> AsyncGenerator
             error = failure
         yield exchange.end(error)
         if exchange.key_expired:
-            yield exchange.go_on_with(await asyncio.to_thread(exchange.new_key))
+            yield exchange.retry_with_key(await asyncio.to_thread(exchange.new_key))
 
 
 async def drive_in_task(exchange: Exchange, transport: AsyncTransport) -> AsyncGenerator[Event, None]:

@@ -33,16 +33,16 @@ class Client(Struct, frozen=True, kw_only=True):
         return self.given_key or keys.find(target, self.stored_keys)
 
     def exchange(
-        self, translation: Translation, *, hold: bool | None = None, check: ReplyCheck | None = None
+        self, translation: Translation, *, opener_in_prompt: bool | None = None, check: ReplyCheck | None = None
     ) -> Exchange:
         """Prepare to send a request.
 
-        `hold` says whether the reply may start inside reasoning, for a caller that knows better than the catalog.
+        `opener_in_prompt` says whether the reply may start inside reasoning, for a caller that knows better than the catalog.
         """
         target = translation.target
         split = self.split_options(translation.split)
-        if hold is not None:
-            split = replace(split, opener_in_prompt=hold)
+        if opener_in_prompt is not None:
+            split = replace(split, opener_in_prompt=opener_in_prompt)
         key = self.key(target)
         renew_key: Callable[[], str | None] | None = None
         if target.key_command and not self.given_key:

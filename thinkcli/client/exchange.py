@@ -8,7 +8,7 @@ A driver does the I/O, and passes on the events that each call returns:
         post exchange.request(); exchange.respond(status, headers)
         exchange.feed(chunk) for each chunk, until exchange.body_done
         exchange.end(the TransportError, if there was one)
-        if exchange.key_expired: exchange.go_on_with(exchange.new_key())
+        if exchange.key_expired: exchange.retry_with_key(exchange.new_key())
 
 An attempt shows nothing until it has output, and is never repeated after that. So the events are those of one reply.
 Secrets are removed from every error and notice, and never from a model's text.
@@ -41,7 +41,7 @@ _QUOTING_CODES = ("error", "bad-event", "unknown-field", "no-finish", "filtered"
 """Notices that quote the response."""
 
 
-ReplyCheck = Callable[[Reply], Reply]
+ReplyCheck = Callable[[Translation, Reply], Reply]
 """Has the last word on a reply, and may turn it into a failure."""
 
 
@@ -74,7 +74,7 @@ def timed_out(timeout: float) -> TransportError:
 
 def _refuse_several_choices(translation: Translation) -> None:
     """Each choice is paid for, and a reply holds only one."""
-    fields = translation.request.extra if translation.request else {}
+    fields = translation.request.extra | translation.extra if translation.request else {}
     for path in ("n", "generationConfig.candidateCount"):
         choices = jsontext.as_count(paths.get(fields, path)) or 1
         if choices > 1:
@@ -186,7 +186,7 @@ class Exchange:
         except UsageError:
             return self._key
 
-    def go_on_with(self, key: str | None) -> list[Event]:
+    def retry_with_key(self, key: str | None) -> list[Event]:
         """Prepare one more attempt if `key` is new, and otherwise end with the refusal."""
         assert self._refusal_of_key
         closing, refusal = self._refusal_of_key
@@ -245,7 +245,7 @@ class Exchange:
             reply = replace(reply, findings=(*reply.findings, Notice("timed-out", "The request timed out.")))
         if rules.cuts_prompt:
             reply = self._with_cut_prompt_noticed(reply)
-        return self._check(reply) if self._check else reply
+        return self._check(self.translation, reply) if self._check else reply
 
     def _with_cut_prompt_noticed(self, reply: Reply) -> Reply:
         """Some servers shorten a prompt that does not fit without a word. Only their token count shows it."""

@@ -111,7 +111,7 @@ def drive(exchange: Exchange, transport: Transport, linger: float = 0.0) -> Gene
             error = failure
         yield from exchange.end(error)
         if exchange.key_expired:
-            yield from exchange.go_on_with(exchange.new_key())
+            yield from exchange.retry_with_key(exchange.new_key())
 
 
 def new_client(encrypted: bool, proxy: str | None) -> httpx.Client:

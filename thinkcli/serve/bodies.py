@@ -56,9 +56,13 @@ class BodyReader:
             self._release(reserved)
 
     async def _reserve(self, size: int) -> None:
-        while self._room < size:
-            self._room_freed.clear()
-            await self._room_freed.wait()
+        try:
+            async with asyncio.timeout(_TIMEOUT):
+                while self._room < size:
+                    self._room_freed.clear()
+                    await self._room_freed.wait()
+        except TimeoutError:
+            raise RefusalError(503, "Other large requests are still being served. Send this one again.") from None
         self._room -= size
 
     def _release(self, size: int) -> None:

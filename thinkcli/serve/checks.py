@@ -9,7 +9,6 @@ from thinkcli.core.errors import UsageError
 from thinkcli.core.model.messages import ToolCall
 from thinkcli.core.model.reply import Failure, Reply
 from thinkcli.core.model.request import OutputFormat, Request
-from thinkcli.core.request.demands import Demands
 from thinkcli.core.request.translate import Translation
 
 
@@ -17,12 +16,13 @@ def check_request(translation: Translation) -> None:
     """Raise UsageError if the translation has left out something that the request depends on."""
     for notice in translation.findings:
         if notice.code == "essential-removed":
-            reason = notice.message.partition(";")[0]
-            raise UsageError(f"{reason}, and the request depends on it ({notice.path}).")
+            raise UsageError(f"The request depends on {notice.path}, so it was not sent. {notice.message}")
 
 
-def check_reply(request: Request, demands: Demands, reply: Reply) -> Reply:
+def check_reply(translation: Translation, reply: Reply) -> Reply:
     """Return the reply, as a failure if the client could take it for what it asked for and it is not."""
+    demands = translation.demands
+    assert translation.request
     withheld = [call.name for call in reply.tool_calls if call.name in demands.withheld_tools]
     if withheld and not reply.failure:
         return _failed(reply, f"The model called {withheld[0]}, which this request does not allow.")
@@ -32,17 +32,18 @@ def check_reply(request: Request, demands: Demands, reply: Reply) -> Reply:
         return reply
     if demands.must_call:
         return _failed(reply, "The request forces a tool call, the provider cannot enforce that, and none was made.")
-    if not reply.ok and not _may_be_empty(request):
+    if not reply.ok and not _may_be_empty(translation.request, reply):
         return _failed(reply, "The model's reply is empty.")
     if demands.output and reply.ok:
         return _held_to_format(reply, demands.output)
     return reply
 
 
-def _may_be_empty(request: Request) -> bool:
+def _may_be_empty(request: Request, reply: Reply) -> bool:
     """A model may have nothing to add to a tool's result or to a prefill, or may begin with a stop sequence."""
     roles = [message.role for message in request.messages if message.role != "system"]
-    if request.sampling.stop or roles[-1:] == ["assistant"]:
+    may_have_stopped = request.sampling.stop and reply.raw_finish != "end_turn" and reply.usage.output_tokens != 0
+    if may_have_stopped or roles[-1:] == ["assistant"]:
         return True
     # Agents add reminders to their results as the user's text.
     return roles[-1:] == ["tool"] or roles[-2:] == ["tool", "user"]

@@ -8,7 +8,6 @@ import asyncio
 import time
 from collections.abc import Mapping
 from contextlib import aclosing
-from functools import partial
 
 from aiohttp import web
 from msgspec import Struct
@@ -78,9 +77,8 @@ class Relay:
         translation = self._translate(request.with_intent(upstream.override), target)
 
         checks.check_request(translation)
-        check = partial(checks.check_reply, request, translation.demands)
         hold = not request.stream or self._route.must_hold(translation.split.thinking_off)
-        self._exchange = upstream.client.exchange(translation, hold=hold, check=check)
+        self._exchange = upstream.client.exchange(translation, opener_in_prompt=hold, check=checks.check_reply)
         self._reply_id = ids.new_reply_id()
         self._presenter = Presenter(self._reply_id, wire, translation.origin, size)
         self._encoder = wires.encoder(wire)(given, self._reply_id, target.model, int(time.time()))

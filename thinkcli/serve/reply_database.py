@@ -54,6 +54,14 @@ class Record(Struct, frozen=True):
     """The messages before it, if a later request may go on from it."""
 
 
+class Match(Struct, frozen=True):
+    """A reply that was found by its digest."""
+
+    reply: Message
+    ambiguous: bool
+    """Another reply has had the same digest, though it may be gone by now."""
+
+
 class _Entry(Struct, omit_defaults=True):
     reply: Message
     # Only in format 1: the messages that a request added, and the reply that it went on from.
@@ -109,10 +117,9 @@ class ReplyDatabase:
         entry, digest, prompt = row
         return Record(reply_id, _decode(entry, _Entry).reply, digest, None if prompt is None else self._prompt(prompt))
 
-    def with_digest(self, digest: bytes) -> list[Message | None]:
-        """The replies that have this digest. None stands for one whose digest another reply has had too."""
+    def with_digest(self, digest: bytes) -> list[Match]:
         rows = self._db.execute("SELECT entry, ambiguous FROM replies WHERE digest = ? LIMIT 2", [digest])
-        return [None if ambiguous else _decode(entry, _Entry).reply for entry, ambiguous in rows]
+        return [Match(_decode(entry, _Entry).reply, bool(ambiguous)) for entry, ambiguous in rows]
 
     def oldest_id(self) -> str | None:
         row = self._db.execute("SELECT id FROM replies ORDER BY rowid LIMIT 1").fetchone()

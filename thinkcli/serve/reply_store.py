@@ -62,8 +62,8 @@ class ReplyStore:
         return next(filter(None, self._ask(lambda database: database.record(reply_id))), None)
 
     def by_digest(self, digest: bytes) -> Message | None:
-        replies = [reply for found in self._ask(lambda database: database.with_digest(digest)) for reply in found]
-        return replies[0] if len(replies) == 1 else None
+        matches = [match for found in self._ask(lambda database: database.with_digest(digest)) for match in found]
+        return matches[0].reply if len(matches) == 1 and not matches[0].ambiguous else None
 
     def delete(self, reply_id: str) -> bool:
         """Forget a reply and its prompt. Returns whether it was stored."""

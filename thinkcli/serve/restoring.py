@@ -50,10 +50,12 @@ class Restorer:
         self._checks_prefix = checks_prefix
         self._history = blake2b(session.encode(errors="replace"), digest_size=20)
         self._provider_ids: dict[str, str] = {}
+        self._answered: set[str] = set()
         self._room_for_envelopes = MAX_FILE
         self.notices: list[Notice] = []
 
     def restore(self, request: Request) -> Request:
+        self._answered = {result.call_id for message in request.messages for result in only(ToolResult, message.parts)}
         messages = []
         for message in request.messages:
             digest = self.digest_up_to(message)
@@ -143,7 +145,10 @@ class Restorer:
         return replace(message, parts=tuple(parts))
 
     def _items_referred_to(self, reference: OwnId, message: Message) -> list[Part]:
-        """All the text or all the calls of the stored reply. Its reasoning is put back later."""
+        """The stored reply's text, or its calls. Its reasoning is put back later.
+
+        An item's id does not tell which call it is, so the calls are those that the request has results for.
+        """
         reply = self._store.by_id(reference.reply_id)
         if reply is None and reference.is_reasoning:
             self._report_missing("A reasoning item that is only referred to is no longer stored.", message)
@@ -152,7 +157,8 @@ class Restorer:
         elif reference.is_message:
             return [*only(Text, reply.parts)]
         elif not reference.is_reasoning:
-            return [*ids.with_client_ids(reply, reference.reply_id).calls]
+            calls = ids.with_client_ids(reply, reference.reply_id).calls
+            return [call for call in calls if call.id in self._answered] or [*calls]
         return []
 
     def _report_missing(self, problem: str, message: Message) -> None:

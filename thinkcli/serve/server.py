@@ -17,7 +17,7 @@ from thinkcli.serve.endpoints import Endpoints
 GRACE = 20.0
 """Seconds that open streams get to finish."""
 
-_TIME_TO_SAY_SO = 1.0  # seconds, for a stream that has not finished to end with an error
+_CLOSING_TIME = 1.0  # seconds, for a stream that has not finished to end with an error
 _BACKLOG = 1024
 
 
@@ -59,7 +59,7 @@ async def _serve(
                 loop.add_signal_handler(number, signals.put_nowait, number)
 
     server = web.Server(endpoints.handle, handler_cancellation=True, access_log=None, logger=endpoints.http_logger)
-    runner = web.ServerRunner(server, shutdown_timeout=GRACE + _TIME_TO_SAY_SO)
+    runner = web.ServerRunner(server, shutdown_timeout=GRACE + _CLOSING_TIME)
     await runner.setup()
     await web.SockSite(runner, listener, backlog=_BACKLOG).start()
     keep_alive = asyncio.create_task(endpoints.streams.keep_alive())
@@ -73,7 +73,7 @@ async def _serve(
         second_signal = asyncio.create_task(signals.get())
         await asyncio.wait([cleanup, second_signal], timeout=GRACE, return_when=asyncio.FIRST_COMPLETED)
         endpoints.streams.end_all()
-        await asyncio.wait([cleanup], timeout=_TIME_TO_SAY_SO)
+        await asyncio.wait([cleanup], timeout=_CLOSING_TIME)
         keep_alive.cancel()
         await transport.close()
 

@@ -54,7 +54,7 @@ _REQUEST_CODES = {
     "request-invalid": Code("unmet", "The request cannot be sent.", "Mend what the message names."),
     "tool-removed": Code("unmet", "The model cannot use that tool.", "Use a provider that runs it."),
     "essential-removed": Code(
-        "unmet", "The task is no longer the same, so `serve` refuses the request.", "Use a provider that supports it."
+        "unmet", "The task goes without it, and `serve` refuses it.", "Use a provider that supports it."
     ),
     "setting-healed": Code("unmet", "The request is sent once more.", "Add the rule that it gives to your settings."),
     "history-changed": Code("fitted", "Earlier turns were fitted to what this model accepts.", "Send them that way."),

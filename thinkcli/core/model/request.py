@@ -122,6 +122,11 @@ class Request(Struct, frozen=True, omit_defaults=True):
     def functions(self) -> list[Tool]:
         return [tool for tool in self.tools if isinstance(tool, Tool)]
 
+    @property
+    def tools_in_force(self) -> tuple[Tool | HostedTool, ...]:
+        """The tools that the model may call, with those that the request's directives add."""
+        return self.resolved.tools if self.resolved else self.tools
+
     def path_of(self, setting: str) -> str:
         return self.paths.get(setting, setting)
 

@@ -71,7 +71,7 @@ def _within_wire(request: Request, fitting: Fitting) -> Request:
     only = fitting.rules.fields.only
     for name in list(extra) if only else ():
         if name not in only:
-            fitting.removed(name, f"{fitting.model} takes no {name}; it was removed.", extra.pop(name))
+            fitting.removed(name, f"{fitting.model} takes no {name}", extra.pop(name))
     return replace(request, extra=extra)
 
 

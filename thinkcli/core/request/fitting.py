@@ -31,7 +31,9 @@ class Fitting:
             self._counts[code] += 1
             self.notices.append(Notice(code, message, path=path))
 
-    def removed(self, path: str, message: str, value: object) -> None:
+    def removed(self, path: str, reason: str, value: object) -> None:
         """Give notice that a field with no neutral form was left out."""
-        essential = path in _ESSENTIAL_FIELDS and value not in (False, [])
-        self.notice("essential-removed" if essential else "field-removed", message, path)
+        if path in _ESSENTIAL_FIELDS and value not in (False, []):
+            self.notice("essential-removed", f"{reason}.", path)
+        else:
+            self.notice("field-removed", f"{reason}; it was removed.", path)

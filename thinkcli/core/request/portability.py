@@ -76,8 +76,11 @@ def _report_removed_tools(request: Request, removed: list[HostedTool], others_le
     may_call = request.tool_choice is None or request.tool_choice.mode != "none"
     for tool in removed:
         essential = may_call and (tool.essential or not others_left or _is_forced(tool, request))
-        message = f"{fitting.target.provider} does not run the hosted tool {tool.name}; it was left out."
-        fitting.notice("essential-removed" if essential else "tool-removed", message, tool.path)
+        message = f"{fitting.target.provider} does not run the hosted tool {tool.name}"
+        if essential:
+            fitting.notice("essential-removed", f"{message}.", tool.path)
+        else:
+            fitting.notice("tool-removed", f"{message}; it was left out.", tool.path)
 
 
 def _is_forced(tool: HostedTool, request: Request) -> bool:
@@ -105,7 +108,7 @@ def _extra(request: Request, fitting: Fitting) -> Json:
     for name, value in extra.items():
         nested = name in _NESTED_SETTINGS and isinstance(value, dict)
         for path in [f"{name}.{key}" for key in value] if nested else [name]:
-            fitting.removed(path, f"The {fitting.wire} wire has no {path}; it was removed.", paths.get(extra, path))
+            fitting.removed(path, f"The {fitting.wire} wire has no {path}", paths.get(extra, path))
     return shared
 
 
@@ -170,9 +173,11 @@ class _Carrier:
             problem = f"{message.path} holds {part.name}, which can only be {where} the {part.wire} wire."
             raise UsageError(problem, path=message.path)
         elif part.kind != "directive":  # the request's resolved settings stand in for a directive
-            said = f"An earlier {part.name} cannot be sent on the {self._wire} wire; it was left out."
-            code = "history-changed" if message.role == "assistant" else "essential-removed"
-            self._fitting.notice(code, said, message.path)
+            if message.role == "assistant":
+                said = f"An earlier {part.name} cannot be sent on the {self._wire} wire; it was left out."
+                self._fitting.notice("history-changed", said, message.path)
+            else:
+                self._fitting.notice("essential-removed", f"The {self._wire} wire has no {part.name}.", message.path)
 
     def _cached(self, part: C, path: str) -> C:
         if part.cache is None or self._keeps_cache:

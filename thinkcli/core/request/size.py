@@ -15,7 +15,7 @@ _SMALLEST_WINDOW = 256
 
 
 def count_tokens(request: Request) -> int:
-    tools = (request.resolved or request).tools
+    tools = request.tools_in_force
     total = estimate_tokens(jsontext.dumps(tools)) if tools else 0
     for message in request.messages:
         total += _TOKENS_A_MESSAGE + sum(map(_tokens_in, message.parts))

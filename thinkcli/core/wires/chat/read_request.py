@@ -53,6 +53,10 @@ def read_request(value: Json) -> Request:
 
     if body.peek("function_call") is not None and body.peek("tool_choice") is None:
         body.rest()["tool_choice"] = body.take("function_call", object)
+    parallel_calls = body.take("parallel_tool_calls", bool)
+    if body.peek("functions") and not body.peek("tools"):  # this older form has room for one call in a reply
+        paths["tools"] = "functions"
+        parallel_calls = False
     declared = [*body.children("tools"), *body.children("functions")]
     tool_choice = reading.read_tool_choice(body)
     tool_set = ToolSet(_tool, declared)
@@ -63,7 +67,7 @@ def read_request(value: Json) -> Request:
         tools=tuple(map(_tool, declared)),
         tool_choice=tool_choice,
         resolved=tool_set.resolved(tool_choice),
-        parallel_calls=body.take("parallel_tool_calls", bool),
+        parallel_calls=parallel_calls,
         output=reading.read_output(body, "response_format"),
         sampling=sampling,
         stream=body.take("stream", bool),

@@ -38,6 +38,9 @@ class WireEncoder(Encoder):
             self._add(carried)
 
     def call(self, call: ToolCall) -> None:
+        if self.request.path_of("tools") == "functions":
+            self._add({"function_call": write_call(call)["function"]})
+            return
         calls = self._message.setdefault("tool_calls", [])
         written = write_call(call) | call.data_for(WIRE)
         self._delta({"tool_calls": [{"index": len(calls), **written}]})
@@ -63,7 +66,7 @@ class WireEncoder(Encoder):
             self._add({"annotations": [{"type": "url_citation", "url_citation": link | span} for link in links]})
 
         chunk = self._envelope("chat.completion.chunk")
-        last = chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": _finish(reply)}]}
+        last = chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": self._finish_reason(reply)}]}
         usage = {"usage": _usage(reply.usage)}
         # A client that did not ask for usage may not expect a chunk with no choices.
         if as_object(self.request.extra.get("stream_options")).get("include_usage"):
@@ -78,12 +81,17 @@ class WireEncoder(Encoder):
 
     def whole(self, reply: Reply) -> Json:
         message: Json = {"role": "assistant", "content": reply.answer}
-        if "tool_calls" in self._message and not reply.answer:
+        if self._message.keys() & {"tool_calls", "function_call"} and not reply.answer:
             message["content"] = None
         if self._thoughts:
             message["reasoning_content"] = "".join(self._thoughts)
-        choice = {"index": 0, "message": message | self._message, "finish_reason": _finish(reply)}
+        choice = {"index": 0, "message": message | self._message, "finish_reason": self._finish_reason(reply)}
         return self._envelope("chat.completion") | {"choices": [choice], "usage": _usage(reply.usage)}
+
+    def _finish_reason(self, reply: Reply) -> str:
+        if reply.finish == "tool_calls" and "function_call" in self._message:
+            return "function_call"
+        return _FINISHES.get(reply.finish, reply.finish)
 
     def _envelope(self, kind: str) -> Json:
         return {"id": f"chatcmpl-{self.reply_id}", "object": kind, "created": self.created, "model": self.model}
@@ -95,10 +103,6 @@ class WireEncoder(Encoder):
         self._delta(fields)
         for name, value in fields.items():
             self._message[name] = self._message.get(name, []) + value if isinstance(value, list) else value
-
-
-def _finish(reply: Reply) -> str:
-    return _FINISHES.get(reply.finish, reply.finish)
 
 
 def _usage(usage: Usage) -> Json:

@@ -92,12 +92,12 @@ def _tool_choice(body: Node) -> ToolChoice | None:
 def _with_allowed_functions(
     tools: tuple[Tool | HostedTool, ...], tool_choice: ToolChoice | None, extra: Json
 ) -> Resolved | None:
-    allowed = as_list(paths.get(extra, _ALLOWED_FUNCTIONS))
+    allowed = set(map(str, as_list(paths.get(extra, _ALLOWED_FUNCTIONS))))
     if not allowed:
         return None
     withheld = tuple(tool.name for tool in tools if isinstance(tool, Tool) and tool.name not in allowed)
     return Resolved(
-        tools=tuple(tool for tool in tools if tool.name not in withheld),
+        tools=tuple(tool for tool in tools if isinstance(tool, HostedTool) or tool.name in allowed),
         tool_choice=tool_choice,
         withheld=withheld,
         replaces=(_ALLOWED_FUNCTIONS,),

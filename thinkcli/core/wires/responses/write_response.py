@@ -26,7 +26,7 @@ class WireEncoder(Encoder):
         self._pieces: list[str] = []
         self._before_delta = b""
         self._sequence = 0
-        tools = (self.request.resolved or self.request).tools
+        tools = self.request.tools_in_force
         self._call_fields = {it.name: it.data_for(WIRE).get(CALL_FIELDS, {}) for it in functions_in(tools)}
         self._event("created", response=self._response("in_progress"))
         self._event("in_progress", response=self._response("in_progress"))
