@@ -165,6 +165,12 @@ def test_a_file_that_cannot_be_read_is_not_quoted(cli, text):
     [
         {"input": "Hi", "tools": [CONNECTOR]},
         {"input": [{"type": "additional_tools", "tools": [CONNECTOR]}, {"role": "user", "content": "Hi"}]},
+        {
+            "input": [
+                {"type": "tool_search_call", "execution": "client", "call_id": "a", "arguments": {}},
+                {"type": "tool_search_output", "execution": "client", "call_id": "a", "tools": [CONNECTOR]},
+            ]
+        },
     ],
 )
 def test_a_connectors_token_is_sent_and_never_shown_or_kept(ask, serve, cli, host, request_body):
@@ -172,11 +178,11 @@ def test_a_connectors_token_is_sent_and_never_shown_or_kept(ask, serve, cli, hos
     request = cli.write("request.json", request_body)
     assert SECRET not in ask("-p", "openai", "--request", request, "--dry-run").out
     assert ask("-p", "openai", "--request", request).code == 0
-    server = serve("openai", "--record", "taken", "--no-save")
+    server = serve("openai", "--record", "taken")
     server.post(request_body, "/v1/responses")
     server.stop()
     assert [SECRET in str(body) for body in host.bodies] == [True, True]
-    for path in (cli.home / "sessions.db", cli.folder / "taken/0001.har"):
+    for path in (cli.home / "sessions.db", cli.home / "serve/replies.db", cli.folder / "taken/0001.har"):
         assert SECRET.encode() not in path.read_bytes()
 
 
@@ -209,5 +215,14 @@ def test_a_key_is_stored_without_what_was_copied_along(cli, pasted):
 
 def test_a_key_keeps_its_padding_and_a_sentence_is_refused(cli):
     assert cli("config", "key", "kimi", input=f"my key is {KEY}").code == 2
-    cli("config", "key", "kimi", input="ABSKa2V5Token==")
-    assert "ABSKa2V5Token==" in (cli.home / "keys.toml").read_text()
+    for key in ("ABSKa2V5Token==", "mykey-id:secretpart123"):
+        cli("config", "key", "kimi", input=key)
+        assert key in (cli.home / "keys.toml").read_text()
+
+
+def test_a_resumed_conversation_sends_no_mask(ask, cli, host):
+    host.answers(chat("One"))
+    schema = {"properties": {"key": {"type": "string", "enum": ["a"]}}}
+    ask("first", "--extra", json.dumps({"guided_json": schema, "api_key": [SECRET]}))
+    assert "without api_key." in cli("chat", "-c", "second").err
+    assert (host.bodies[1]["guided_json"], host.bodies[1].get("api_key")) == (schema, None)

@@ -19,7 +19,7 @@ print(json.dumps({{"words": words, "env": dict(os.environ), "settings": settings
 @pytest.fixture
 def launch(cli, host):
     """Runs a command line whose programs only report what they were given."""
-    for name in ("claude", "codex", "opencode", "npx", "npm", "script"):
+    for name in ("claude", "codex", "opencode", "npx", "npm", "script", "codex.py"):
         cli.write(f"bin/{name}", REPORTER).chmod(0o755)
     path = f"{cli.folder / 'bin'}{os.pathsep}{os.environ['PATH']}"
 
@@ -31,7 +31,12 @@ def launch(cli, host):
 
 @pytest.mark.parametrize(
     "command",
-    [["claude"], ["env", "-u", "X", "A=b", "claude"], ["npx", "-y", "@anthropic-ai/claude-code@2.1.3"]],
+    [
+        ["claude"],
+        ["sh", "-c", 'claude "$@"', "sh"],
+        ["env", "-u", "X", "A=b", "claude"],
+        ["npx", "-y", "@anthropic-ai/claude-code@2.1.3"],
+    ],
 )
 def test_claude_code_gets_settings_that_beat_the_users(launch, command):
     seen = launch(*command, "-p", "Hi", CLAUDE_CODE_USE_BEDROCK="1").json
@@ -56,6 +61,7 @@ def test_the_users_own_settings_option_is_merged(launch, cli):
     ("command", "before"),
     [
         (["env", "codex"], []),
+        (["sh", "-c", 'codex "$@"', "sh"], []),
         (["npx", "@openai/codex"], ["@openai/codex"]),
         (["npx", "-p", "@openai/codex", "codex"], ["-p", "@openai/codex", "codex"]),
         (["npm", "exec", "@openai/codex"], ["exec", "@openai/codex", "--"]),
@@ -67,7 +73,12 @@ def test_codex_gets_its_provider_behind_any_runner(launch, command, before):
 
 
 def test_an_argument_that_only_names_a_client_is_left_alone(launch):
-    assert launch("script", "codex").json["words"] == ["codex"]
+    assert launch("script", "codex").json["words"] == launch("codex.py", "codex").json["words"] == ["codex"]
+
+
+def test_an_option_that_names_another_provider_for_codex_is_refused(launch):
+    done = launch("codex", "exec", "-c", "model_provider=old")
+    assert (done.code, done.out) == (2, "")
 
 
 def test_opencode_has_no_other_provider(launch):
@@ -83,8 +94,9 @@ def test_a_command_that_makes_no_request_draws_a_warning(launch):
 
 def test_no_providers_key_reaches_the_command_and_all_else_does(launch, cli):
     cli.settings('[hosts.lab]\nbase_url = "http://127.0.0.1:1"\nheaders = { x-gate = "${LAB_GATE}" }')
-    hidden = {name: f"{name}-0123" for name in ("CLAUDE_CODE_OAUTH_TOKEN", "COHERE_API_KEY", "LAB_GATE")}
+    hidden = {name: f"{name}-0123" for name in ("CLAUDE_CODE_OAUTH_TOKEN", "COHERE_API_KEY_2", "LAB_GATE")}
     kept = {"GITHUB_TOKEN": "ghp_0123456789", "TOOLS": "/opt/lm-studio/bin", "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "9"}
+    kept["OPENCODE_SERVER_PASSWORD"] = "its-own"
     env = launch("script", OPENAI_API_KEY="lm-studio", COPY=f"Bearer {KEY}", **hidden, **kept).json["env"]
     assert not {*hidden, "COPY"} & env.keys()
     assert kept.items() <= env.items()

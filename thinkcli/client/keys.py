@@ -8,18 +8,12 @@ from collections.abc import Callable, Mapping
 from thinkcli.client.commands import split_command
 from thinkcli.core.errors import UsageError
 from thinkcli.core.model.rules import Target
-from thinkcli.core.secrets import Redactor
+from thinkcli.core.secrets import Redactor, is_secret_name
 
 VARIABLE = r"\$\{(\w+)\}"
 
-_QUOTED = r"[\"'`“‘](?P<key>[^\"'`]*)[\"'`”’][,;]?"
-_WRAPPINGS = (
-    _QUOTED,
-    r"(?i)(?:export |set |\$env:)?[\"']?[\w-]*(?:key|token|secret|authorization)[\w-]*[\"']? *[=:] *(?P<key>[^=].*)",
-    _QUOTED,
-    r"(?i)bearer +(?P<key>.*)",
-)
-"""What people copy along with a key, from the outside in."""
+_QUOTES = "\"'`“”‘’"
+_NAMED_KEY = r"(?:export |set |\$env:)?(?P<name>[\"']?[\w-]+[\"']?)(?: *= *|: +)(?P<key>[^=].*)"
 
 StoredKeys = Callable[[], Mapping[str, str]]
 """Reads the keys that the user has stored, by provider."""
@@ -82,12 +76,12 @@ def checked(key: str, origin: str) -> str:
 
 def as_pasted(text: str) -> str:
     """The key in a pasted line, without the variable's or header's name, `Bearer` and quotes around it."""
-    key = text.strip()
-    for wrapping in _WRAPPINGS:
-        found = re.fullmatch(wrapping, key)
-        if found:
-            key = found["key"].strip()
-    if any(character.isspace() or character in "\"'" for character in key):
+    key = text.strip().rstrip(",;")
+    named = re.fullmatch(_NAMED_KEY, key)
+    if named and (named["name"].isupper() or is_secret_name(named["name"].strip(_QUOTES))):
+        key = named["key"]
+    key = re.sub("(?i)^bearer +", "", key.strip(_QUOTES))
+    if any(character.isspace() or character in _QUOTES for character in key):
         raise UsageError("That is more than a key: it holds a space or a quote. Copy only the key.")
     return checked(key, "your input")
 

@@ -41,11 +41,10 @@ def is_secret_name(name: str) -> bool:
     return bool(re.search(_SECRET_NAME, name))
 
 
-def looks_like_a_key(value: str) -> bool:
-    """Whether a value is too unusual to be a placeholder such as `lm-studio`, or the path of a key's file."""
-    if value.startswith(("/", "~")):
-        return False
-    return len(value) >= 20 or (len(value) >= 12 and any(character.isdigit() for character in value))
+def is_placeholder(key: str) -> bool:
+    """Whether what stands for a key is an ordinary word such as `lm-studio`, or a file's path."""
+    has_digit = any(character.isdigit() for character in key)
+    return key.startswith(("/", "~")) or len(key) < (12 if has_digit else 20)
 
 
 def public_url(url: str) -> str:
@@ -56,21 +55,27 @@ def public_url(url: str) -> str:
 
 
 def without_masked(value: Any, masked: Any, removed: set[str]) -> Any:
-    """Leave out of `value` all that a `Redactor` has masked in its copy, and add the names of that to `removed`."""
+    """Leave out of `value` the fields that a `Redactor` has masked in its copy, and add their names to `removed`."""
     if isinstance(value, (list, tuple)):
-        pairs = zip(value, masked, strict=True)
-        return [shown if isinstance(child, str) else without_masked(child, shown, removed) for child, shown in pairs]
+        return [without_masked(child, shown, removed) for child, shown in zip(value, masked, strict=True)]
     if not isinstance(value, dict):
         return value
     kept = {}
     for name, child in value.items():
-        if not isinstance(child, str) or child == masked[name]:
+        if _texts_in(child) == _texts_in(masked[name]):
             kept[name] = without_masked(child, masked[name], removed)
             continue
         removed.add(name)
-        if re.match(_URL_START, child) and not is_secret_name(name):
+        if isinstance(child, str) and re.match(_URL_START, child) and not is_secret_name(name):
             kept[name] = public_url(child)
     return kept
+
+
+def _texts_in(value: Any) -> list[str]:
+    """The text that a field holds itself, alone or in lists, and not in objects below it."""
+    if isinstance(value, (list, tuple)):
+        return [text for child in value for text in _texts_in(child)]
+    return [value] if isinstance(value, str) else []
 
 
 class Redactor:
@@ -94,6 +99,8 @@ class Redactor:
 
     def data(self, value: Any, secret: bool = False) -> Any:
         """JSON or TOML data. Text is hidden wherever the name above it suggests a secret."""
+        if isinstance(value, dict) and not secret and ("properties" in value or "$defs" in value):
+            return value  # in a JSON Schema, a property named `key` holds no key
         if isinstance(value, dict):
             return {name: self._entry(name, child, secret) for name, child in value.items()}
         if isinstance(value, (list, tuple)):

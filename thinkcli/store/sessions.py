@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from thinkcli.core import jsontext
 from thinkcli.core.errors import UsageError, did_you_mean
-from thinkcli.core.model.messages import Message, Part, Text, WireOnly
-from thinkcli.core.secrets import Redactor, without_masked
+from thinkcli.core.model.messages import Message, Text
 from thinkcli.core.validate import convert
 from thinkcli.store import database, files
 from thinkcli.store.database import transaction
 from thinkcli.store.setup import Setup
+from thinkcli.store.tool_tokens import without_tool_tokens
 
 T = TypeVar("T")
 
@@ -216,15 +216,8 @@ def _insert_session(db: sqlite3.Connection, name: str | None, messages: Sequence
     return db.execute(insert, [name, title, time.time()]).lastrowid or 0
 
 
-def _without_tokens(part: Part) -> Part:
-    """A directive may define a tool, and that an MCP server's token."""
-    if not (isinstance(part, WireOnly) and part.kind == "directive"):
-        return part
-    return replace(part, data=without_masked(part.data, Redactor().tools(part.data), set()))
-
-
 def _insert(db: sqlite3.Connection, session_id: int, message: Message) -> int:
-    body = jsontext.dumps(replace(message, path="", parts=tuple(map(_without_tokens, message.parts))))
+    body = jsontext.dumps(replace(without_tool_tokens(message), path=""))
     insert = "INSERT INTO messages (session, role, body) VALUES (?, ?, ?)"
     return db.execute(insert, [session_id, message.role, body]).lastrowid or 0
 

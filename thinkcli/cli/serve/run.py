@@ -18,7 +18,6 @@ from thinkcli.cli.options import parse_extra, provider_or_id
 from thinkcli.cli.serve import log
 from thinkcli.cli.serve.options import ServeOptions
 from thinkcli.client import keys
-from thinkcli.client.commands import with_program_found
 from thinkcli.client.proxies import is_loopback
 from thinkcli.core.errors import UnreachableError, UsageError
 from thinkcli.core.model.rules import Target
@@ -86,8 +85,7 @@ def run(options: ServeOptions) -> int:
         if options.client_word:
             env = environment.without_keys(catalog, target, [key or "", *key_file.load().values()])
             scratch = Path(stack.enter_context(TemporaryDirectory(prefix="thinkcli-")))
-            launch = clients.prepare(options.client_word, endpoint, env, scratch)
-            child = launch._replace(words=with_program_found(launch.words))
+            child = clients.prepare(options.client_word, endpoint, env, scratch)
         serving = (
             f"{', '.join(options.replay)} as {router.provider.name}" if options.replay else _described(router, target)
         )

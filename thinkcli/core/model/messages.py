@@ -192,6 +192,15 @@ def only(kind: type[P], parts: Iterable[Part]) -> list[P]:
     return [part for part in parts if isinstance(part, kind)]
 
 
+def directive_in(part: Part) -> Json | None:
+    """The raw item of a directive, or of a tool search's result. Either may define tools."""
+    if isinstance(part, WireOnly) and (part.kind == "directive" or part.name == "tool_search_output"):
+        return part.data
+    if isinstance(part, ToolResult) and part.opaque and "tools" in part.opaque.data:
+        return part.opaque.data
+    return None
+
+
 def text_of(parts: Iterable[Part]) -> str:
     """A model's answer. Its pieces follow each other directly, since a citation may cut a sentence."""
     return "".join([part.text for part in parts if isinstance(part, Text) and not part.commentary])

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from thinkcli.serve.clients import claude, codex, opencode
+from thinkcli.client.commands import with_program_found
+from thinkcli.serve.clients import claude, codex, opencode, wrappers
 from thinkcli.serve.clients.launch import Command, Endpoint, Launch, sdk_variables
 
 # By the names of their programs and of their npm packages.
@@ -13,44 +14,57 @@ _CLIENTS = {
     "opencode": opencode.prepare,
     "opencode-ai": opencode.prepare,
 }
+_PROGRAMS = ("claude", "codex", "opencode")
 # Programs, and subcommands of theirs, that run the command that follows them.
 _RUNNERS = (
-    *("env", "sudo", "nice", "nohup", "time", "timeout", "stdbuf", "caffeinate", "exec", "node"),
-    *("npx", "npm", "pnpx", "pnpm", "bunx", "bun", "yarn", "mise", "direnv", "dlx", "x", "run"),
+    *("env", "sudo", "nice", "nohup", "time", "timeout", "stdbuf", "caffeinate", "exec", "setsid"),
+    *("npx", "npm", "pnpx", "pnpm", "bunx", "bun", "yarn", "mise", "dlx", "x", "run"),
 )
-_NAMES_A_PACKAGE = ("-p", "--package")
+_PACKAGE_RUNNERS = ("npx", "npm", "pnpx", "pnpm", "bunx")
 
 
 def prepare(words: list[str], endpoint: Endpoint, env: dict[str, str], scratch: Path) -> Launch:
     """Point a command at the server. `env` is what it may inherit, and `scratch` a private folder for its files."""
     env = env | endpoint.variables(env)
     position = _find_client(words)
-    if position is None:
+    if position is None:  # it may be a script that starts any of the clients
         env |= sdk_variables(endpoint)
-        if endpoint.model:  # the command may be a script that starts opencode
-            env |= opencode.variables(endpoint, env)
-        return Launch(words, env)
-    program, arguments = words[: position + 1], words[position + 1 :]
+        launch = Launch(with_program_found(words), env)
+        wrapped = {name: _CLIENTS[name] for name in _PROGRAMS if endpoint.model or name != "opencode"}
+    else:
+        client = _CLIENTS[_name_of(words[position])]
+        launch = client(_split_at(position, words, env), endpoint, scratch)
+        wrapped = {name: client for name in _PROGRAMS if _CLIENTS[name] is client}
+    return launch._replace(env=launch.env | wrappers.install(wrapped, endpoint, env, scratch))
+
+
+def _split_at(position: int, words: list[str], env: dict[str, str]) -> Command:
+    """Split a command line after the client's name, which is where its options can go."""
+    program = with_program_found(words[: position + 1])
+    arguments = words[position + 1 :]
     if arguments[:1] == ["--"] and position > 0:  # it ends the runner's own options
-        program, arguments = [*program, "--"], arguments[1:]
-    elif _name_of(words[0]) == "npm" and "--" not in program:  # npm takes any options before that as its own
-        program.append("--")
-    return _CLIENTS[_name_of(words[position])](Command(program, arguments, env), endpoint, scratch)
+        return Command([*program, "--"], arguments[1:], env)
+    if _name_of(words[0]) == "npm" and "--" not in program:  # npm takes any options before that as its own
+        return Command([*program, "--"], arguments, env)
+    return Command(program, arguments, env)
 
 
 def _find_client(words: list[str]) -> int | None:
     """The position of a known client in a command line, which runners such as `env` or `npx` may stand before."""
+    runs_packages = False
     previous = ""
     for position, word in enumerate(words):
-        if _name_of(word) in _CLIENTS and "=" not in word and previous not in _NAMES_A_PACKAGE:
+        is_package_to_install = runs_packages and previous in ("-p", "--package")
+        if _name_of(word) in _CLIENTS and "=" not in word and not is_package_to_install:
             return position
-        is_runners_argument = word.startswith("-") or previous.startswith("-") or "=" in word or not word[:1].isalpha()
+        is_runners_argument = word.startswith("-") or previous.startswith("-") or "=" in word or word[:1].isdigit()
         if _name_of(word) not in _RUNNERS and not (position > 0 and is_runners_argument):
             return None
+        runs_packages = runs_packages or _name_of(word) in _PACKAGE_RUNNERS
         previous = word
     return None
 
 
 def _name_of(word: str) -> str:
-    """A program's name without its folder and suffix, or a package's without its scope and version."""
-    return Path(word).name.partition("@")[0].partition(".")[0].lower()
+    """A program's name without its folder and Windows' suffix, or a package's without its scope and version."""
+    return Path(word).name.partition("@")[0].lower().removesuffix(".exe").removesuffix(".cmd")

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from thinkcli.catalog import Catalog
 from thinkcli.client import keys
 from thinkcli.core.model.rules import Target
-from thinkcli.core.secrets import is_secret_name, looks_like_a_key
+from thinkcli.core.secrets import is_placeholder
 
 # A secret whose variable is named after one of these is for a model, though the catalog may not list that variable.
 _MODEL_VENDORS = {
@@ -17,6 +17,7 @@ _MODEL_VENDORS = {
     *("OPENROUTER", "TOGETHER", "TOGETHERAI", "FIREWORKS", "REPLICATE", "NOVITA", "NEBIUS", "HYPERBOLIC", "BASETEN"),
     *("LITELLM", "OLLAMA", "LLM"),
 }
+_CREDENTIALS = {"KEY", "APIKEY", "TOKEN", "SECRET", "HEADERS"}
 _ACCOUNT_SETTINGS = ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID")
 
 
@@ -31,7 +32,7 @@ def without_keys(catalog: Catalog, target: Target, known_keys: Iterable[str]) ->
     names |= {name for name in os.environ if _is_a_vendors_secret(name)}
 
     values = {*known_keys, *(os.environ.get(name, "").strip() for name in names)}
-    real_keys = [value for value in values if looks_like_a_key(value)]  # a placeholder may be part of any path
+    real_keys = [value for value in values if not is_placeholder(value)]  # a placeholder may be part of any path
     return {
         name: value
         for name, value in os.environ.items()
@@ -44,4 +45,5 @@ def _variables_in(header_values: Iterable[str]) -> list[str]:
 
 
 def _is_a_vendors_secret(name: str) -> bool:
-    return is_secret_name(name) and not _MODEL_VENDORS.isdisjoint(name.upper().split("_"))
+    words = set(name.upper().split("_"))
+    return bool(words & _MODEL_VENDORS and words & _CREDENTIALS)

@@ -14,11 +14,6 @@ _SETTINGS_VARIABLE = "OPENCODE_CONFIG_CONTENT"
 def prepare(command: Command, endpoint: Endpoint, scratch: Path) -> Launch:
     if not endpoint.model:
         raise UsageError("opencode has to be told its model.", "Name one, as in PROVIDER:MODEL.")
-    return Launch([*command.program, *command.arguments], command.env | variables(endpoint, command.env))
-
-
-def variables(endpoint: Endpoint, inherited: dict[str, str]) -> dict[str, str]:
-    """The settings that make the server opencode's only provider, over any that the user has in that variable."""
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{endpoint.url}/v1", "apiKey": f"{{env:{TOKEN_VARIABLE}}}"},
@@ -30,5 +25,6 @@ def variables(endpoint: Endpoint, inherited: dict[str, str]) -> dict[str, str]:
         "enabled_providers": ["thinkcli"],
         "provider": {"thinkcli": provider},
     }
-    users_settings = as_object(files.parse_json(inherited.get(_SETTINGS_VARIABLE) or "{}", _SETTINGS_VARIABLE))
-    return {_SETTINGS_VARIABLE: jsontext.dumps(paths.merge(users_settings, settings))}
+    users_settings = as_object(files.parse_json(command.env.get(_SETTINGS_VARIABLE) or "{}", _SETTINGS_VARIABLE))
+    env = command.env | {_SETTINGS_VARIABLE: jsontext.dumps(paths.merge(users_settings, settings))}
+    return Launch([*command.program, *command.arguments], env)
