@@ -1,6 +1,7 @@
 """What curl, mitmproxy, browsers and VCR do to a response is undone, or named."""
 
 import json
+import re
 import resource
 import sys
 
@@ -16,10 +17,16 @@ HEADING = (
 )
 METER = "\r100  2002    0  2002  100     2   2000      1  0:00:02  0:00:01  0:00:01  2100"
 VERBOSE = "*   Trying 127.0.0.1:8000...\n> POST /v1/chat/completions HTTP/1.1\n>\n< HTTP/1.1 200 OK\n<\n"
+TIME = "17:19:59.689686 "
 CURL = {
     "the meter": (HEADING + METER, METER, METER + "\n"),
     "the meter and headers": (HEADING + METER + "HTTP/1.1 200 OK\r\n\r\n", METER, METER + "\n"),
     "-v": (VERBOSE, "{ [5 bytes data]\n", "* Connection #0 to host 127.0.0.1 left intact\n"),
+    "--trace-time": (
+        re.sub("(?m)^(?=.)", TIME, VERBOSE),
+        TIME + "{ [5 bytes data]\n",
+        TIME + "* Closing connection 0\n",
+    ),
     "-v and the meter": (HEADING + METER + VERBOSE, METER, METER + "\n* Closing connection\n"),
 }
 

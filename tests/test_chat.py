@@ -177,6 +177,10 @@ def test_a_recording_never_replaces_someone_elses_toml(ask, cli, host):
             "import rich\n\nrich.print(1)",
         ),
         ([("bash", "jq . a.json"), ("json", '{"a": [1, 2, 3, 4]}'), ("text", "a long output " * 9)], "jq . a.json"),
+        ([("", "print(1)"), ("", "python a.py")], "print(1)"),
+        ([("bash", "mkdir app && cd app"), ("yaml", "services: {}"), ("python", "import yaml")], "services: {}"),
+        ([("bash", "pip install httpie\nhttp a"), ("json", "{}")], "pip install httpie\nhttp a"),
+        ([("json", "{}"), ("python", "import json")], "import json"),
         ([("bash", "#!/bin/sh\nls"), ("bash", "chmod +x it.sh && ./it.sh")], "#!/bin/sh\nls"),
     ],
 )

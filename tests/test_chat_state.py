@@ -144,3 +144,22 @@ def test_a_bar_in_code_or_mathematics_stays_in_its_cell(talk, host, cell):
     terminal.finish()
     rows = [[it.strip() for it in line.split("│")] for line in terminal.text.splitlines() if "│" in line]
     assert rows == [["Form", "Cost"], [cell.strip("`"), "$5"], ["5$", "6$"]]
+
+
+def test_a_message_and_its_files_are_discarded_and_recalled_together(talk, cli, host):
+    host.answers([chunk(think("Pondering")), HANG], chat("R1"), chat("R2"))
+    terminal = talk("-f", cli.write("notes.md", "Pier four"), lines=50)
+    terminal.enter("why", then="Pondering")
+    terminal.send(CTRL_C)
+    terminal.see("Stopped.")
+    terminal.prompt()
+    terminal.send(UP)
+    wait_for_editor(terminal, "why")
+    terminal.send(" not\r")
+    terminal.see("R1")
+    assert "Pier four" in contents(host)[0]
+    terminal.enter("/undo", then="Took back")
+    wait_for_editor(terminal, "why not")
+    terminal.send(CTRL_C)
+    terminal.enter("other", then="R2")
+    assert contents(host) == ["other"]

@@ -7,6 +7,8 @@ from thinkcli.captures.capture import Capture, is_model_call
 
 METER_HEADING = r" *% Total +% Received +% Xferd.*\n +Dload +Upload.*\n"
 PROGRESS_BAR = r"[ #=O-]{20,}(?:[ \d]{2}\d\.\d%)?"
+LINE_PREFIX = r"(?:\d\d:\d\d:\d\d\.\d{6} )?(?:\[[\dx]+-[\dx]+\] )?"
+"""What `--trace-time` and `--trace-ids` put before each of curl's own lines."""
 
 _REQUEST_LINE = re.compile(r"(?m)^> ([A-Z]+) (\S+) HTTP/\S+ *$")
 
@@ -17,8 +19,8 @@ _METER = rf"(?:(?:\r|^)(?:{_METER_OF_USUAL_WIDTH}|{_METER_BY_FIELDS})|\r{PROGRES
 
 # These come on stderr, so they can land in the middle of a line of the body. A remark ends its line and has no quote,
 # which tells it from the same words in an answer.
-_DATA_COUNT = r"[{}] \[\d+ bytes data\]\n"
-_REMARK = (
+_DATA_COUNT = LINE_PREFIX + r"[{}] \[\d+ bytes data\]\n"
+_REMARK = LINE_PREFIX + (
     r"\* (?:Connection #\d+ to host|Closing connection|shutting down connection|TLSv1\.\d \((?:IN|OUT)\)|Leftovers"
     r"|old SSL session|Connection state changed|upload completely sent off|We are completely uploaded)"
     r'[^"*\n]{0,200}(?:\n|\Z)'
@@ -28,6 +30,7 @@ _REMARK = (
 def read(text: str) -> Iterator[Capture]:
     text = "".join(map(_without_meter, re.split(METER_HEADING, text.replace("\r\n", "\n"))))
     text = re.sub(_REMARK, "", re.sub(_DATA_COUNT, "", text))
+    text = re.sub(rf"(?m)^{LINE_PREFIX}(?=[*<>])", "", text)
     requests = list(_REQUEST_LINE.finditer(text))
     ends = [found.start() for found in requests[1:]] + [len(text)]
     for number, (found, end) in enumerate(zip(requests, ends, strict=False), 1):

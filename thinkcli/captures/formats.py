@@ -19,7 +19,8 @@ _READABLE = {
     "VCR cassette": r"(?:(?:#|---|version:|recorded_with:).*\n|\r?\n)*(?:http_)?interactions:"
     r'|\s*\{\s*(?:"\w+"\s*:\s*(?:"[^"]*"|[\w.]+)\s*,\s*)*"(?:http_)?interactions"\s*:',
     "curl log": r"(?:(?!data:|event:|\s*[{\[]).*\n){0,200}?"
-    r"(?:> [A-Z]+ \S+ HTTP/|\* +(?:Trying|Connected to|Host \S+ was) |< HTTP/"
+    + curl.LINE_PREFIX
+    + r"(?:> [A-Z]+ \S+ HTTP/|\* +(?:Trying|Connected to|Host \S+ was) |< HTTP/"
     rf"|{curl.METER_HEADING}|\r{curl.PROGRESS_BAR})",
 }
 _UNREADABLE = {

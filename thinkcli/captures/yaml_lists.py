@@ -49,7 +49,7 @@ class _Loader(Composer, SafeConstructor, Resolver):
         event = self.peek_event()
         size_before = self._size
         is_alias = isinstance(event, yaml.AliasEvent)
-        # An alias inside its own anchor has no size yet, and no end.
+        # An alias to an anchor that is still open would repeat for ever, so it counts as too large.
         self._size += self._anchor_sizes.get(event.anchor, MAX_CONTAINERS) if is_alias else 1
         self._depth += 1
         if self._depth > MAX_NESTING or self._size > MAX_CONTAINERS:

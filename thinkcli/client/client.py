@@ -37,7 +37,7 @@ class Client(Struct, frozen=True, kw_only=True):
     ) -> Exchange:
         """Prepare to send a request.
 
-        `opener_in_prompt` says whether the reply may start inside reasoning, for a caller that knows better than the catalog.
+        `opener_in_prompt` says whether the reply may start inside reasoning, and overrides the catalog.
         """
         target = translation.target
         split = self.split_options(translation.split)

@@ -21,7 +21,7 @@ _PLAIN_SPAN = re.compile(
     r"|(?<!`)`(?P<code>[^\s`$](?:[^`$\n]*[^\s`$])?)`(?!`)"
 )
 _STYLES = {"strong_open": "bold", "em_open": "italic", "s_open": "strike", "link_open": "underline"}
-MATHEMATICS = r"\\\(.*?\\\)|\\\[.*?\\\]|\$\$.+?\$\$|\$(?!\s)[^$`]+(?<!\s)\$(?![A-Za-z0-9])"
+MATHEMATICS = r"\\\((?:(?!\\\().)*?\\\)|\\\[(?:(?!\\\[).)*?\\\]|\$\$.+?\$\$|\$(?!\s)[^$`]+(?<!\s)\$(?![A-Za-z0-9])"
 """TeX between any of its four pairs of delimiters."""
 # Also a backslash that escapes no markup, as in \{ or a Windows path.
 _VERBATIM = re.compile(rf"{MATHEMATICS}|\\[^*_`~|#<>$]")

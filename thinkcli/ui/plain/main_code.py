@@ -1,10 +1,9 @@
 """Pick the code that an answer is about, from among its commands, samples and output."""
 
 import re
-from enum import IntEnum
 from typing import NamedTuple
 
-from thinkcli.core.reply.code import labelled_blocks
+from thinkcli.core.reply.code import CodeBlock, labelled_blocks
 
 _SAME_LANGUAGE = {
     **dict.fromkeys(("sh", "shell", "zsh"), "bash"),
@@ -17,18 +16,13 @@ _SAME_LANGUAGE = {
     "yml": "yaml",
 }
 _OUTPUT = ("text", "txt", "plain", "plaintext", "output", "console", "shell-session", "log", "pycon")
-_DATA = ("", "json", "yaml", "toml", "ini", "csv", "xml")
-_SHELLS = ("bash", "powershell", "cmd")
-_INSTALLS = r"\s*(sudo )?(pip3?|uv|npm|yarn|pnpm|apt(-get)?|brew|cargo|gem|go|conda) (install|add|get|i)\b"
+_NO_PROGRAM = ("", "bash", "powershell", "cmd", "json", "yaml", "toml", "ini", "csv", "xml")
+# A line that installs, prepares or runs something else, or a comment.
+_USAGE_LINE = re.compile(
+    r"\s*(?:\$ )?(?:sudo )?(?:$|#(?!!)|\./\S|(?:mkdir|cd|chmod|source) |(?:python3?|node|ruby|bash|sh) [\w./-]+\.\w+"
+    r"|(?:pip3?|uv|npm|yarn|pnpm|apt|apt-get|brew|cargo|gem|go|conda) (?:install|add|get|i|run)\b)"
+)
 _END_OF_A_SHELL_BLOCK = r"(?m)^[ \t]*(done|fi|esac|\})[ \t]*$"
-
-
-class _Rank(IntEnum):
-    """How likely a language's blocks are to be what was asked for."""
-
-    SIDE_NOTE = 0
-    COMMAND_OR_DATA = 1
-    PROGRAM = 2
 
 
 class MainCode(NamedTuple):
@@ -38,32 +32,31 @@ class MainCode(NamedTuple):
 
 
 def main_code(answer: str) -> MainCode | None:
-    """Join the blocks of one language: the longest program, or else the first commands or data."""
-    blocks: dict[str, list[str]] = {}
-    for language, code in labelled_blocks(answer):
-        blocks.setdefault(_SAME_LANGUAGE.get(language, language), []).append(code)
+    """Join the blocks of one language: the first that is no output or usage, unless a longer program follows."""
+    blocks = [CodeBlock(_SAME_LANGUAGE.get(it.language, it.language), it.code) for it in labelled_blocks(answer)]
     if not blocks:
         return None
-    joined = {language: "\n\n".join(codes) for language, codes in blocks.items()}
+    candidates = [block for block in blocks if not _is_side_note(block)] or blocks
+    chosen = candidates[0]
+    for block in candidates:
+        if _is_program(block) and len(block.code) > len(chosen.code):
+            chosen = block
 
-    def score(language: str) -> tuple[_Rank, int]:
-        rank = _rank(language, joined[language])
-        return rank, len(joined[language]) if rank == _Rank.PROGRAM else 0
-
-    chosen = max(joined, key=score)
-    scripts = [code for code in blocks[chosen] if code.startswith("#!")]
-    if chosen in _SHELLS and len(scripts) == 1 and len(blocks[chosen]) > 1:  # the others say how to run it
-        return MainCode(scripts[0], [language or "unlabelled" for language in joined])
-    return MainCode(joined[chosen], [language or "unlabelled" for language in joined if language != chosen])
+    # Blocks with no language may be anything, and a script with a #! line is whole.
+    stands_alone = not chosen.language or (chosen.language == "bash" and chosen.code.startswith("#!"))
+    kept = [chosen] if stands_alone else [block for block in candidates if block.language == chosen.language]
+    others = set(blocks) - set(kept)
+    left_out = [block.language or "unlabelled" for block in blocks if block in others]
+    return MainCode("\n\n".join(block.code for block in kept), list(dict.fromkeys(left_out)))
 
 
-def _rank(language: str, code: str) -> _Rank:
-    if language in _OUTPUT:
-        return _Rank.SIDE_NOTE
-    if language in _DATA:
-        return _Rank.COMMAND_OR_DATA
-    if language not in _SHELLS or "#!" in code:
-        return _Rank.PROGRAM
-    if re.match(_INSTALLS, code):
-        return _Rank.SIDE_NOTE
-    return _Rank.PROGRAM if re.search(_END_OF_A_SHELL_BLOCK, code) else _Rank.COMMAND_OR_DATA
+def _is_side_note(block: CodeBlock) -> bool:
+    if block.language in _OUTPUT:
+        return True
+    return block.language in ("", "bash") and all(map(_USAGE_LINE.match, block.code.splitlines()))
+
+
+def _is_program(block: CodeBlock) -> bool:
+    if block.language not in _NO_PROGRAM or block.code.startswith("#!"):
+        return True
+    return block.language == "bash" and bool(re.search(_END_OF_A_SHELL_BLOCK, block.code))

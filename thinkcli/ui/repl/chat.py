@@ -33,6 +33,10 @@ class Chat(Struct):
     """Runs one exchange in a fresh view."""
     draft: str = ""
     """The text that the editor opens with next."""
+    draft_files: list[Attachment] = []
+    """The pending files that came back with the draft, and so go when it is cleared."""
+    discarded_files: dict[str, list[Attachment]] = {}
+    """The files of each message that was discarded, by its text. They come back when it is recalled."""
 
     def say_status(self) -> None:
         setup = self.conversation.setup
@@ -57,9 +61,18 @@ class Chat(Struct):
         message = self.conversation.undo(PlainView("hidden").show)
         files, text = attachments.taken_from(message)
         self.draft = "\n".join(filter(None, [inert(text), self.draft]))
+        self.draft_files = files
         self.pending = files + self.pending
         if self.pending:
             self.say_pending()
+
+    def discard_draft(self, text: str) -> None:
+        if self.draft_files:
+            self.discarded_files[text] = [attached for attached in self.pending if attached in self.draft_files]
+            self.pending = [attached for attached in self.pending if attached not in self.draft_files]
+
+    def recall_files(self, text: str) -> None:
+        self.pending += [attached for attached in self.discarded_files.pop(text, []) if attached not in self.pending]
 
     def totals(self) -> str:
         return totals(self.conversation.messages, self.conversation.session.replaced_messages)

@@ -80,6 +80,7 @@ class Repl:
 
     def _handle(self, line: str) -> None:
         chat = self._chat
+        chat.draft_files = []
         command = re.fullmatch(r"(/[a-z]+)(?:\s+(.*))?", line.strip(), re.DOTALL)
         if command:
             commands.run(chat, command[1], command[2] or "")
@@ -98,6 +99,8 @@ class Repl:
                 if self._stopped_by_esc and chat.conversation.is_unanswered:
                     chat.take_back()
                 else:
+                    if chat.conversation.is_unanswered:
+                        chat.discarded_files[text] = files
                     self._say_what_helps()
 
     def _in_view(self, act: Act) -> None:

@@ -47,8 +47,11 @@ def _bindings(chat: Chat) -> KeyBindings:
         if buffer.document.text_before_cursor.endswith("\\"):
             buffer.delete_before_cursor()
             buffer.insert_text("\n")
-        else:
-            buffer.validate_and_handle()
+            return
+        earlier_entries = buffer.history.get_strings()
+        if buffer.working_index < len(earlier_entries):
+            chat.recall_files(earlier_entries[buffer.working_index])
+        buffer.validate_and_handle()
 
     @bindings.add("escape", "enter")
     @bindings.add("c-j")
@@ -61,6 +64,7 @@ def _bindings(chat: Chat) -> KeyBindings:
 
     @bindings.add("c-c", filter=~is_searching)
     def clear(event: KeyPressEvent) -> None:
+        chat.discard_draft(event.current_buffer.text)
         event.current_buffer.append_to_history()  # so that Up brings the draft back
         event.app.exit(exception=KeyboardInterrupt, style="class:aborting")
 
