@@ -8,9 +8,9 @@ import sys
 import pytest
 from msgspec import inspect
 
-from tests.conftest import ROOT
-from tests.hosts import refusal
-from tests.streams import call, chat, think
+from tests.helpers.cli import ROOT
+from tests.helpers.hosts import refusal
+from tests.helpers.streams import call, chat, think
 from thinkcli.catalog.provider import Facts
 from thinkcli.core.model.notices import CODES
 from thinkcli.core.model.rules import Rules

@@ -6,7 +6,7 @@ import random
 import sys
 from pathlib import Path
 
-from tests import streams
+from tests.helpers import streams
 
 WORDS = "the a of stream token parser reply model thinks about every boundary, which makes 推理 it hard. So".split()  # noqa: SIM905
 

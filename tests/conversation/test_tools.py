@@ -1,0 +1,112 @@
+"""Tool loops, against hosts that enforce their own send-back rules."""
+
+import json
+import shlex
+import signal
+import sys
+
+import pytest
+
+from tests.helpers.children import MCP_SERVER, assert_gone, wait_for
+from tests.helpers.streams import call, chat, think
+from tests.helpers.strict_hosts import ARGUMENTS, HOSTS
+
+MCP = ["--mcp", MCP_SERVER]
+
+
+@pytest.mark.parametrize("provider", HOSTS)
+def test_a_two_step_loop_and_its_resumption(ask, cli, host, provider):
+    host.answers(HOSTS[provider])
+    done = ask("Sum", "-p", provider, *MCP, "--allow", "add")
+    assert (done.code, done.out) == (0, "Ten\n"), done.err
+    shown = [line for line in done.err.splitlines() if line != "Adding."]
+    assert shown == ["Step 0", f"→ add {ARGUMENTS}", "← 5", "Step 1", f"→ add {ARGUMENTS}", "← 5", "Step 2"]
+    assert_gone(cli)
+    assert cli("chat", "--continue", "Again", *MCP).out == "Ten\n"
+
+
+@pytest.mark.parametrize("provider", HOSTS)
+def test_declared_tools_are_answered_by_a_script(ask, cli, host, provider):
+    host.answers(HOSTS[provider])
+    cli.write("tools.json", {"name": "add", "parameters": {"type": "object"}})
+    reply = ask("Sum", "-p", provider, "--tools", "tools.json", "--json").json
+    for _ in range(2):
+        assert reply["tool_calls"][0]["arguments"] == {"a": 2, "b": 3}
+        result = {"role": "tool", "tool_call_id": reply["tool_calls"][0]["id"], "content": "5"}
+        reply = cli("chat", "-c", "--request", "-", "--json", input=json.dumps({"messages": [result]})).json
+    assert reply["answer"] == "Ten"
+
+
+def test_no_terminal_and_no_allowance_is_a_refusal(ask, cli, host):
+    host.answers(HOSTS["deepseek"])
+    done = ask("Sum", *MCP, input="yes\n")
+    assert "add was refused" in done.err
+    assert not (cli.folder / "ran").exists()
+    assert host.bodies[1]["messages"][-1]["content"] == "Error: The user did not allow this call."
+
+
+def test_failures_go_back_to_the_model_and_keys_stay_here(ask, cli, host):
+    names = ["broken", "add", "add", "absent", "secrets"]
+    arguments = ["{}", '{"a": ', '{"a": "x"}', "{}", "{}"]
+    host.answers(chat(*(call(names[at], arguments[at], f"c{at}", at) for at in range(5))), chat("Sorry"))
+    cli.settings(f"[mcp.sums]\ncommand = {json.dumps(MCP_SERVER)}\nallow = {json.dumps(names)}\nenv.OWN_TOKEN = 'a'")
+    results = ask("Go", "--json").json["tool_results"]
+    assert [result["failed"] for result in results] == [True, True, True, True, False]
+    assert results[-1]["text"] == "OWN_TOKEN"
+    assert [message["content"] for message in host.bodies[1]["messages"][2:]] == [result["text"] for result in results]
+
+
+def test_steps_are_bounded(ask, host):
+    host.answers(chat(call("add", ARGUMENTS)))
+    done = ask("Sum", *MCP, "--allow", "add", "--max-steps", "3", "--json")
+    assert (done.code, len(host.requests)) == (1, 3)
+    assert "--max-steps" in done.json["error"]
+
+
+def test_ctrl_c_in_a_tool_leaves_a_sound_history_and_no_child(cli, host):
+    host.answers(chat(think("Step 0"), call("forever", id="c0")), HOSTS["deepseek"])
+    process = cli.start("chat", *host.flags, "Wait", *MCP, "--allow", "forever")
+    wait_for((cli.folder / "ran").exists)
+    process.send_signal(signal.SIGINT)
+    assert cli.finish(process).code == 130
+    assert_gone(cli)
+    assert cli("chat", "-c", "Go on").code == 0
+
+
+@pytest.mark.parametrize("command", ["no-such-server", "sh -c 'echo oops >&2'"])
+def test_a_server_that_does_not_start(ask, host, command):
+    done = ask("hi", "--mcp", command)
+    assert (done.code, host.requests) == (2, [])
+    assert "did not start" in done.err
+
+
+@pytest.mark.parametrize("extra", ["mcp", "acp"])
+def test_a_missing_extra_says_how_to_install_it(cli, host, extra):
+    cli.write("site/sitecustomize.py", f"import sys; sys.modules[{extra!r}] = None")
+    done = cli("chat", "hi", f"--{extra}", "x", *host.flags * (extra == "mcp"), env={"PYTHONPATH": "site"})
+    assert done.code == 2
+    assert f"thinkcli[{extra}]" in done.err
+
+
+def test_an_image_in_a_result_reaches_the_model_as_an_image(ask, host):
+    host.answers(chat(call("picture")), chat("A dot"))
+    ask("Look", "-p", "anthropic", *MCP, "--allow", "picture")
+    (result,) = host.bodies[1]["messages"][-1]["content"]
+    assert [block["source"]["data"] for block in result["content"] if block["type"] == "image"] == ["AAAA"]
+
+
+ENDLESS_PAGES = """
+import json, sys
+for message in map(json.loads, sys.stdin):
+    hello = dict(protocolVersion="2025-06-18", capabilities={"tools": {}}, serverInfo={"name": "s", "version": "1"})
+    result = {"initialize": hello, "tools/list": {"tools": [], "nextCursor": "again"}}.get(message["method"])
+    answer = {"result": result} if result else {"error": {"code": -32601, "message": "No such method"}}
+    if "id" in message:
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"]} | answer), flush=True)
+"""
+
+
+def test_a_server_that_repeats_its_cursor(ask, cli):
+    done = ask("hi", "--mcp", shlex.join([sys.executable, str(cli.write("pages.py", ENDLESS_PAGES))]))
+    assert done.code == 2
+    assert "repeats a cursor" in done.err
