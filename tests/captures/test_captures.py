@@ -126,10 +126,10 @@ def test_ci_can_fail_on_a_hazard(cli):
 
 
 def test_framing_that_a_standard_client_reads_differently(cli):
-    findings = [
+    all_notices = [
         cli("replay", "-", "--explain", input=body).out for body in (BODIES[0], BODIES[0].replace("\n\n", "\n"))
     ]
-    assert ["framing-nonstandard" in text for text in findings] == [False, True]
+    assert ["framing-nonstandard" in text for text in all_notices] == [False, True]
 
 
 def test_the_cure_fits_the_provider(cli):

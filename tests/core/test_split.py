@@ -17,7 +17,7 @@ def split(events, **options):
 
 
 def codes(reply):
-    return [notice.code for notice in reply.findings]
+    return [notice.code for notice in reply.all_notices]
 
 
 def details(text, **more):
@@ -260,7 +260,7 @@ FINDINGS = {
 
 @pytest.mark.parametrize("code", FINDINGS)
 def test_a_finding_names_the_event_and_line_where_it_shows(code):
-    places = [(it.event, it.line) for it in split(chat(*FINDINGS[code])).findings if it.code == code]
+    places = [(it.event, it.line) for it in split(chat(*FINDINGS[code])).all_notices if it.code == code]
     assert places == [(1, 1) if code == "tags-inline" else (2, 3)]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from thinkcli.captures.capture import Capture
-from thinkcli.client.turn import Turn
+from thinkcli.client.step import Step
 from thinkcli.core import wires
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json, as_list, as_object
@@ -85,7 +85,7 @@ class ReplySequence(Splitter):
         )
 
 
-class Playback(Turn):
+class Playback(Step):
     def __init__(self, capture: Capture, name: str, options: SplitOptions, pace: float = 0) -> None:
         """`pace` is the seconds to wait after each line that adds to the reply."""
         self._splitter = ReplySequence(options, status=capture.status)
@@ -140,7 +140,7 @@ class Playback(Turn):
 
     def _finished(self, reply: Reply) -> Reply:
         failure = reply.failure and replace(reply.failure, message=self._redactor.text(reply.failure.message))
-        self.replies.append(replace(reply, failure=failure, findings=tuple(map(self._redacted, reply.findings))))
+        self.replies.append(replace(reply, failure=failure, all_notices=tuple(map(self._redacted, reply.all_notices))))
         return self.replies[-1]
 
     def _redacted(self, notice: Notice) -> Notice:

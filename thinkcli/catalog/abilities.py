@@ -6,7 +6,7 @@ from thinkcli.core.jsontext import Json
 from thinkcli.core.model.choices import Level, Wire
 from thinkcli.core.model.intent import TOKENS, Intent
 from thinkcli.core.model.rules import Standing, Target
-from thinkcli.core.request.switch import Spelling
+from thinkcli.core.request.switch import ThinkingFields
 
 
 class Abilities(Struct, frozen=True):
@@ -54,6 +54,6 @@ def settings(target: Target) -> list[Json]:
     efforts = [Intent(effort=level) for level in TOKENS]
     rows = []
     for intent in (Intent("auto"), Intent("on"), Intent("off"), *efforts, Intent(budget=4096)):
-        spelling = Spelling(intent, target)
-        rows.append({"setting": f"--{intent}", "sends": spelling.all_fields, "notices": spelling.notices})
+        thinking = ThinkingFields(intent, target)
+        rows.append({"setting": f"--{intent}", "sends": thinking.all_fields, "notices": thinking.notices})
     return rows

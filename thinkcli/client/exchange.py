@@ -101,11 +101,11 @@ class Exchange:
         self._policy = policy
         self._keep_body = keep_body
         self._request_headers = keys.with_variables(translation.headers(key))
-        self._findings = list(translation.findings)
+        self._all_notices = list(translation.all_notices)
         self._retries = 0
         self.wait = 0.0
         self.reply: Reply | None = None
-        self.lesson: Json | None = None
+        self.learned_rule: Json | None = None
         """What a refusal taught about the model, as rules."""
         self._begin_attempt()
 
@@ -116,7 +116,7 @@ class Exchange:
         self.wait = 0.0
         self._held: list[Event] = []
         self._stopwatch = Stopwatch()
-        self._splitter = Splitter(self.translation.split, notices=self._findings)
+        self._splitter = Splitter(self.translation.split, notices=self._all_notices)
 
     def start(self) -> list[Event]:
         return [*self.translation.notices, Started(self.translation.target.model)]
@@ -129,7 +129,7 @@ class Exchange:
     def respond(self, status: int, headers: Mapping[str, str]) -> None:
         self.status = status
         self.headers = headers
-        self._splitter = Splitter(self.translation.split, status=status, notices=self._findings)
+        self._splitter = Splitter(self.translation.split, status=status, notices=self._all_notices)
 
     def feed(self, chunk: bytes) -> list[Event]:
         """Raises TransportError when only keep-alives have come for too long."""
@@ -169,7 +169,7 @@ class Exchange:
                 return []
             notice = self._heal(reply) or self._retry(reply, error)
             if notice:
-                self._findings.append(notice)
+                self._all_notices.append(notice)
                 return [notice]
         return self._finish(events, reply)
 
@@ -196,7 +196,7 @@ class Exchange:
         self._key = key
         self._request_headers = keys.with_variables(self.translation.headers(key))
         notice = Notice("retrying", "The key was refused, so the request goes again with a new one from its command.")
-        self._findings.append(notice)
+        self._all_notices.append(notice)
         return [notice]
 
     def cancel(self) -> list[Event]:
@@ -209,12 +209,12 @@ class Exchange:
             events = self._splitter.close(cancelled=True)
         return self._finish(events, self._splitter.reply)
 
-    def lessons(self, earlier: Mapping[str, Json]) -> dict[str, Json]:
+    def learned_rules(self, earlier: Mapping[str, Json]) -> dict[str, Json]:
         """What refusals have taught about each `provider:model`, with this exchange's lesson added."""
         name = str(self.translation.target)
-        if self.lesson is None:
+        if self.learned_rule is None:
             return dict(earlier)
-        return {**earlier, name: paths.merge(earlier.get(name, {}), self.lesson)}
+        return {**earlier, name: paths.merge(earlier.get(name, {}), self.learned_rule)}
 
     def shown_request(self) -> Json:
         return self.translation.shown(with_key=bool(self._key))
@@ -242,7 +242,7 @@ class Exchange:
         if reply.failure and retries.refused_key(reply, self.status or 0, rules.errors):
             reply = replace(reply, failure=replace(reply.failure, cause="key"))
         if error and reply.finish == "truncated" and str(error).startswith("timed out"):
-            reply = replace(reply, findings=(*reply.findings, Notice("timed-out", "The request timed out.")))
+            reply = replace(reply, all_notices=(*reply.all_notices, Notice("timed-out", "The request timed out.")))
         if rules.cuts_prompt:
             reply = self._with_cut_prompt_noticed(reply)
         return self._check(self.translation, reply) if self._check else reply
@@ -255,25 +255,25 @@ class Exchange:
         if least is None:
             return reply
         message = f"The server cut the prompt to fit its context: it read {read:,} tokens of at least {least:,}."
-        return replace(reply, findings=(*reply.findings, Notice("prompt-cut", message)))
+        return replace(reply, all_notices=(*reply.all_notices, Notice("prompt-cut", message)))
 
     def _heal(self, reply: Reply) -> Notice | None:
         translation = self.translation
-        if not (reply.failure and self._policy.heal and translation.request and self.lesson is None):
+        if not (reply.failure and self._policy.heal and translation.request and self.learned_rule is None):
             return None
         from thinkcli.core.request import healing
 
-        lesson = healing.lesson_in(reply, translation.request.intent, translation.target)
-        if lesson is None:
+        learned_rule = healing.rule_from_refusal(reply, translation.request.intent, translation.target)
+        if learned_rule is None:
             return None
-        healed = translate(translation.request, healing.apply(lesson, translation.target), translation.extra)
+        healed = translate(translation.request, healing.apply(learned_rule, translation.target), translation.extra)
         if healed.body == translation.body:
             return None
-        self.lesson = lesson
+        self.learned_rule = learned_rule
         self.translation = replace(healed, split=replace(translation.split, thinking_off=healed.split.thinking_off))
         changes = " ".join(notice.message for notice in healed.notices if notice not in translation.notices)
         refusal = self.redactor().text(reply.failure.message)
-        settings = healing.as_settings(lesson, translation.target)
+        settings = healing.as_settings(learned_rule, translation.target)
         message = f"Sent once more, after: {refusal}\n{changes}\nTo keep this, add to the settings:\n{settings}\n"
         return Notice("setting-healed", message.replace("\n\n", "\n"))
 
@@ -300,8 +300,11 @@ class Exchange:
 
     def _finish(self, closing: list[Event], reply: Reply) -> list[Event]:
         events = [*self._held, *closing[:-1]]
-        events += [notice for notice in reply.findings if notice not in self._splitter.reply.findings]
-        findings = [*reply.findings, *(it for it in self._held if isinstance(it, Notice) and it not in reply.findings)]
+        events += [notice for notice in reply.all_notices if notice not in self._splitter.reply.all_notices]
+        all_notices = [
+            *reply.all_notices,
+            *(it for it in self._held if isinstance(it, Notice) and it not in reply.all_notices),
+        ]
 
         failure = reply.failure
         if failure:
@@ -314,7 +317,7 @@ class Exchange:
             reply,
             failure=failure,
             usage=usage,
-            findings=tuple(map(self._redacted_notice, findings)),
+            all_notices=tuple(map(self._redacted_notice, all_notices)),
             model=reply.model or self.translation.target.model,
             timing=self._stopwatch.timing(),
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from thinkcli.client.turn import Show
+from thinkcli.client.step import Show
 from thinkcli.conversation import history
 from thinkcli.conversation.conversation import Conversation
 from thinkcli.core.errors import UsageError
@@ -58,7 +58,7 @@ def _summarise(conversation: Conversation, summary: str, transcript: str, show: 
     while pieces:
         piece = pieces.pop(0)
         so_far = f"[summary of the earlier part]\n{summary}\n\n" if summary else ""
-        reply = conversation.ask_aside(f"{so_far}{piece}\n\n{_INSTRUCTION}", _progress_only(show))
+        reply = conversation.ask_separately(f"{so_far}{piece}\n\n{_INSTRUCTION}", _progress_only(show))
         replies.append(reply)
         too_long = reply.found("context-too-long")
         if too_long and len(piece) > _SMALLEST_PIECE and len(replies) < _MAX_REQUESTS:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from thinkcli.catalog import Catalog
 from thinkcli.client.client import Client
-from thinkcli.client.turn import ProviderTurn, Show, Turn
+from thinkcli.client.step import ProviderStep, Show, Step
 from thinkcli.conversation import history
 from thinkcli.conversation.tools import Toolbox, User
 from thinkcli.core.errors import UsageError
@@ -55,7 +55,7 @@ class Conversation:
         self.messages = session.messages
         self.agent: Agent | None = None
         self.schema: Schema | None = None
-        self.last_turn: Turn | None = None
+        self.last_step: Step | None = None
         self.policy = policy
         self._given = Request()
         self._body_as_is: Json | None = None
@@ -80,7 +80,7 @@ class Conversation:
         self.session = session
         self.messages = session.messages
         self.setup = setup
-        self.last_turn = None
+        self.last_step = None
 
     @property
     def is_unanswered(self) -> bool:
@@ -97,7 +97,7 @@ class Conversation:
         else:
             translation = as_it_is(self._body_as_is, request, target)
         self._enforce(translation.notices)
-        return replace(translation, findings=translation.findings + notices)
+        return replace(translation, all_notices=translation.all_notices + notices)
 
     def send(self, new: Sequence[Message], user: User) -> Reply:
         """Add messages, then ask until there is a final reply."""
@@ -144,12 +144,12 @@ class Conversation:
         self.save(show)
         return prompt
 
-    def ask_aside(self, prompt: str, show: Show) -> Reply:
+    def ask_separately(self, prompt: str, show: Show) -> Reply:
         """One request to the same model that is no part of the conversation."""
         translation = translate(
             Request((text_message("user", prompt),), intent=self.setup.intent), self.target, self.setup.extra
         )
-        return self._provider_turn(replace(translation, findings=[])).play(show)
+        return self._provider_step(replace(translation, all_notices=[])).play(show)
 
     def save(self, show: Show) -> None:
         if not (self._saving and (self.messages or self.session.id)):
@@ -165,8 +165,8 @@ class Conversation:
 
     def _keep_attempt(self, reason: Literal["retried", "undone"], messages: Sequence[Message]) -> None:
         if messages:
-            turn = sum(message.role == "user" for message in self.messages)
-            self.session.attempts.append(Attempt(turn, reason, tuple(messages)))
+            number = sum(message.role == "user" for message in self.messages)
+            self.session.attempts.append(Attempt(number, reason, tuple(messages)))
 
     # From the history to a request
 
@@ -189,17 +189,17 @@ class Conversation:
         if self.policy.strict and unmet:
             raise UsageError(f"Nothing was sent, because of --strict: {' '.join(unmet)}")
 
-    def _provider_turn(self, translation: Translation) -> ProviderTurn:
+    def _provider_step(self, translation: Translation) -> ProviderStep:
         client = self.policy.client
-        return ProviderTurn(client.exchange(translation), _LINGER if client.retracts else 0)
+        return ProviderStep(client.exchange(translation), _LINGER if client.retracts else 0)
 
-    def _next_turn(self, user: User) -> Turn:
+    def _next_step(self, user: User) -> Step:
         if not self.agent:
-            return self._provider_turn(self.translation())
+            return self._provider_step(self.translation())
         request, _ = self._request((), None)
-        turn = self.agent.turn(request, self.policy.client.split_options(SplitOptions()), user)
-        self._enforce(turn.notices)
-        return turn
+        step = self.agent.step(request, self.policy.client.split_options(SplitOptions()), user)
+        self._enforce(step.notices)
+        return step
 
     # Steps
 
@@ -219,12 +219,12 @@ class Conversation:
 
     def _run_tools(self, user: User) -> Reply:
         declared = {tool.name for tool in self.setup.request.functions}
-        for step in count(1):
-            reply = self._step(user)
+        for number in count(1):
+            reply = self._take_step(user)
             calls = [call for call in reply.tool_calls if not call.delegated]
             if reply.finish != "tool_calls" or not calls or not self.toolbox.can_answer(calls, declared):
                 return reply
-            if step >= self.policy.max_steps:
+            if number >= self.policy.max_steps:
                 break
             try:
                 for call in calls:
@@ -233,29 +233,29 @@ class Conversation:
                     user.show(result)
             finally:
                 self.save(user.show)
-        stopped = Reply((), "error", Failure(f"Stopped after {step} steps of tool calls (--max-steps sets this)."))
+        stopped = Reply((), "error", Failure(f"Stopped after {number} steps of tool calls (--max-steps sets this)."))
         user.show(Finish(stopped))
         return stopped
 
-    def _step(self, user: User) -> Reply:
-        turn = self.last_turn = self._next_turn(user)
+    def _take_step(self, user: User) -> Reply:
+        step = self.last_step = self._next_step(user)
         recorder = self._recorder()
         show = _only_new_notices(user.show, self._notices_given)
-        self._notices_given = turn.notices
+        self._notices_given = step.notices
         try:
-            return turn.play(_without_answer(show) if self.schema else show)
+            return step.play(_without_answer(show) if self.schema else show)
         finally:
-            if turn.reply:
-                self._remember_lesson(turn)
-                self.messages.append(turn.reply.as_message(turn.origin))
+            if step.reply:
+                self._remember_learned_rule(step)
+                self.messages.append(step.reply.as_message(step.origin))
                 self.save(user.show)
             if recorder:
-                self._record(recorder, turn, user)
+                self._record(recorder, step, user)
 
-    def _remember_lesson(self, turn: Turn) -> None:
-        if isinstance(turn, ProviderTurn) and turn.exchange.lesson:
-            healed = turn.exchange.translation
-            self.setup = replace(self.setup, lessons=turn.exchange.lessons(self.setup.lessons))
+    def _remember_learned_rule(self, step: Step) -> None:
+        if isinstance(step, ProviderStep) and step.exchange.learned_rule:
+            healed = step.exchange.translation
+            self.setup = replace(self.setup, learned_rules=step.exchange.learned_rules(self.setup.learned_rules))
             self._notices_given = healed.notices
 
     def _recorder(self) -> "Recorder | None":
@@ -269,12 +269,12 @@ class Conversation:
             path = path.with_stem(f"{path.stem}-{self._recorded}")
         return Recorder(path, self.policy.inputs)
 
-    def _record(self, recorder: "Recorder", turn: Turn, user: User) -> None:
+    def _record(self, recorder: "Recorder", step: Step, user: User) -> None:
         try:
-            if isinstance(turn, ProviderTurn):
-                recorder.save_exchange(turn.exchange, self.catalog)
-            elif turn.reply:
-                recorder.save(turn.transcript(), turn.reply)
+            if isinstance(step, ProviderStep):
+                recorder.save_exchange(step.exchange, self.catalog)
+            elif step.reply:
+                recorder.save(step.transcript(), step.reply)
         except UsageError as error:
             user.show(Notice("not-saved", f"The reply was not recorded. {error}"))
 

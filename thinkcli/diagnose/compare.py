@@ -6,7 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 from thinkcli.client.exchange import Exchange
-from thinkcli.client.turn import ProviderTurn
+from thinkcli.client.step import ProviderStep
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.events import AnswerDelta, Event, ReasoningDelta, Retraction
 from thinkcli.core.model.reply import Reply
@@ -29,7 +29,7 @@ class Run:
     def send(self) -> None:
         self.began = time.monotonic()
         self.state = "sent"
-        reply = ProviderTurn(self._exchange).play(self._note)
+        reply = ProviderStep(self._exchange).play(self._note)
         self.state = "done" if reply.ok else reply.finish
         self.reply = reply
 

@@ -55,7 +55,7 @@ class Explanation(Struct, frozen=True):
 
 def explain(reply: Reply, more: Iterable[Notice], rules: Rules | None) -> Explanation:
     """`more` are notices about the request and the framing. Those about the request come first."""
-    notices = sorted([*more, *reply.findings], key=lambda notice: 0 if notice.path else notice.event or math.inf)
+    notices = sorted([*more, *reply.all_notices], key=lambda notice: 0 if notice.path else notice.event or math.inf)
     steps = [_step(part) for part in reply.parts if not isinstance(part, Text) or part.text]
     return Explanation(steps, [Finding.of(notice, rules) for notice in notices])
 

@@ -15,7 +15,7 @@ from thinkcli.core.model.choices import Wire
 from thinkcli.core.model.intent import LEVELS, Intent
 from thinkcli.core.model.messages import INLINE
 from thinkcli.core.model.rules import Target
-from thinkcli.core.request.switch import Spelling
+from thinkcli.core.request.switch import ThinkingFields
 from thinkcli.diagnose import live
 from thinkcli.diagnose.checks import Check, Result
 from thinkcli.diagnose.probe_client import ProbeClient, Question, Sample
@@ -52,10 +52,10 @@ def spellings(wire: Wire) -> list[SwitchSpelling]:
     for provider in Catalog().providers():
         for model in [*provider.models, "any"] if wire in provider.wires else []:
             target = provider.target(model, wire)
-            off = Spelling(Intent("off"), target).fields if target.rules.can_stop else {}
+            off = ThinkingFields(Intent("off"), target).fields if target.rules.can_stop else {}
             if off:
                 users.setdefault(jsontext.dumps(off), []).append(
-                    SwitchSpelling(Spelling(Intent("on"), target).fields, off)
+                    SwitchSpelling(ThinkingFields(Intent("on"), target).fields, off)
                 )
     return [same[0] for same in sorted(users.values(), key=len, reverse=True)]
 

@@ -62,7 +62,7 @@ class Linter:
             translation = translate(replace(request, stream=bool(request.stream)), target)
         except UsageError as error:
             return Report(target, [*notices, Notice("request-invalid", str(error), path=error.path or "messages")])
-        return Report(target, notices + translation.findings, request, _without_additions(translation.body, body))
+        return Report(target, notices + translation.all_notices, request, _without_additions(translation.body, body))
 
     def target(self, provider: str, model: str | None, wire: Wire | None = None) -> Target:
         known = self._catalog.provider(provider)

@@ -228,7 +228,7 @@ class LiveProbe:
     def _called(self, called: Sample, intent: Intent) -> Verdict:
         evidence = f"The model called {called.reply.tool_calls[0].name}"
         evidence += ", though only with thinking off." if intent.mode == "off" else "."
-        for notice in called.reply.findings:
+        for notice in called.reply.all_notices:
             if notice.code == "tool-call-recovered":
                 return Verdict("fail", f"{evidence} It came as text, which most clients miss.", called, notice.cure)
         return Verdict("pass", evidence, called)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from thinkcli.client.client import Client
 from thinkcli.client.exchange import Exchange
-from thinkcli.client.turn import ProviderTurn
+from thinkcli.client.step import ProviderStep
 from thinkcli.core import jsontext
 from thinkcli.core.errors import UnreachableError
 from thinkcli.core.jsontext import Json
@@ -138,7 +138,7 @@ class ProbeClient:
         number = len(self.samples) + 1
         self._progress(f"{number:>2} {name}")
         exchange = self._client.exchange(self.translate(question))
-        reply = ProviderTurn(exchange).play(lambda event: None)
+        reply = ProviderStep(exchange).play(lambda event: None)
         if number == 1 and reply.failure and reply.failure.cause in ("unreachable", "key"):
             raise UnreachableError(reply.failure.message)
         self.samples.append(Sample(number, name, exchange, reply))

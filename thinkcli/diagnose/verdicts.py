@@ -50,7 +50,7 @@ def not_accepted(sample: Sample) -> Verdict | None:
 
 
 def cure_for(sample: Sample) -> str:
-    cures = [notice.cure for notice in sample.reply.findings if notice.level == "refusal"]
+    cures = [notice.cure for notice in sample.reply.all_notices if notice.level == "refusal"]
     return cures[0] if cures else MEND_THE_RULE
 
 

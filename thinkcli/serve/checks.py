@@ -14,7 +14,7 @@ from thinkcli.core.request.translate import Translation
 
 def check_request(translation: Translation) -> None:
     """Raise UsageError if the translation has left out something that the request depends on."""
-    for notice in translation.findings:
+    for notice in translation.all_notices:
         if notice.code == "essential-removed":
             raise UsageError(f"The request depends on {notice.path}, so it was not sent. {notice.message}")
 

@@ -33,7 +33,7 @@ class Endpoints:
         self._raw = raw
         self._bodies = BodyReader()
         self.streams = OpenStreams()
-        self.http_logger = upstream.journal.http_logger()
+        self.http_logger = upstream.request_log.http_logger()
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         path = request.path.rstrip("/").removeprefix("/v1").removeprefix("/v1")  # base URLs come with and without it
@@ -80,7 +80,7 @@ class Endpoints:
         return {"id": response_id, "object": "response.deleted", "deleted": True}
 
     def _refuse(self, request: web.BaseRequest, wire: Wire, error: RefusalError) -> web.Response:
-        self._upstream.journal.plain(f"{request.method} {request.rel_url.raw_path[:80]}", error.status, str(error))
+        self._upstream.request_log.plain(f"{request.method} {request.rel_url.raw_path[:80]}", error.status, str(error))
         response = json_response(wires.encoder(wire).error_body(str(error), error.status, error.code), error.status)
         if request.can_read_body:
             response.force_close()
@@ -109,5 +109,5 @@ class Endpoints:
         await response.prepare(request)
         for event in re.split(rb"(?<=\n\n)", recording.body):
             await response.write(event)
-        self._upstream.journal.plain(f"{wire} → {recording.name}", recording.status, "raw")
+        self._upstream.request_log.plain(f"{wire} → {recording.name}", recording.status, "raw")
         return response

@@ -29,10 +29,10 @@ from thinkcli.core.request.read import read_request
 from thinkcli.core.request.translate import Translation, translate
 from thinkcli.core.wires.common.encoder import problem_of
 from thinkcli.serve import checks, continuation, ids
-from thinkcli.serve.journal import Journal
 from thinkcli.serve.presenting import Presenter
 from thinkcli.serve.reply_database import Record
 from thinkcli.serve.reply_store import ReplyStore
+from thinkcli.serve.request_log import RequestLog
 from thinkcli.serve.restoring import Restorer
 from thinkcli.serve.routing import Router
 from thinkcli.serve.streams import ClientStream, Deadline, OpenStreams
@@ -51,7 +51,7 @@ class Upstream(Struct, kw_only=True):
     transport: AsyncTransport
     client: Client
     store: ReplyStore
-    journal: Journal
+    request_log: RequestLog
     override: Intent = Intent()
     """It beats the client's switch."""
     fallback: Intent = Intent()
@@ -116,7 +116,7 @@ class Relay:
 
     def _translate(self, request: Request, target: Target) -> Translation:
         translation = translate(request, target, self._upstream.extra)
-        missing = [notice for notice in translation.findings if notice.code == "reasoning-missing"]
+        missing = [notice for notice in translation.all_notices if notice.code == "reasoning-missing"]
         needs_signed_block = target.wire == "anthropic" and not target.rules.history.unsigned
         if missing and needs_signed_block and target.rules.can_stop:
             self._notices.append(
@@ -166,7 +166,7 @@ class Relay:
         assert problem
         self._status = self._exchange.status or 0
         if self._status < 400:
-            kinds = [notice.code for notice in reply.findings if notice.level == "refusal"]
+            kinds = [notice.code for notice in reply.all_notices if notice.level == "refusal"]
             self._status = _STATUS_OF_REFUSAL.get(kinds[0], 400) if kinds else 502
             if reply.failure and reply.failure.cause == "key":
                 self._status = 401
@@ -176,7 +176,7 @@ class Relay:
         return json_response(self._encoder.error_body(problem[0], self._status, problem[1]), self._status, headers)
 
     def _remember(self, reply: Reply) -> None:
-        self._route.observe(reply, self._exchange.lesson)
+        self._route.observe(reply, self._exchange.learned_rule)
         if reply.finish in ("error", "truncated", "cancelled"):
             return
         message = Message("assistant", reply.parts, self._exchange.translation.origin)
@@ -188,9 +188,9 @@ class Relay:
         if exchange.reply:
             request = exchange.translation.request
             intent = request.intent if request else Intent()
-            self._upstream.journal.exchange(self._wire, intent, self._status, exchange, self._notices)
-            if self._upstream.journal.record and exchange.status:
-                self._upstream.journal.save(exchange, self._body)
+            self._upstream.request_log.exchange(self._wire, intent, self._status, exchange, self._notices)
+            if self._upstream.request_log.record and exchange.status:
+                self._upstream.request_log.save(exchange, self._body)
 
 
 def json_response(body: Json, status: int = 200, headers: Mapping[str, str] | None = None) -> web.Response:

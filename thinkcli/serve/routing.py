@@ -30,9 +30,9 @@ class Route:
             self.target.rules.opener_in_prompt and self.target.rules.reasons and not (thinking_off or self._separates)
         )
 
-    def observe(self, reply: Reply, lesson: Json | None) -> None:
-        if lesson:
-            self.target = healing.apply(lesson, self.target)
+    def observe(self, reply: Reply, learned_rule: Json | None) -> None:
+        if learned_rule:
+            self.target = healing.apply(learned_rule, self.target)
         if reply.sources:
             self._lacked_opener = reply.found("opener-missing")
             self._separates = not self._lacked_opener

@@ -2,7 +2,7 @@
 
 import re
 
-from msgspec import Struct, convert, to_builtins
+from msgspec import Struct, convert, field, to_builtins
 from msgspec.structs import replace
 
 from thinkcli.catalog import Address, Catalog
@@ -38,7 +38,7 @@ class Setup(Struct, frozen=True, omit_defaults=True, kw_only=True):
     request: Request = Request()
     """The settings of earlier requests: tools, sampling and the like."""
     extra: Json = {}
-    lessons: dict[str, Json] = {}
+    learned_rules: dict[str, Json] = field(name="lessons", default_factory=dict)
     """What refusals have taught about each `provider:model`, as rules."""
     preset: AppliedPreset | None = None
     withheld: tuple[str, ...] = ()
@@ -46,11 +46,11 @@ class Setup(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     def target(self, catalog: Catalog) -> Target:
         target = catalog.target(self.provider, self.model, self.address)
-        if str(target) not in self.lessons:
+        if str(target) not in self.learned_rules:
             return target
         from thinkcli.core.request import healing
 
-        return healing.apply(self.lessons[str(target)], target)
+        return healing.apply(self.learned_rules[str(target)], target)
 
     def with_model(self, provider: str | None, model: str | None) -> "Setup":
         """An address, a key and extra fields belong to one provider, so they stay behind when that changes."""
@@ -66,7 +66,7 @@ class Setup(Struct, frozen=True, omit_defaults=True, kw_only=True):
         """Whatever may hold a secret for one base URL stays behind when that changes."""
         setup = self
         if self.is_elsewhere(given.base_url):
-            setup = replace(self, address=Address(wire=self.address.wire), extra={}, lessons={}, withheld=())
+            setup = replace(self, address=Address(wire=self.address.wire), extra={}, learned_rules={}, withheld=())
         earlier = setup.address
         address = Address(
             wire=given.wire or earlier.wire,
@@ -137,16 +137,16 @@ class Setup(Struct, frozen=True, omit_defaults=True, kw_only=True):
         before, after = self.preset.before, self.preset.after
         setup = replace(self, preset=None)
         for group in _PRESET_GROUPS:
-            unchanged = all(getattr(self, field) == getattr(after, field) for field in group)
+            unchanged = all(getattr(self, name) == getattr(after, name) for name in group)
             if unchanged and (before.provider or "provider" not in group):
-                setup = replace(setup, **{field: getattr(before, field) for field in group})
-        for field in _PRESET_SAMPLING:
-            if getattr(self.request.sampling, field) == getattr(after.request.sampling, field):
-                setup = setup._with_exact_sampling({field: getattr(before.request.sampling, field)})
+                setup = replace(setup, **{name: getattr(before, name) for name in group})
+        for name in _PRESET_SAMPLING:
+            if getattr(self.request.sampling, name) == getattr(after.request.sampling, name):
+                setup = setup._with_exact_sampling({name: getattr(before.request.sampling, name)})
         return setup
 
     def _preset_fields(self) -> "Setup":
-        return replace(self, request=Request(sampling=self.request.sampling), lessons={}, withheld=())
+        return replace(self, request=Request(sampling=self.request.sampling), learned_rules={}, withheld=())
 
     def _with_exact_sampling(self, settings: Json) -> "Setup":
         return replace(self, request=replace(self.request, sampling=replace(self.request.sampling, **settings)))

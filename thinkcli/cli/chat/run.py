@@ -25,11 +25,11 @@ from thinkcli.core.wires.chat.write_request import for_scripts
 from thinkcli.store import attachments, files, key_file, settings
 from thinkcli.store.settings import McpServer, Settings
 from thinkcli.store.setup import Setup
-from thinkcli.ui.plain.asides import asides
 from thinkcli.ui.plain.json_views import JsonView
 from thinkcli.ui.plain.main_code import main_code
 from thinkcli.ui.plain.output import is_capable, say, say_json, warn
 from thinkcli.ui.plain.sessions import warn_of_missing_secrets
+from thinkcli.ui.plain.status_lines import status_lines
 from thinkcli.ui.plain.text_views import CodeView, for_people
 from thinkcli.ui.plain.view import View
 
@@ -66,7 +66,7 @@ def run(options: ChatOptions) -> int:
     conversation = Conversation(setup, session, catalog, _policy(options, config, inputs), toolbox)
     conversation.begin_with(request, body if options.as_is else None)
     with ExitStack() as stack:
-        _equip(conversation, options, config, stack)
+        _connect_tools(conversation, options, config, stack)
         if options.dry_run:
             _show_dry_run(conversation.translation(new), options.as_json)
             return 0
@@ -106,7 +106,7 @@ def _policy(options: ChatOptions, config: Settings, inputs: list[Path]) -> Polic
     )
 
 
-def _equip(conversation: Conversation, options: ChatOptions, config: Settings, stack: ExitStack) -> None:
+def _connect_tools(conversation: Conversation, options: ChatOptions, config: Settings, stack: ExitStack) -> None:
     timeout = conversation.policy.client.policy.timeout
     if options.schema:
         from thinkcli.conversation.structured import Schema
@@ -172,5 +172,5 @@ def _show_dry_run(translation: Translation, as_json: bool) -> None:
         say(f"{name}: {value}", "dim")
     say("\n" + jsontext.dumps(shown["body"], indent=2))
     for notice in translation.notices:
-        for line in asides(notice):
+        for line in status_lines(notice):
             warn(*line)

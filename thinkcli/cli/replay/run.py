@@ -125,7 +125,7 @@ class _Replay:
     def _checks_of(self, saved: SavedExchange, reply: Reply, name: str, others: list[Notice]) -> Iterator[Check]:
         yield from saved.checks(reply, name, self._catalog, self._options.strict)
         if self._forbidden:
-            yield saved.forbidden([*others, *reply.findings], name, self._forbidden)
+            yield saved.forbidden([*others, *reply.all_notices], name, self._forbidden)
 
     def _report(self, saved: SavedExchange, reply: Reply, name: str, others: list[Notice]) -> None:
         options = self._options

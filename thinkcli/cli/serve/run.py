@@ -28,9 +28,9 @@ from thinkcli.serve.clients.launch import TOKEN_VARIABLE, Endpoint, exported_var
 from thinkcli.serve.endpoints import Endpoints
 from thinkcli.serve.fixture_player import FixturePlayer
 from thinkcli.serve.guard import Guard
-from thinkcli.serve.journal import Journal
 from thinkcli.serve.relay import Upstream
 from thinkcli.serve.reply_store import ReplyStore
+from thinkcli.serve.request_log import RequestLog
 from thinkcli.serve.routing import Router
 from thinkcli.serve.upstream import transport_for
 from thinkcli.store import key_file, settings
@@ -67,14 +67,14 @@ def run(options: ServeOptions) -> int:
         endpoint = Endpoint(_url_of(listener), token, router.default)
         tell_user = stack.enter_context(log.to_stderr())
         log_file = log.new_file() if options.client_word else None
-        journal = Journal(stack.enter_context(log.to_file(log_file)) if log_file else tell_user, options.record)
+        request_log = RequestLog(stack.enter_context(log.to_file(log_file)) if log_file else tell_user, options.record)
         store_file = reply_store.default_path() if config.save and not options.no_save else None
         upstream = Upstream(
             router=router,
             transport=player or transport_for(target.rules.base_url),
             client=client,
-            store=stack.enter_context(closing(ReplyStore(store_file, journal.write))),
-            journal=journal,
+            store=stack.enter_context(closing(ReplyStore(store_file, request_log.write))),
+            request_log=request_log,
             override=options.intent(),
             fallback=config.intent,
             extra=parse_extra(options.extra),
@@ -94,8 +94,8 @@ def run(options: ServeOptions) -> int:
         status = server.serve(
             listener, endpoints, upstream.transport, child, partial(_announce, serving, endpoint, options)
         )
-        tell_user(journal.summary() + (f"\nLog: {log_file}" if log_file else ""))
-        if child and not journal.requests:
+        tell_user(request_log.summary() + (f"\nLog: {log_file}" if log_file else ""))
+        if child and not request_log.requests:
             tell_user(f"warning: {_NO_REQUEST}")
     return status
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from thinkcli import __version__
 from thinkcli.conversation.acp import effort
 from thinkcli.conversation.acp.process import Process
-from thinkcli.conversation.acp.turn import AgentTurn
+from thinkcli.conversation.acp.step import AgentStep
 from thinkcli.conversation.tools import User
 from thinkcli.core import paths
 from thinkcli.core.errors import UnreachableError, UsageError
@@ -43,10 +43,10 @@ class Agent:
         self._takes = as_object(paths.get(hello, "agentCapabilities.promptCapabilities"))
         self._process.sign_in = _how_to_sign_in(hello)
 
-    def turn(self, request: Request, options: SplitOptions, user: User) -> AgentTurn:
+    def step(self, request: Request, options: SplitOptions, user: User) -> AgentStep:
         prompt = list(self._blocks(self._unseen(request.messages)))
-        spelling = effort.spell(request.intent, self._option, self.name)
-        value = spelling.fields.get("value", self._option.get("currentValue"))
+        thinking = effort.spell(request.intent, self._option, self.name)
+        value = thinking.fields.get("value", self._option.get("currentValue"))
         if value != self._value:
             change = {"sessionId": self._session, "configId": self._option.get("id"), "value": value}
             self._process.call("session/set_config_option", change)
@@ -54,9 +54,9 @@ class Agent:
 
         self._seen = request.messages
         params = {"sessionId": self._session, "prompt": prompt}
-        options = replace(options, thinking_off=spelling.stopped, literal_markers=literal_markers(request))
-        notices = spelling.notices + _removed_settings(request)
-        return AgentTurn(self._process, self.name, params, options, notices, user, self._allowed)
+        options = replace(options, thinking_off=thinking.stopped, literal_markers=literal_markers(request))
+        notices = thinking.notices + _removed_settings(request)
+        return AgentStep(self._process, self.name, params, options, notices, user, self._allowed)
 
     def _unseen(self, messages: Sequence[Message]) -> Sequence[Message]:
         """A session remembers what it was sent, and its reply. Any other history needs a new one."""

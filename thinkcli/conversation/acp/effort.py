@@ -6,7 +6,7 @@ from thinkcli.core import paths
 from thinkcli.core.jsontext import Json, as_object
 from thinkcli.core.model.intent import LEVELS, Intent
 from thinkcli.core.model.rules import EffortRules, Rules, SwitchPosition, Target, ThinkingRules
-from thinkcli.core.request.switch import Spelling
+from thinkcli.core.request.switch import ThinkingFields
 
 
 def find_option(result: Json) -> Json:
@@ -16,7 +16,7 @@ def find_option(result: Json) -> Json:
     return next((it for it in options if it.get("category") == "thought_level" or it.get("id") in named), {})
 
 
-def spell(intent: Intent, option: Json, agent_name: str) -> Spelling:
+def spell(intent: Intent, option: Json, agent_name: str) -> ThinkingFields:
     """Its fields hold the option's new `value`, unless the agent's own default will do."""
     places = (*paths.find(option, "options.*.value"), *paths.find(option, "options.*.options.*.value"))
     values: list[Any] = [holder[key] for holder, key in places]
@@ -28,4 +28,4 @@ def spell(intent: Intent, option: Json, agent_name: str) -> Spelling:
         thinking=ThinkingRules(default="on" if option and not resting else "unknown", on=on),
         effort=EffortRules(field="value", levels=levels, on="medium" if resting else None, off=off),
     )
-    return Spelling(intent, Target(provider="acp", model=agent_name, wire="openai-chat", rules=rules))
+    return ThinkingFields(intent, Target(provider="acp", model=agent_name, wire="openai-chat", rules=rules))

@@ -28,7 +28,7 @@ class Opaque(Struct, frozen=True):
     data: Json
 
 
-class Carrier(Struct, frozen=True, omit_defaults=True, kw_only=True):
+class WithOpaque(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """Anything that may carry opaque data."""
 
     opaque: Opaque | None = None
@@ -39,7 +39,7 @@ class Carrier(Struct, frozen=True, omit_defaults=True, kw_only=True):
         return {}
 
 
-class Cacheable(Carrier, frozen=True, kw_only=True):
+class Cacheable(WithOpaque, frozen=True, kw_only=True):
     cache: Json | None = None
     """A cache marker: the provider may cache the prompt up to here."""
 
@@ -157,7 +157,7 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     """A digest of the system prompt and tools that it was made under."""
 
 
-class Message(Carrier, frozen=True):
+class Message(WithOpaque, frozen=True):
     role: Role
     parts: tuple[Part, ...]
     origin: Origin | None = None

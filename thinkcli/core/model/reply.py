@@ -43,7 +43,7 @@ class Reply(Struct, frozen=True):
     finish: FinishReason
     failure: Failure | None = None
     usage: Usage = Usage()
-    findings: tuple[Notice, ...] = ()
+    all_notices: tuple[Notice, ...] = ()
     """Every notice, the routine ones too."""
     wire: str | None = None
     sources: tuple[str, ...] = ()
@@ -87,11 +87,11 @@ class Reply(Struct, frozen=True):
 
     @property
     def notices(self) -> list[Notice]:
-        return [notice for notice in self.findings if not notice.routine]
+        return [notice for notice in self.all_notices if not notice.routine]
 
     @property
     def repaired(self) -> bool:
-        return any(notice.level == "repair" for notice in self.findings)
+        return any(notice.level == "repair" for notice in self.all_notices)
 
     @property
     def ok(self) -> bool:
@@ -102,7 +102,7 @@ class Reply(Struct, frozen=True):
         return self.ok and not (strict and self.repaired)
 
     def found(self, *codes: str) -> bool:
-        return any(notice.code in codes for notice in self.findings)
+        return any(notice.code in codes for notice in self.all_notices)
 
     def as_message(self, origin: Origin | None) -> Message:
         return Message("assistant", self.parts, origin, self.finish, self.usage, self.timing)

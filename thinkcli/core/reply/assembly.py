@@ -119,7 +119,7 @@ class Assembler:
             finish=finish,
             failure=self.failure,
             usage=Usage(**self._usage),
-            findings=tuple(self.parts.notices),
+            all_notices=tuple(self.parts.notices),
             wire=wire,
             sources=tuple(sorted(self.text.sources)),
             id=self.id,

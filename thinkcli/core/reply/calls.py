@@ -101,7 +101,7 @@ class Calls:
                 call.id = f"call_{number}"
                 self._parts.notice("tool-id-missing", "A tool call has no id, so it was given one.", call.place)
             if not call.delegated and not _has_valid_arguments(call):
-                self._mend_arguments(call)
+                self._repair_arguments(call)
             if not (finished or call.delegated):
                 call.cut = call is self._parts.drafts[-1] or not _has_valid_arguments(call)
             if not call.ended:
@@ -115,7 +115,7 @@ class Calls:
 
     def _send(self, call: CallDraft) -> None:
         if not call.delegated:
-            self._mend_name(call)
+            self._repair_name(call)
             call.name = self._callers_name(call.name)
         self._parts.events.append(call.freeze())
         self._parts.end(call)
@@ -123,22 +123,22 @@ class Calls:
     def _callers_name(self, name: str) -> str:
         return self._offered[name].name if name in self._offered else name
 
-    def _mend_name(self, call: CallDraft) -> None:
+    def _repair_name(self, call: CallDraft) -> None:
         if call.name in self._offered or call.name.isidentifier():
             return
-        from thinkcli.core.reply import mending
+        from thinkcli.core.reply import call_repair
 
-        name = mending.mend_name(call.name, self._offered)
+        name = call_repair.repair_name(call.name, self._offered)
         if not name:
             self._parts.notice("tool-name-damaged", "A tool call has no name.", call.place)
         elif name != call.name:
             self._parts.notice("tool-name-damaged", f"The call to {name} was named {call.name[:80]!r}.", call.place)
             call.name = name
 
-    def _mend_arguments(self, call: CallDraft) -> None:
-        from thinkcli.core.reply import mending
+    def _repair_arguments(self, call: CallDraft) -> None:
+        from thinkcli.core.reply import call_repair
 
-        mended = mending.mend_arguments(call.text)
+        mended = call_repair.repair_arguments(call.text)
         if mended is None:
             problem = f"The arguments of {call.name} are not a valid JSON object."
             self._parts.notice("tool-arguments-broken", problem, call.place)

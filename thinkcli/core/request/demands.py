@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from thinkcli.core.model.messages import Message, Text
 from thinkcli.core.model.request import OutputFormat, Request, Tool, functions_in
-from thinkcli.core.request.fitting import Fitting
+from thinkcli.core.request.context import TranslationContext
 
 
 class Demands(Struct, frozen=True, kw_only=True):
@@ -18,13 +18,13 @@ class Demands(Struct, frozen=True, kw_only=True):
     stop: tuple[str, ...] = ()
 
 
-def ask_for_forced_tool(given: Request, fitted: Request, fitting: Fitting) -> Request:
+def ask_for_forced_tool(given: Request, fitted: Request, context: TranslationContext) -> Request:
     """Where the provider refuses `tool_choice`, offer only the forced tool, and ask for the call in words."""
     if not _lost_forced_choice(given, fitted):
         return fitted
     name = given.tool_choice.name if given.tool_choice else None
     tools = fitted.tools
-    if name and not fitting.rules.history.bound_to_prefix:  # other tools would make earlier signatures invalid
+    if name and not context.rules.history.bound_to_prefix:  # other tools would make earlier signatures invalid
         tools = tuple(tool for tool in tools if not isinstance(tool, Tool) or tool.name == name) or tools
     instruction = Text(f"Respond with a call to the tool {name}." if name else "Respond with a call to a tool.")
     messages = list(fitted.messages)

@@ -12,76 +12,76 @@ from thinkcli.core.jsontext import Json
 from thinkcli.core.model.messages import Message, Opaque
 from thinkcli.core.model.request import HostedTool, Request, Sampling, Tool
 from thinkcli.core.model.rules import Restrictions
-from thinkcli.core.request.fitting import Fitting
+from thinkcli.core.request.context import TranslationContext
 from thinkcli.core.request.portability import VISIBILITY
-from thinkcli.core.request.switch import Spelling
+from thinkcli.core.request.switch import ThinkingFields
 
 _CHAT = "openai-chat"
 
 
-def fit(request: Request, spelling: Spelling, fitting: Fitting) -> Request:
-    rules = fitting.rules.fields
-    _check_limit_name(request, fitting)
-    if spelling.limit is not None:
-        request = replace(request, sampling=replace(request.sampling, max_tokens=spelling.limit))
+def fit(request: Request, thinking: ThinkingFields, context: TranslationContext) -> Request:
+    rules = context.rules.fields
+    _check_limit_name(request, context)
+    if thinking.limit is not None:
+        request = replace(request, sampling=replace(request.sampling, max_tokens=thinking.limit))
 
-    view = _Settings(request, fitting)
+    view = _Settings(request, context)
     view.restrict(rules, "")
-    if spelling.thinks:
+    if thinking.thinks:
         view.restrict(rules.while_thinking, " while thinking")
-    if spelling.stopped:
+    if thinking.stopped:
         view.restrict(rules.without_thinking, " with thinking off")
-    if spelling.level:
+    if thinking.level:
         view.restrict(rules.with_effort, " with an effort")
-    if spelling.budget:
+    if thinking.budget:
         view.restrict(rules.with_budget, " with a budget")
-    if spelling.stopped or not fitting.rules.reasons:
+    if thinking.stopped or not context.rules.reasons:
         for path in VISIBILITY:
             paths.pop(view.fields, path)
     view.rename(rules.rename)
-    return _within_wire(view.request(), fitting)
+    return _within_wire(view.request(), context)
 
 
-def _check_limit_name(request: Request, fitting: Fitting) -> None:
-    rules = fitting.rules.fields
+def _check_limit_name(request: Request, context: TranslationContext) -> None:
+    rules = context.rules.fields
     given = request.path_of("max_tokens")
-    on_chat = request.wire == fitting.wire == _CHAT
+    on_chat = request.wire == context.wire == _CHAT
     if on_chat and rules.limit_only and request.sampling.max_tokens and given != rules.limit:
-        fitting.notice("field-respelled", f"{fitting.model} does not read {given}; it takes {rules.limit}.", given)
+        context.notice("field-respelled", f"{context.model} does not read {given}; it takes {rules.limit}.", given)
 
 
-def _within_wire(request: Request, fitting: Fitting) -> Request:
+def _within_wire(request: Request, context: TranslationContext) -> Request:
     """Remove what the wire has no field for, or a provider that refuses unknown fields does not know."""
 
     def report(path: str, problem: str) -> None:
-        fitting.notice("field-removed", f"{problem} {path}; it was removed.", request.path_of(path))
+        context.notice("field-removed", f"{problem} {path}; it was removed.", request.path_of(path))
 
-    known = wires.request_writer(fitting.wire).SAMPLING
+    known = wires.request_writer(context.wire).SAMPLING
     for name in request.sampling.given():
         if name not in known:
-            report(name, f"The {fitting.wire} wire has no")
+            report(name, f"The {context.wire} wire has no")
             request = replace(request, sampling=replace(request.sampling, **{name: None}))
-    if fitting.wire == "gemini" and request.parallel_calls is False:
+    if context.wire == "gemini" and request.parallel_calls is False:
         report("parallel_tool_calls", "The gemini wire has no")
         request = replace(request, parallel_calls=None)
 
     extra = dict(request.extra)
     if request.stream is False:
         extra.pop("stream_options", None)  # it is refused without a stream
-    only = fitting.rules.fields.only
+    only = context.rules.fields.only
     for name in list(extra) if only else ():
         if name not in only:
-            fitting.removed(name, f"{fitting.model} takes no {name}", extra.pop(name))
+            context.removed(name, f"{context.model} takes no {name}", extra.pop(name))
     return replace(request, extra=extra)
 
 
 class _Settings:
     """A request's settings, spelled as Chat Completions spells them."""
 
-    def __init__(self, request: Request, fitting: Fitting) -> None:
+    def __init__(self, request: Request, context: TranslationContext) -> None:
         self._request = request
-        self._fitting = fitting
-        self._model = fitting.model
+        self._context = context
+        self._model = context.model
         fields = paths.merge({}, request.extra, request.sampling.given())
         fields["messages"] = [dict(message.data_for(_CHAT)) for message in request.messages]
         fields["tools"] = [_tool_view(tool) for tool in request.tools]
@@ -168,7 +168,7 @@ class _Settings:
                 self._notice("field-changed", f"{takes}; {value} became {bound:g}.", path)
 
     def _notice(self, code: str, message: str, path: str) -> None:
-        self._fitting.notice(code, message, self._request.path_of(path).replace(".*", "[*]"))
+        self._context.notice(code, message, self._request.path_of(path).replace(".*", "[*]"))
 
 
 def _is_default(path: str, value: object) -> bool:

@@ -18,16 +18,16 @@ _CHOICES_FOLLOW = (
 )
 
 
-def lesson_in(reply: Reply, intent: Intent, target: Target) -> Json | None:
+def rule_from_refusal(reply: Reply, intent: Intent, target: Target) -> Json | None:
     """Rules to lay over the target's, if the provider's words say what it takes."""
     if intent.mode == "auto" or not reply.found("off-refused", "effort-refused", "switch-refused"):
         return None
     said = (reply.error or "").lower()
-    lesson = paths.merge(_efforts(said, target), _budget_range(said, target))
-    if reply.found("off-refused") or (lesson and intent.mode == "off"):
-        return paths.merge(lesson, _OFF_REFUSED)
-    if lesson:
-        return lesson
+    learned_rule = paths.merge(_efforts(said, target), _budget_range(said, target))
+    if reply.found("off-refused") or (learned_rule and intent.mode == "off"):
+        return paths.merge(learned_rule, _OFF_REFUSED)
+    if learned_rule:
+        return learned_rule
     if "adaptive" in said and "enabled" in said and target.wire == "anthropic":
         return _adaptive(said)
     if re.search("not support(ed)? (thinking|reasoning)\\b(?!.effort)|non-reasoning model", said):
@@ -39,15 +39,15 @@ def lesson_in(reply: Reply, intent: Intent, target: Target) -> Json | None:
     return None
 
 
-def apply(lesson: Json, target: Target) -> Target:
-    rules = paths.merge(to_builtins(target.rules), lesson, whole=REPLACED_WHOLE)
+def apply(learned_rule: Json, target: Target) -> Target:
+    rules = paths.merge(to_builtins(target.rules), learned_rule, whole=REPLACED_WHOLE)
     return replace(target, rules=convert(rules, Rules))
 
 
-def as_settings(lesson: Json, target: Target) -> str:
+def as_settings(learned_rule: Json, target: Target) -> str:
     """The lines of the settings file that make a lesson permanent."""
     lines = [f"[[hosts.{target.provider}.models]]", f"match = {jsontext.dumps([target.model])}"]
-    lines += [f"{path} = {jsontext.dumps(value)}" for path, value in paths.leaves(lesson)]
+    lines += [f"{path} = {jsontext.dumps(value)}" for path, value in paths.leaves(learned_rule)]
     return "\n".join(lines)
 
 

@@ -9,38 +9,38 @@ from thinkcli.core.model.messages import Message, Origin, Part, Reasoning, Text,
 from thinkcli.core.model.reply import is_output
 from thinkcli.core.model.request import Request
 from thinkcli.core.request import pairing, send_back
-from thinkcli.core.request.fitting import Fitting
+from thinkcli.core.request.context import TranslationContext
 from thinkcli.core.request.portability import STORED_STATE
 from thinkcli.core.wires.common.writing import split_system
 
 _NAMES_AN_ERROR = re.compile(r"\W*(tool_use_)?error\b", re.IGNORECASE)
 
 
-def fit(request: Request, reader: Origin, thinks: bool, fitting: Fitting) -> Request:
-    rules = fitting.rules.history
-    messages = [_without_agents_work(message) for message in _without_dead_ends(request.messages, fitting)]
+def fit(request: Request, reader: Origin, thinks: bool, context: TranslationContext) -> Request:
+    rules = context.rules.history
+    messages = [_without_agents_work(message) for message in _without_dead_ends(request.messages, context)]
     if rules.no_empty:
-        messages = list(_without_empty_replies(messages, fitting))
-    messages = send_back.fit(messages, request, reader, thinks, fitting)
-    messages = pairing.pair(messages, fitting, any(name in request.extra for name in STORED_STATE))
+        messages = list(_without_empty_replies(messages, context))
+    messages = send_back.fit(messages, request, reader, thinks, context)
+    messages = pairing.pair(messages, context, any(name in request.extra for name in STORED_STATE))
 
-    if fitting.wire in ("openai-chat", "openai-responses"):
+    if context.wire in ("openai-chat", "openai-responses"):
         messages = [_with_failure_in_words(message) for message in messages]
-    if fitting.wire == "openai-chat":
-        messages = list(_with_text_results(messages, fitting))
-    own_system_field = fitting.wire == "gemini" or (fitting.wire == "anthropic" and request.wire != fitting.wire)
+    if context.wire == "openai-chat":
+        messages = list(_with_text_results(messages, context))
+    own_system_field = context.wire == "gemini" or (context.wire == "anthropic" and request.wire != context.wire)
     if rules.one_system or own_system_field:
-        messages = _with_one_system_prompt(messages, fitting)
+        messages = _with_one_system_prompt(messages, context)
     if rules.reply_after_results:
-        messages = list(_with_reply_after_results(messages, fitting))
+        messages = list(_with_reply_after_results(messages, context))
     if rules.no_prefill and _ends_with_prefill(messages):
-        said = f"{fitting.model} refuses a request that ends with the assistant's words, so it is asked to go on."
-        fitting.notice("history-changed", said, messages[-1].path)
+        said = f"{context.model} refuses a request that ends with the assistant's words, so it is asked to go on."
+        context.notice("history-changed", said, messages[-1].path)
         messages.append(text_message("user", "Continue from exactly where you stopped."))
     return replace(request, messages=tuple(messages))
 
 
-def _without_dead_ends(messages: Iterable[Message], fitting: Fitting) -> list[Message]:
+def _without_dead_ends(messages: Iterable[Message], context: TranslationContext) -> list[Message]:
     """Leave out replies that ended before any answer, and decide what becomes of the message that drew each.
 
     One that was stopped or refused goes with its reply. One whose reply broke off is joined to the next, since many
@@ -67,7 +67,7 @@ def _without_dead_ends(messages: Iterable[Message], fitting: Fitting) -> list[Me
             change = None
         kept.append(message)
     if change:
-        fitting.notice("history-changed", *change)
+        context.notice("history-changed", *change)
     return kept
 
 
@@ -77,11 +77,11 @@ def _without_agents_work(message: Message) -> Message:
     return replace(message, parts=tuple(part for part in message.parts if not isinstance(part, ToolCall | ToolResult)))
 
 
-def _without_empty_replies(messages: Iterable[Message], fitting: Fitting) -> Iterator[Message]:
+def _without_empty_replies(messages: Iterable[Message], context: TranslationContext) -> Iterator[Message]:
     for message in messages:
         if message.role == "assistant" and not any(map(is_output, message.parts)):
-            said = f"{fitting.model} refuses an assistant message with no content; it was left out."
-            fitting.notice("history-changed", said, message.path)
+            said = f"{context.model} refuses an assistant message with no content; it was left out."
+            context.notice("history-changed", said, message.path)
         else:
             yield message
 
@@ -95,7 +95,7 @@ def _with_failure_in_words(message: Message) -> Message:
     return replace(message, parts=(replace(result, parts=(Text(f"Error: {result.text}"), *files)),))
 
 
-def _with_text_results(messages: Iterable[Message], fitting: Fitting) -> Iterator[Message]:
+def _with_text_results(messages: Iterable[Message], context: TranslationContext) -> Iterator[Message]:
     """On Chat Completions a result is only text, so its images and files follow in a user's message."""
     moved: list[Part] = []
     for message in messages:
@@ -105,7 +105,7 @@ def _with_text_results(messages: Iterable[Message], fitting: Fitting) -> Iterato
         result = message.parts[0] if message.role == "tool" else None
         if isinstance(result, ToolResult) and not all(isinstance(part, Text) for part in result.parts):
             said = "A tool's result can only be text on this wire, so its files follow in a user message."
-            fitting.notice("history-changed", said, message.path)
+            context.notice("history-changed", said, message.path)
             moved.append(Text(f"From tool call {result.call_id}:"))
             moved += [part for part in result.parts if not isinstance(part, Text)]
             text = Text(result.text or "The result is in the next user message.")
@@ -115,13 +115,13 @@ def _with_text_results(messages: Iterable[Message], fitting: Fitting) -> Iterato
         yield Message("user", tuple(moved))
 
 
-def _with_one_system_prompt(messages: list[Message], fitting: Fitting) -> list[Message]:
+def _with_one_system_prompt(messages: list[Message], context: TranslationContext) -> list[Message]:
     """A later system message keeps its place as the user's, so that the prompt before it can stay cached."""
     system, rest = split_system(tuple(messages))
     if len(system) > 1:
-        if fitting.rules.history.one_system:
-            said = f"{fitting.model} takes one system message, so those at the start were joined."
-            fitting.notice("history-changed", said, system[1].path)
+        if context.rules.history.one_system:
+            said = f"{context.model} takes one system message, so those at the start were joined."
+            context.notice("history-changed", said, system[1].path)
         system = [replace(system[0], parts=tuple(part for message in system for part in message.parts))]
 
     fitted = system
@@ -129,8 +129,8 @@ def _with_one_system_prompt(messages: list[Message], fitting: Fitting) -> list[M
     for message in rest:
         was_system = message.role == "system"
         if was_system:
-            said = f"{fitting.model} takes a system message only at the start; a later one went as the user's."
-            fitting.notice("history-changed", said, message.path)
+            said = f"{context.model} takes a system message only at the start; a later one went as the user's."
+            context.notice("history-changed", said, message.path)
             message = replace(message, role="user")
         if (was_system or moved) and message.role == "user" and fitted and fitted[-1].role == "user":
             fitted[-1] = replace(fitted[-1], parts=fitted[-1].parts + message.parts)
@@ -140,12 +140,12 @@ def _with_one_system_prompt(messages: list[Message], fitting: Fitting) -> list[M
     return fitted
 
 
-def _with_reply_after_results(messages: Iterable[Message], fitting: Fitting) -> Iterator[Message]:
+def _with_reply_after_results(messages: Iterable[Message], context: TranslationContext) -> Iterator[Message]:
     previous_role = ""
     for message in messages:
         if previous_role == "tool" and message.role in ("user", "system"):
-            said = f"{fitting.model} needs a reply between a tool's result and the next message, so 'OK.' was put in."
-            fitting.notice("history-changed", said, message.path)
+            said = f"{context.model} needs a reply between a tool's result and the next message, so 'OK.' was put in."
+            context.notice("history-changed", said, message.path)
             yield text_message("assistant", "OK.")
         previous_role = message.role
         yield message

@@ -6,37 +6,37 @@ from thinkcli.core import jsontext
 from thinkcli.core.model.messages import Text, text_message
 from thinkcli.core.model.request import OutputFormat, Request
 from thinkcli.core.request import schemas
-from thinkcli.core.request.fitting import Fitting
+from thinkcli.core.request.context import TranslationContext
 
 _INSTRUCTION = "Answer with JSON only, with no code fence and no other text."
 
 
-def fit(request: Request, wanted: OutputFormat | None, fitting: Fitting) -> Request:
+def fit(request: Request, wanted: OutputFormat | None, context: TranslationContext) -> Request:
     """`wanted` is the format as the user gave it. The request has lost it if the provider refuses the field."""
     if wanted is None:
         return request
     path = request.path_of("response_format")
 
     def fall_back(reason: str) -> Request:
-        fitting.notice("schema-fallback", f"{fitting.model} {reason}, so it is asked for in the prompt.", path)
-        return in_prompt(request, wanted, json_mode=fitting.rules.structured == "json")
+        context.notice("schema-fallback", f"{context.model} {reason}, so it is asked for in the prompt.", path)
+        return in_prompt(request, wanted, json_mode=context.rules.structured == "json")
 
-    if request.output is None or (wanted.schema is None and fitting.wire == "anthropic"):
+    if request.output is None or (wanted.schema is None and context.wire == "anthropic"):
         return fall_back("cannot be held to this output format")
     if wanted.schema is None:
         return request
     try:
-        schema, reasons = schemas.reduce(wanted.schema, fitting.rules.output.schema)
+        schema, reasons = schemas.reduce(wanted.schema, context.rules.output.schema)
     except schemas.IrreducibleError as error:
         return fall_back(f"cannot enforce this schema, as {error}")
     if reasons:
-        fitting.notice("schema-reduced", f"{fitting.model} {reasons}, so the answer's schema was reduced.", path)
+        context.notice("schema-reduced", f"{context.model} {reasons}, so the answer's schema was reduced.", path)
 
     strict = wanted.strict
-    if strict is None and fitting.rules.output.strict_by_default and not schemas.is_closed(schema):
+    if strict is None and context.rules.output.strict_by_default and not schemas.is_closed(schema):
         strict = False
-        if request.wire == fitting.wire:
-            fitting.notice("field-respelled", f"{fitting.model} refuses an open schema unless strict is false.", path)
+        if request.wire == context.wire:
+            context.notice("field-respelled", f"{context.model} refuses an open schema unless strict is false.", path)
     return replace(request, output=replace(wanted, schema=schema, strict=strict))
 
 

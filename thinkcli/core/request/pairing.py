@@ -11,15 +11,15 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from thinkcli.core.model.messages import Message, Text, ToolCall, ToolResult, WireOnly, only, result_message
-from thinkcli.core.request.fitting import Fitting
+from thinkcli.core.request.context import TranslationContext
 from thinkcli.core.request.send_back import digest
 
 NOT_RUN = "Error: the call was interrupted, and has no result."
 
 
-def pair(messages: Iterable[Message], fitting: Fitting, calls_are_stored: bool) -> list[Message]:
+def pair(messages: Iterable[Message], context: TranslationContext, calls_are_stored: bool) -> list[Message]:
     """With `calls_are_stored`, the provider holds earlier turns, so a result may answer a call that is not here."""
-    pairing = _Pairing(fitting, calls_are_stored)
+    pairing = _Pairing(context, calls_are_stored)
     for message in messages:
         pairing.add(message)
     pairing.end_step()
@@ -27,8 +27,8 @@ def pair(messages: Iterable[Message], fitting: Fitting, calls_are_stored: bool) 
 
 
 class _Pairing:
-    def __init__(self, fitting: Fitting, calls_are_stored: bool) -> None:
-        self._fitting = fitting
+    def __init__(self, context: TranslationContext, calls_are_stored: bool) -> None:
+        self._context = context
         self._calls_are_stored = calls_are_stored
         self._used_ids: set[str] = set()
         self._open: dict[str, deque[ToolCall]] = {}  # by the id that their results will quote
@@ -53,7 +53,7 @@ class _Pairing:
         for calls in self._open.values():
             for call in calls:
                 said = f"The call to {call.name} had no result, so the model is told that it was interrupted."
-                self._fitting.notice("history-changed", said, self._step_path)
+                self._context.notice("history-changed", said, self._step_path)
                 self.messages.append(result_message(call, NOT_RUN, failed=True))
         self._open.clear()
         self.messages += self._deferred
@@ -71,7 +71,7 @@ class _Pairing:
             parts = [self._call(part, message) if isinstance(part, ToolCall) else part for part in message.parts]
             message = replace(message, parts=tuple(parts))
         if goes_on:
-            self._fitting.notice("history-changed", "Parallel calls were joined into one message.", message.path)
+            self._context.notice("history-changed", "Parallel calls were joined into one message.", message.path)
             self.messages[-1] = replace(self.messages[-1], parts=self.messages[-1].parts + message.parts)
         else:
             self.messages.append(message)
@@ -79,7 +79,7 @@ class _Pairing:
     def _call(self, call: ToolCall, message: Message) -> ToolCall:
         if not isinstance(call.arguments, dict):
             said = f"The broken arguments of an earlier call to {call.name} went back as {{}}."
-            self._fitting.notice("history-changed", said, message.path)
+            self._context.notice("history-changed", said, message.path)
             call = replace(call, raw_arguments="{}")
         fitted = replace(call, id=self._id_for(call, message))
         self._used_ids.add(fitted.id)
@@ -87,15 +87,15 @@ class _Pairing:
         return fitted
 
     def _id_for(self, call: ToolCall, message: Message) -> str:
-        rules = self._fitting.rules.history
+        rules = self._context.rules.history
         number = len(self._used_ids)
         pattern = r"functions\..+:\d+" if rules.numbered_call_ids else rules.call_ids or ".+"
         accepted = re.fullmatch(pattern, call.id)
         if accepted and call.id not in self._used_ids:
             return call.id
         if call.id and not (accepted and message.origin):
-            said = f"Call ids that {self._fitting.model} would refuse, or that repeat, were replaced."
-            self._fitting.notice("name-changed", said, message.path)
+            said = f"Call ids that {self._context.model} would refuse, or that repeat, were replaced."
+            self._context.notice("name-changed", said, message.path)
         if not rules.numbered_call_ids:
             return f"c{digest(f'{call.id} {number}')}"
         while f"functions.{call.name}:{number}" in self._used_ids:
@@ -107,13 +107,13 @@ class _Pairing:
         if call:
             if self._deferred:
                 said = "A message between a call and its result was moved after the result."
-                self._fitting.notice("history-changed", said, self._deferred[0].path)
+                self._context.notice("history-changed", said, self._deferred[0].path)
             self.messages.append(replace(message, parts=(replace(result, call_id=call.id, name=call.name),)))
         elif self._calls_are_stored or result.call_id in self._other_calls:
             self.messages.append(replace(message, parts=(result,)))
         else:
             said = f"The result for {result.call_id} follows no such call, so it went as a user message."
-            self._fitting.notice("history-changed", said, message.path)
+            self._context.notice("history-changed", said, message.path)
             parts = (Text(f"Result of tool call {result.call_id}:\n"), *result.parts)
             self._deferred.append(Message("user", parts, path=message.path))
 

@@ -12,7 +12,7 @@ from thinkcli.core.jsontext import Json
 from thinkcli.core.model.messages import Cacheable, Message, Part, Text, ToolResult, WireOnly
 from thinkcli.core.model.request import HostedTool, Request, Tool
 from thinkcli.core.model.rules import Target
-from thinkcli.core.request.fitting import Fitting
+from thinkcli.core.request.context import TranslationContext
 
 C = TypeVar("C", bound=Cacheable)
 
@@ -56,31 +56,33 @@ def _owns_wire(target: Target, wire: str) -> bool:
     return target.rules.owns_wire and target.wire == wire
 
 
-def fit(request: Request, fitting: Fitting) -> Request:
-    keeps_cache = fitting.wire == "anthropic" or (
-        fitting.wire == "openai-chat" and (request.wire == fitting.wire or fitting.rules.fields.cache_markers)
+def fit(request: Request, context: TranslationContext) -> Request:
+    keeps_cache = context.wire == "anthropic" or (
+        context.wire == "openai-chat" and (request.wire == context.wire or context.rules.fields.cache_markers)
     )
-    carrier = _Carrier(fitting, keeps_cache)
-    tools = tuple(carrier.tools(request.tools))
-    _report_removed_tools(request, carrier.removed_tools, bool(tools), fitting)
+    converter = _WireConverter(context, keeps_cache)
+    tools = tuple(converter.tools(request.tools))
+    _report_removed_tools(request, converter.removed_tools, bool(tools), context)
     if request.tools and not tools:
         request = replace(request, tool_choice=None, parallel_calls=None)
-    if any(_is_forced(tool, request) for tool in carrier.removed_tools):
+    if any(_is_forced(tool, request) for tool in converter.removed_tools):
         request = replace(request, tool_choice=None)
     return replace(
-        request, messages=tuple(carrier.messages(request.messages)), tools=tools, extra=_extra(request, fitting)
+        request, messages=tuple(converter.messages(request.messages)), tools=tools, extra=_extra(request, context)
     )
 
 
-def _report_removed_tools(request: Request, removed: list[HostedTool], others_left: bool, fitting: Fitting) -> None:
+def _report_removed_tools(
+    request: Request, removed: list[HostedTool], others_left: bool, context: TranslationContext
+) -> None:
     may_call = request.tool_choice is None or request.tool_choice.mode != "none"
     for tool in removed:
         essential = may_call and (tool.essential or not others_left or _is_forced(tool, request))
-        message = f"{fitting.target.provider} does not run the hosted tool {tool.name}"
+        message = f"{context.target.provider} does not run the hosted tool {tool.name}"
         if essential:
-            fitting.notice("essential-removed", f"{message}.", tool.path)
+            context.notice("essential-removed", f"{message}.", tool.path)
         else:
-            fitting.notice("tool-removed", f"{message}; it was left out.", tool.path)
+            context.notice("tool-removed", f"{message}; it was left out.", tool.path)
 
 
 def _is_forced(tool: HostedTool, request: Request) -> bool:
@@ -88,16 +90,16 @@ def _is_forced(tool: HostedTool, request: Request) -> bool:
     return forced is not None and forced in (tool.name, tool.data.get("name"))
 
 
-def _extra(request: Request, fitting: Fitting) -> Json:
+def _extra(request: Request, context: TranslationContext) -> Json:
     extra = dict(request.extra)
-    if request.wire == fitting.wire or not extra:
+    if request.wire == context.wire or not extra:
         return extra
     for name in STORED_STATE:
         if name in extra:
             raise UsageError(f"{name} names state that only a provider on the {request.wire} wire has.", path=name)
 
     shared = {}
-    if (request.wire, fitting.wire) == ("openai-chat", "openai-responses"):
+    if (request.wire, context.wire) == ("openai-chat", "openai-responses"):
         shared = {name: extra.pop(name) for name in _ALSO_ON_RESPONSES if name in extra}
     for path in (
         *_FRAMING,
@@ -108,21 +110,21 @@ def _extra(request: Request, fitting: Fitting) -> Json:
     for name, value in extra.items():
         nested = name in _NESTED_SETTINGS and isinstance(value, dict)
         for path in [f"{name}.{key}" for key in value] if nested else [name]:
-            fitting.removed(path, f"The {fitting.wire} wire has no {path}", paths.get(extra, path))
+            context.removed(path, f"The {context.wire} wire has no {path}", paths.get(extra, path))
     return shared
 
 
-class _Carrier:
-    def __init__(self, fitting: Fitting, keeps_cache: bool) -> None:
-        self._fitting = fitting
-        self._wire = fitting.wire
+class _WireConverter:
+    def __init__(self, context: TranslationContext, keeps_cache: bool) -> None:
+        self._context = context
+        self._wire = context.wire
         self._keeps_cache = keeps_cache
         self.removed_tools: list[HostedTool] = []
 
     def tools(self, tools: Iterable[Tool | HostedTool]) -> Iterator[Tool | HostedTool]:
         for tool in tools:
             if isinstance(tool, Tool):
-                self._report_riders(tool, tool.path)
+                self._report_extra_fields(tool, tool.path)
                 yield self._cached(tool, tool.path)
             elif self._runs(tool):
                 yield tool
@@ -133,14 +135,14 @@ class _Carrier:
 
     def _runs(self, tool: HostedTool) -> bool:
         if tool.name == "tool_search":  # what it finds comes back as a directive
-            return _owns_wire(self._fitting.target, tool.wire)
-        hosted = self._fitting.rules.tools.hosted
+            return _owns_wire(self._context.target, tool.wire)
+        hosted = self._context.rules.tools.hosted
         return tool.wire == self._wire and any(fnmatchcase(tool.name, pattern) for pattern in hosted)
 
     def messages(self, messages: Iterable[Message]) -> Iterator[Message]:
         for message in messages:
             if message.opaque:
-                self._report_riders(message, message.path)
+                self._report_extra_fields(message, message.path)
             if not any(map(_may_need_carrying, message.parts)):
                 yield message
                 continue
@@ -156,12 +158,12 @@ class _Carrier:
             if isinstance(part, ToolResult):
                 part = replace(part, parts=tuple(self._parts(part.parts, message)))
             elif message.role != "assistant":
-                self._report_riders(part, message.path)
+                self._report_extra_fields(part, message.path)
             yield self._cached(part, message.path)
 
     def _takes(self, part: WireOnly, message: Message) -> bool:
         if part.kind == "directive":
-            return _owns_wire(self._fitting.target, part.wire)
+            return _owns_wire(self._context.target, part.wire)
         # Chat Completions reports media and hosted tools' work, and has no way to be given them back.
         return part.wire == self._wire and not (part.wire == "openai-chat" and message.origin)
 
@@ -175,21 +177,21 @@ class _Carrier:
         elif part.kind != "directive":  # the request's resolved settings stand in for a directive
             if message.role == "assistant":
                 said = f"An earlier {part.name} cannot be sent on the {self._wire} wire; it was left out."
-                self._fitting.notice("history-changed", said, message.path)
+                self._context.notice("history-changed", said, message.path)
             else:
-                self._fitting.notice("essential-removed", f"The {self._wire} wire has no {part.name}.", message.path)
+                self._context.notice("essential-removed", f"The {self._wire} wire has no {part.name}.", message.path)
 
     def _cached(self, part: C, path: str) -> C:
         if part.cache is None or self._keeps_cache:
             return part
-        self._fitting.notice("field-removed", f"{self._fitting.model} takes no cache markers; they were removed.", path)
+        self._context.notice("field-removed", f"{self._context.model} takes no cache markers; they were removed.", path)
         return replace(part, cache=None)
 
-    def _report_riders(self, holder: Cacheable | Message, path: str) -> None:
+    def _report_extra_fields(self, holder: Cacheable | Message, path: str) -> None:
         if holder.opaque and holder.opaque.wire != self._wire:
             for name in holder.opaque.data.keys() - {"fileData"}:  # Gemini's form of a part's URL
                 message = f"The {self._wire} wire has no {name} there; it was removed."
-                self._fitting.notice("field-removed", message, f"{path}.{name}")
+                self._context.notice("field-removed", message, f"{path}.{name}")
 
 
 def _may_need_carrying(part: Part) -> bool:

@@ -10,7 +10,7 @@ from thinkcli.core import jsontext, wires
 from thinkcli.core.model.messages import INLINE, Message, Origin, Part, Reasoning, Text, ToolCall, WireOnly, only
 from thinkcli.core.model.request import Request
 from thinkcli.core.model.rules import Target
-from thinkcli.core.request.fitting import Fitting
+from thinkcli.core.request.context import TranslationContext
 from thinkcli.core.wires.common.writing import split_system
 
 _CHAT = "openai-chat"
@@ -34,19 +34,21 @@ def digest(value: object) -> str:
     return f"{crc32(jsontext.dumps(value).encode()):08x}"
 
 
-def fit(messages: Iterable[Message], request: Request, reader: Origin, thinks: bool, fitting: Fitting) -> list[Message]:
+def fit(
+    messages: Iterable[Message], request: Request, reader: Origin, thinks: bool, context: TranslationContext
+) -> list[Message]:
     """`reader` is the model that is about to read the messages."""
     fitted = []
     for message in messages:
         if message.role == "assistant":
             if message.origin is None:
-                message = _with_tags_read(message, fitting)
-                _check_given_reasoning(message, request, fitting)
+                message = _with_tags_read(message, context)
+                _check_given_reasoning(message, request, context)
             elif not _same_reader(message.origin, reader):
-                message = _unsigned(message, fitting)
+                message = _unsigned(message, context)
         fitted.append(message)
-    if thinks and fitting.rules.history.required:
-        _check_nothing_is_missing(fitted, request, fitting)
+    if thinks and context.rules.history.required:
+        _check_nothing_is_missing(fitted, request, context)
     return fitted
 
 
@@ -58,12 +60,12 @@ def _same_reader(maker: Origin, reader: Origin) -> bool:
     return maker == reader or maker == replace(reader, prefix="")
 
 
-def _unsigned(message: Message, fitting: Fitting) -> Message:
+def _unsigned(message: Message, context: TranslationContext) -> Message:
     parts: list[Part] = []
     for part in message.parts:
         if part.opaque or isinstance(part, WireOnly):
             said = "Signatures made by another model, or under another prompt or tools, were left out."
-            fitting.notice("history-changed", said, message.path)
+            context.notice("history-changed", said, message.path)
         if isinstance(part, Reasoning):
             parts.append(Reasoning(part.text))
         elif not isinstance(part, WireOnly):
@@ -71,41 +73,41 @@ def _unsigned(message: Message, fitting: Fitting) -> Message:
     return replace(message, parts=tuple(parts))
 
 
-def _with_tags_read(message: Message, fitting: Fitting) -> Message:
+def _with_tags_read(message: Message, context: TranslationContext) -> Message:
     """Move a `<think>` block out of the text, where the provider takes reasoning in a place of its own."""
     first = message.parts[0] if message.parts else None
     if not isinstance(first, Text) or "</think>" not in first.text:
         return message
     found = re.match(r"\s*<think>(.*?)</think>\s*", first.text, re.DOTALL)
-    rules = fitting.rules.history
+    rules = context.rules.history
     if not found or {"inline", "tags"} & set(rules.send):
         return message
     thought = Reasoning(found[1].strip(), INLINE)
-    if not wires.request_writer(fitting.wire).takes_reasoning(thought, rules):
+    if not wires.request_writer(context.wire).takes_reasoning(thought, rules):
         return message
-    said = f"{message.path} has its reasoning inline, in <think> tags; {fitting.model} reads it from {_place(fitting)}."
-    fitting.notice("reasoning-respelled", said, f"{message.path}.content")
+    said = f"{message.path} has its reasoning inline, in <think> tags; {context.model} reads it from {_place(context)}."
+    context.notice("reasoning-respelled", said, f"{message.path}.content")
     return replace(message, parts=(thought, replace(first, text=first.text[found.end() :]), *message.parts[1:]))
 
 
-def _check_given_reasoning(message: Message, request: Request, fitting: Fitting) -> None:
-    rules = fitting.rules.history
+def _check_given_reasoning(message: Message, request: Request, context: TranslationContext) -> None:
+    rules = context.rules.history
     for part in only(Reasoning, message.parts):
         in_field = request.wire == _CHAT and part.source in _CHAT_FIELDS
         path = f"{message.path}.{part.source}" if in_field else message.path
         if not (part.text or part.opaque):
             continue
-        if not wires.request_writer(fitting.wire).takes_reasoning(part, rules):
-            said = f"{fitting.model} takes no earlier reasoning of this kind; it was left out."
-            fitting.notice("reasoning-dropped", said, path)
-        elif part.opaque and part.opaque.wire != fitting.wire and _is_signed(part):
+        if not wires.request_writer(context.wire).takes_reasoning(part, rules):
+            said = f"{context.model} takes no earlier reasoning of this kind; it was left out."
+            context.notice("reasoning-dropped", said, path)
+        elif part.opaque and part.opaque.wire != context.wire and _is_signed(part):
             said = f"A signature from the {part.opaque.wire} wire cannot be sent here; only the reasoning's text is."
-            fitting.notice("reasoning-dropped", said, path)
-        elif in_field and part.text and fitting.wire == _CHAT and not {part.source, "as-received"} & set(rules.send):
+            context.notice("reasoning-dropped", said, path)
+        elif in_field and part.text and context.wire == _CHAT and not {part.source, "as-received"} & set(rules.send):
             said = (
-                f"{message.path} has its reasoning in {part.source}; {fitting.model} reads it from {_place(fitting)}."
+                f"{message.path} has its reasoning in {part.source}; {context.model} reads it from {_place(context)}."
             )
-            fitting.notice("reasoning-respelled", said, path)
+            context.notice("reasoning-respelled", said, path)
 
 
 def _is_signed(part: Reasoning) -> bool:
@@ -113,20 +115,20 @@ def _is_signed(part: Reasoning) -> bool:
     return any(data.get(key) for key in ("signature", "data", "encrypted_content", "thoughtSignature"))
 
 
-def _check_nothing_is_missing(messages: list[Message], request: Request, fitting: Fitting) -> None:
+def _check_nothing_is_missing(messages: list[Message], request: Request, context: TranslationContext) -> None:
     """Providers that pad look at every earlier turn; the others only at the first step of this turn's tool loop."""
-    pads = fitting.rules.history.pad
+    pads = context.rules.history.pad
     turn_start = max((at for at, message in enumerate(messages) if message.role == "user"), default=0)
     replies = [message for message in messages[0 if pads else turn_start :] if message.role == "assistant"]
     for message in replies if pads else replies[:1]:
         if message.origin or _has_reasoning(message) or not (message.calls or (pads and request.tools)):
             continue
-        place = _place(fitting)
+        place = _place(context)
         has = "has tool calls but no" if message.calls else "has no"
         instead = "An empty one was sent." if pads else "It may answer 400, or forget its plan."
         demand = "answers 400 without it" if pads else "wants it back"
-        said = f"{message.path} {has} {place}; {fitting.target.provider} {demand}. {instead}"
-        fitting.notice("reasoning-missing", said, f"{message.path}.{place}" if place in _CHAT_FIELDS else message.path)
+        said = f"{message.path} {has} {place}; {context.target.provider} {demand}. {instead}"
+        context.notice("reasoning-missing", said, f"{message.path}.{place}" if place in _CHAT_FIELDS else message.path)
 
 
 def _has_reasoning(message: Message) -> bool:
@@ -136,8 +138,8 @@ def _has_reasoning(message: Message) -> bool:
     return signed_call or bool(only(Reasoning, message.parts)) or "</think>" in message.text
 
 
-def _place(fitting: Fitting) -> str:
+def _place(context: TranslationContext) -> str:
     """Where this provider reads earlier reasoning."""
-    if fitting.wire == _CHAT:
-        return next(iter(fitting.rules.history.send), "reasoning")
-    return {"anthropic": "thinking block", "gemini": "thoughtSignature"}.get(fitting.wire, "reasoning item")
+    if context.wire == _CHAT:
+        return next(iter(context.rules.history.send), "reasoning")
+    return {"anthropic": "thinking block", "gemini": "thoughtSignature"}.get(context.wire, "reasoning item")

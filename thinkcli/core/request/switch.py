@@ -12,7 +12,7 @@ _ROOM_TO_ANSWER = 8192
 _SMALLEST_USEFUL_BUDGET = 128
 
 
-class Spelling:
+class ThinkingFields:
     def __init__(self, intent: Intent, target: Target, limit: int | None = None) -> None:
         """`limit` is the user's own token limit."""
         rules = self._rules = target.rules

@@ -9,22 +9,22 @@ from thinkcli.core.model.messages import Message, ToolCall
 from thinkcli.core.model.request import HostedTool, Request, Tool
 from thinkcli.core.reply.options import OfferedTool
 from thinkcli.core.request import schemas
-from thinkcli.core.request.fitting import Fitting
+from thinkcli.core.request.context import TranslationContext
 
 _LONGEST_NAME = 64
 _NO_NAME = "unnamed_tool"
 
 
-def fit(request: Request, fitting: Fitting) -> tuple[Request, dict[str, OfferedTool]]:
+def fit(request: Request, context: TranslationContext) -> tuple[Request, dict[str, OfferedTool]]:
     """The request, and the tools that it offers, by the names that are sent."""
-    names = _Names(request, fitting)
+    names = _Names(request, context)
     offered = {}
     tools: list[Tool | HostedTool] = []
     for tool in request.tools:
         if isinstance(tool, Tool):
             name = names.of(tool.name, tool.path)
             offered[name] = OfferedTool(tool.name, _schema_for_types(tool))
-            tool = replace(_with_schema_reduced(tool, fitting), name=name)
+            tool = replace(_with_schema_reduced(tool, context), name=name)
         tools.append(tool)
 
     choice = request.tool_choice
@@ -44,27 +44,27 @@ def _schema_for_types(tool: Tool) -> dict[str, object]:
     return schema
 
 
-def _with_schema_reduced(tool: Tool, fitting: Fitting) -> Tool:
-    steps = fitting.rules.tools.schema
-    if tool.parameters is None and fitting.wire != "openai-chat":
+def _with_schema_reduced(tool: Tool, context: TranslationContext) -> Tool:
+    steps = context.rules.tools.schema
+    if tool.parameters is None and context.wire != "openai-chat":
         return tool  # the other wires' writers give every tool a schema
     if tool.strict:
-        steps += fitting.rules.output.schema  # it is enforced as an answer's schema is
+        steps += context.rules.output.schema  # it is enforced as an answer's schema is
     try:
         schema, reasons = schemas.reduce(tool.parameters or {}, steps)
     except schemas.IrreducibleError as error:
-        fitting.notice("field-removed", f"{tool.name} cannot be strict for {fitting.model}: {error}.", tool.path)
-        return _with_schema_reduced(replace(tool, strict=None), fitting)
+        context.notice("field-removed", f"{tool.name} cannot be strict for {context.model}: {error}.", tool.path)
+        return _with_schema_reduced(replace(tool, strict=None), context)
     if not reasons:
         return tool
-    fitting.notice("schema-reduced", f"{fitting.model} {reasons}, so the schema of {tool.name} was changed.", tool.path)
+    context.notice("schema-reduced", f"{context.model} {reasons}, so the schema of {tool.name} was changed.", tool.path)
     return replace(tool, parameters=schema)
 
 
 class _Names:
-    def __init__(self, request: Request, fitting: Fitting) -> None:
-        self._fitting = fitting
-        self._pattern = fitting.rules.tools.names
+    def __init__(self, request: Request, context: TranslationContext) -> None:
+        self._context = context
+        self._pattern = context.rules.tools.names
         self._taken = {tool.name for tool in request.functions}
         self._fitted: dict[str, str] = {}
 
@@ -84,7 +84,7 @@ class _Names:
 
     def _fit(self, name: str, path: str) -> str:
         if not name:
-            self._fitting.notice("name-changed", f"An earlier call has no name, so it went as {_NO_NAME}.", path)
+            self._context.notice("name-changed", f"An earlier call has no name, so it went as {_NO_NAME}.", path)
             return _NO_NAME
         if not self._pattern or re.fullmatch(self._pattern, name):
             return name
@@ -94,7 +94,7 @@ class _Names:
         if len(fitted) > _LONGEST_NAME or fitted in self._taken:
             fitted = f"{fitted[: _LONGEST_NAME - 9]}_{crc32(name.encode(errors='replace')):08x}"
         self._taken.add(fitted)
-        self._fitting.notice(
-            "name-changed", f"{self._fitting.model} refuses the name {name}; it went as {fitted}.", path
+        self._context.notice(
+            "name-changed", f"{self._context.model} refuses the name {name}; it went as {fitted}.", path
         )
         return fitted

@@ -20,9 +20,9 @@ from thinkcli.core.model.rules import Target
 from thinkcli.core.reply import markers
 from thinkcli.core.reply.options import OfferedTool, SplitOptions
 from thinkcli.core.request import demands, fields, history, output, portability, read, send_back, tools
+from thinkcli.core.request.context import TranslationContext
 from thinkcli.core.request.demands import Demands
-from thinkcli.core.request.fitting import Fitting
-from thinkcli.core.request.switch import Spelling
+from thinkcli.core.request.switch import ThinkingFields
 from thinkcli.core.secrets import MASK, Redactor
 
 _STOP_PATHS = ("stop", "stop_sequences", "generationConfig.stopSequences")
@@ -32,7 +32,7 @@ _LIMIT_PATHS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "gen
 class Translation(Struct, frozen=True):
     url: str
     body: Json
-    findings: list[Notice]
+    all_notices: list[Notice]
     """Every notice, also those that only say how something was respelled."""
     target: Target
     origin: Origin
@@ -45,7 +45,7 @@ class Translation(Struct, frozen=True):
 
     @property
     def notices(self) -> list[Notice]:
-        return [notice for notice in self.findings if not notice.routine]
+        return [notice for notice in self.all_notices if not notice.routine]
 
     def headers(self, key: str | None) -> dict[str, str]:
         return {"content-type": "application/json"} | request_headers(self.target, key)
@@ -66,30 +66,30 @@ def translate(request: Request, target: Target, extra: Json | None = None) -> Tr
     given = request
     request = wanted = portability.with_directives_applied(request, target)
     _check_sendable(request, target)
-    spelling = Spelling(request.intent, target, request.sampling.max_tokens)
+    thinking = ThinkingFields(request.intent, target, request.sampling.max_tokens)
     rules = target.rules
-    drops_reasoning = spelling.stopped and rules.history.drop_when_off
+    drops_reasoning = thinking.stopped and rules.history.drop_when_off
     if drops_reasoning:
         rules = replace(rules, history=replace(rules.history, send=(), unsigned=False))
-    fitting = Fitting(replace(target, rules=rules))
-    _report_switch(request, spelling, fitting)
+    context = TranslationContext(replace(target, rules=rules))
+    _report_switch(request, thinking, context)
 
     origin = send_back.origin_of(target, request)
-    request = portability.fit(_with_paths(request), fitting)
-    request = fields.fit(request, spelling, fitting)
-    request = demands.ask_for_forced_tool(wanted, request, fitting)
-    request, offered = tools.fit(request, fitting)
-    request = output.fit(request, wanted.output, fitting)
+    request = portability.fit(_with_paths(request), context)
+    request = fields.fit(request, thinking, context)
+    request = demands.ask_for_forced_tool(wanted, request, context)
+    request, offered = tools.fit(request, context)
+    request = output.fit(request, wanted.output, context)
     unenforced = demands.unenforced(wanted, request)
-    request = history.fit(request, origin, spelling.thinks, fitting)
+    request = history.fit(request, origin, thinking.thinks, context)
     if drops_reasoning:  # a block or an item that the provider itself made would still go back
         request = replace(request, messages=tuple(map(send_back.without_reasoning, request.messages)))
 
     stream = bool(extra.get("stream", request.stream is not False))
-    body = _body(replace(request, model=target.model, stream=stream), spelling, extra, fitting)
-    split = split_options(wanted, body, target, offered, spelling.stopped)
+    body = _body(replace(request, model=target.model, stream=stream), thinking, extra, context)
+    split = split_options(wanted, body, target, offered, thinking.stopped)
     split = replace(split, json_answer=wanted.output is not None, cut_at=unenforced.stop)
-    return Translation(url_of(target, stream), body, fitting.notices, target, origin, split, given, extra, unenforced)
+    return Translation(url_of(target, stream), body, context.notices, target, origin, split, given, extra, unenforced)
 
 
 def as_it_is(body: Json, request: Request, target: Target) -> Translation:
@@ -164,43 +164,43 @@ def _with_paths(request: Request) -> Request:
     return replace(request, messages=tuple(messages), tools=tuple(offered))
 
 
-def _body(request: Request, spelling: Spelling, extra: Json, fitting: Fitting) -> Json:
-    rules = fitting.rules
-    written = paths.merge(wires.request_writer(fitting.wire).write_request(request, rules), request.extra)
-    usual = paths.merge(spelling.visible, rules.fields.set)
+def _body(request: Request, thinking: ThinkingFields, extra: Json, context: TranslationContext) -> Json:
+    rules = context.rules
+    written = paths.merge(wires.request_writer(context.wire).write_request(request, rules), request.extra)
+    usual = paths.merge(thinking.visible, rules.fields.set)
     if request.stream and request.tools:
         usual = paths.merge(usual, rules.fields.with_tools)
     kept = [
         paths.nest(path, value)
         for path, value in request.switch.items()
-        if request.wire == fitting.wire and any(fnmatchcase(path, pattern) for pattern in rules.thinking.keeps)
+        if request.wire == context.wire and any(fnmatchcase(path, pattern) for pattern in rules.thinking.keeps)
     ]
     # The request's own value beats the provider's usual one; the switch and `extra` beat both.
     asked = {key: written[key] for key in usual if key in written}
-    body = paths.merge(written, usual, asked, *kept, spelling.fields, extra)
+    body = paths.merge(written, usual, asked, *kept, thinking.fields, extra)
     if jsontext.as_object(body.get("thinking")).keys() == {"display"}:
         del body["thinking"]  # it is refused without a type
     return body
 
 
-def _report_switch(request: Request, spelling: Spelling, fitting: Fitting) -> None:
-    target = fitting.target
+def _report_switch(request: Request, thinking: ThinkingFields, context: TranslationContext) -> None:
+    target = context.target
     if target.rules.retired:
-        fitting.notice("unknown-model", f"{target.model} is retired. {target.rules.retired}", "model")
+        context.notice("unknown-model", f"{target.model} is retired. {target.rules.retired}", "model")
     elif not target.known_model:
         message = f"{target.model} is not in the catalog; using {target.provider}'s usual rules."
-        fitting.notice("unknown-model", message, "model")
+        context.notice("unknown-model", message, "model")
     elif request.intent.mode != "auto" and target.rules.standing == "unconfirmed":
-        fitting.notice("unconfirmed-rule", f"How {target} spells its thinking switch is unconfirmed.", "model")
+        context.notice("unconfirmed-rule", f"How {target} spells its thinking switch is unconfirmed.", "model")
 
-    for notice in (*request.notices, *spelling.notices):
-        fitting.notice(notice.code, notice.message, notice.path or _switch_path(request, notice.code))
-    if request.wire == target.wire and not spelling.notices:
+    for notice in (*request.notices, *thinking.notices):
+        context.notice(notice.code, notice.message, notice.path or _switch_path(request, notice.code))
+    if request.wire == target.wire and not thinking.notices:
         for path, value in request.switch.items():
             if not _reads(target, path, value):
-                own = jsontext.dumps(spelling.fields) if spelling.fields else "no switch"
+                own = jsontext.dumps(thinking.fields) if thinking.fields else "no switch"
                 message = f"{target.model} does not read {path}: {jsontext.dumps(value)}; it takes {own}."
-                fitting.notice("switch-respelled", message, path)
+                context.notice("switch-respelled", message, path)
 
 
 def _switch_path(request: Request, code: str) -> str:

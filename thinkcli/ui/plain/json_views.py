@@ -9,8 +9,8 @@ from thinkcli.core.model.messages import ToolResult
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.usage import total_usage
-from thinkcli.ui.plain.asides import ending
 from thinkcli.ui.plain.output import warn
+from thinkcli.ui.plain.status_lines import ending
 from thinkcli.ui.plain.view import View
 
 

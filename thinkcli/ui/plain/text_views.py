@@ -5,9 +5,9 @@ import sys
 from thinkcli.core.model.choices import Display
 from thinkcli.core.model.events import AnswerDelta, Event, Finish, ReasoningDelta, Retraction
 from thinkcli.core.model.reply import Reply
-from thinkcli.ui.plain.asides import asides
 from thinkcli.ui.plain.main_code import main_code
 from thinkcli.ui.plain.output import inert, is_capable, styled, warn
+from thinkcli.ui.plain.status_lines import status_lines
 from thinkcli.ui.plain.view import View
 
 
@@ -48,7 +48,7 @@ class PlainView(View):
             if self._held:
                 self._held.clear()
             self.pause()
-        for line in asides(event, whole_calls=self._held is None or not sys.stderr.isatty()):
+        for line in status_lines(event, whole_calls=self._held is None or not sys.stderr.isatty()):
             self._end_thought()
             if self._shared_screen:
                 self.pause()

@@ -58,7 +58,7 @@ class View:
 
     def type_in(self, question: str, arguments: object = None) -> str | None:
         """Asks on the terminal itself, so that piped input can never answer."""
-        from thinkcli.ui.plain.asides import fits_on_a_line, laid_out
+        from thinkcli.ui.plain.status_lines import fits_on_a_line, laid_out
         from thinkcli.ui.terminal import keyboard
 
         if not sys.stderr.isatty():

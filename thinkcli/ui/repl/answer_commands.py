@@ -64,10 +64,10 @@ def reasoning(chat: Chat, argument: str) -> None:
 
 
 def request(chat: Chat, argument: str) -> None:
-    turn = chat.conversation.last_turn
-    if not turn:
+    step = chat.conversation.last_step
+    if not step:
         raise UsageError("Nothing has been sent yet.")
-    say(jsontext.dumps(turn.shown_request(), indent=2))
+    say(jsontext.dumps(step.shown_request(), indent=2))
 
 
 def usage(chat: Chat, argument: str) -> None:

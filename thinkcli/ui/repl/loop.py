@@ -104,11 +104,11 @@ class Repl:
                     self._say_what_helps()
 
     def _in_view(self, act: Act) -> None:
-        earlier_turn = self._chat.conversation.last_turn
+        earlier_step = self._chat.conversation.last_step
         try:
             self._run_in_view(act)
         finally:
-            if self._chat.conversation.last_turn is not earlier_turn:
+            if self._chat.conversation.last_step is not earlier_step:
                 self._say_what_helps()
 
     def _run_in_view(self, act: Act) -> None:
@@ -133,12 +133,12 @@ class Repl:
             self._stopped_by_esc = typeahead.stopped
 
     def _say_what_helps(self) -> None:
-        turn = self._chat.conversation.last_turn
-        if not (turn and turn.reply):
+        step = self._chat.conversation.last_step
+        if not (step and step.reply):
             return
-        if turn.reply.found("context-too-long"):
+        if step.reply.found("context-too-long"):
             remark("/compact summarises the older turns, and /retry then sends this again. /undo takes it back.")
-        elif turn.reply.finish in ("error", "truncated", "cancelled"):
+        elif step.reply.finish in ("error", "truncated", "cancelled"):
             remark("/retry sends your message again.")
 
     def _say_how_to_resume(self) -> None:

@@ -12,9 +12,9 @@ from rich.text import Text
 from thinkcli.diagnose import compare
 from thinkcli.diagnose.compare import Figure, Run
 from thinkcli.ui.markdown.spans import Row
-from thinkcli.ui.plain.asides import ending
 from thinkcli.ui.plain.facts import money
 from thinkcli.ui.plain.output import inert, is_capable, say, terminal_width, warn
+from thinkcli.ui.plain.status_lines import ending
 from thinkcli.ui.terminal.renderer import spinner
 from thinkcli.ui.terminal.screen import Screen
 from thinkcli.ui.terminal.transcript import show_reply

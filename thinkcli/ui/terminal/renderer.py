@@ -18,9 +18,9 @@ from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Reply
 from thinkcli.ui.markdown.spans import Row
 from thinkcli.ui.markdown.stream import MarkdownStream
-from thinkcli.ui.plain.asides import asides
 from thinkcli.ui.plain.facts import usage_facts
 from thinkcli.ui.plain.output import inert
+from thinkcli.ui.plain.status_lines import status_lines
 from thinkcli.ui.terminal.panel import Thought, panel
 from thinkcli.ui.terminal.screen import Screen
 
@@ -29,7 +29,7 @@ _ANSWER_ROWS_BESIDE_PANEL = 5
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 
-class TurnRenderer:
+class ReplyRenderer:
     def __init__(self, screen: Screen, display: Display, timed: bool) -> None:
         self._screen = screen
         self._display = display
@@ -148,7 +148,7 @@ class TurnRenderer:
             self._started = self._folded_thought = self._true_tokens = None
 
     def _aside(self, event: Event) -> None:
-        for line in asides(event):
+        for line in status_lines(event):
             self._finished += self._screen.wrapped(*line)
 
     def _facts(self, reply: Reply, now: float) -> list[str]:

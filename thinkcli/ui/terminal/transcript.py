@@ -8,7 +8,7 @@ from thinkcli.core.model.messages import Message
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.usage import Usage
 from thinkcli.ui.plain.output import say
-from thinkcli.ui.terminal.renderer import TurnRenderer
+from thinkcli.ui.terminal.renderer import ReplyRenderer
 from thinkcli.ui.terminal.screen import Screen
 
 
@@ -29,7 +29,7 @@ def show_transcript(messages: Iterable[Message], display: Display) -> None:
 def show_reply(reply: Reply, display: Display, model: str | None = None) -> None:
     """With a `model`, the footer too."""
     screen = Screen()
-    renderer = TurnRenderer(screen, display, timed=False)
+    renderer = ReplyRenderer(screen, display, timed=False)
     if model:
         renderer.take(Started(model), 0)
     for event in events_of(reply):

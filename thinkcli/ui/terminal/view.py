@@ -12,7 +12,7 @@ from thinkcli.ui.markdown.spans import Row
 from thinkcli.ui.markdown.wrap import wrap_plain
 from thinkcli.ui.plain.view import View
 from thinkcli.ui.terminal import keyboard
-from thinkcli.ui.terminal.renderer import TurnRenderer
+from thinkcli.ui.terminal.renderer import ReplyRenderer
 from thinkcli.ui.terminal.screen import Screen
 
 _FRAME = 0.05  # seconds
@@ -28,7 +28,7 @@ class TerminalView(View):
 
     def __init__(self, display: Display, timed: bool) -> None:
         self._screen = Screen()
-        self._renderer = TurnRenderer(self._screen, display, timed)
+        self._renderer = ReplyRenderer(self._screen, display, timed)
         self._starts_unfolded = self._renderer.unfolded
         self._inbox: deque[tuple[Event, float]] = deque()
         self._stop = Flag()

@@ -67,7 +67,7 @@ def _tool(tool: Tool | HostedTool) -> Json:
         "input_schema": writing.parameters_of(tool),
         "strict": tool.strict,
     }
-    return writing.with_riders(without_none(written), tool, WIRE)
+    return writing.with_extra_fields(without_none(written), tool, WIRE)
 
 
 def _tool_choice(request: Request) -> Json:
@@ -86,16 +86,16 @@ def _blocks(parts: Iterable[Part], rules: HistoryRules) -> Iterator[Json]:
     for part in parts:
         if isinstance(part, Reasoning):
             if takes_reasoning(part, rules):
-                yield writing.with_riders(write_thinking(part), part, WIRE)
+                yield writing.with_extra_fields(write_thinking(part), part, WIRE)
         elif isinstance(part, ToolCall):
             call = {"type": "tool_use", "id": part.id, "name": part.name, "input": part.arguments}
-            yield writing.with_riders(call, part, WIRE)
+            yield writing.with_extra_fields(call, part, WIRE)
         elif isinstance(part, ToolResult):
             content = _text_or_blocks(list(_blocks(part.parts, rules)))
             result: Json = {"type": "tool_result", "tool_use_id": part.call_id, "content": content}
             if part.failed:
                 result["is_error"] = True
-            yield writing.with_riders(result, part, WIRE)
+            yield writing.with_extra_fields(result, part, WIRE)
         elif not isinstance(part, Text) or part.text.strip():  # a blank text block is refused
             yield _content(part)
 
@@ -110,7 +110,7 @@ def _content(part: Content) -> Json:
         written = {"type": "image", "source": _source(part)}
     else:
         written = without_none({"type": "document", "source": _source(part), "title": part.name})
-    return writing.with_riders(written, part, WIRE)
+    return writing.with_extra_fields(written, part, WIRE)
 
 
 def _source(file: Image | Document) -> Json:

@@ -113,7 +113,7 @@ def _messages(message: Message, rules: HistoryRules) -> Iterator[Json]:
     if message.role == "assistant":
         written |= _send_back(only(Reasoning, message.parts), message.text, rules)
         if message.calls:
-            written["tool_calls"] = [writing.with_riders(write_call(call), call, WIRE) for call in message.calls]
+            written["tool_calls"] = [writing.with_extra_fields(write_call(call), call, WIRE) for call in message.calls]
     yield written | message.data_for(WIRE)
 
 
@@ -135,7 +135,7 @@ def _part(part: Content) -> Json:
         written = {"type": "file", "file": {"filename": part.name or "document.pdf", "file_data": part.url}}
     else:
         return part.data
-    return writing.with_riders(written, part, WIRE)
+    return writing.with_extra_fields(written, part, WIRE)
 
 
 def _send_back(blocks: list[Reasoning], answer: str, rules: HistoryRules) -> Json:

@@ -21,7 +21,7 @@ def parameters_of(tool: Tool) -> Json:
     return {"type": "object", "properties": {}} if tool.parameters is None else tool.parameters
 
 
-def with_riders(written: Json, part: Cacheable, wire: str) -> Json:
+def with_extra_fields(written: Json, part: Cacheable, wire: str) -> Json:
     """Add the part's cache marker, and its opaque data if that is this wire's."""
     if part.cache is not None:
         written["cache_control"] = part.cache

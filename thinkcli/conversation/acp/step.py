@@ -9,8 +9,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from thinkcli.client.step import Step
 from thinkcli.client.stopwatch import Stopwatch
-from thinkcli.client.turn import Turn
 from thinkcli.conversation.acp.process import GRACE, Permission, Process
 from thinkcli.conversation.tools import User, refusal
 from thinkcli.core import jsontext, paths
@@ -25,7 +25,7 @@ from thinkcli.core.splitter import Splitter
 _CANCELLED = {"outcome": {"outcome": "cancelled"}}
 
 
-class AgentTurn(Turn):
+class AgentStep(Step):
     def __init__(
         self,
         process: Process,

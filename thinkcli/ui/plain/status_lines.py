@@ -16,41 +16,41 @@ _SHORT_VALUE = 40
 _CURES_WORTH_SAYING = ("length-in-reasoning", "reasoning-loop", "prompt-cut")
 
 
-class Aside(NamedTuple):
+class StatusLine(NamedTuple):
     text: str
     style: str
 
 
-def asides(event: Event, whole_calls: bool = False) -> Iterator[Aside]:
+def status_lines(event: Event, whole_calls: bool = False) -> Iterator[StatusLine]:
     """Unless `whole_calls` is set, a call's long arguments are left for its approval to show."""
     if isinstance(event, Notice) and not event.routine and event.level != "refusal":
         cure = f" {event.cure}" if event.code in _CURES_WORTH_SAYING else ""
         separator = "" if event.message.endswith("\n") else " "
-        yield Aside(f"notice: {event.message}{cure}{separator}[{event.code}]", "yellow")
+        yield StatusLine(f"notice: {event.message}{cure}{separator}[{event.code}]", "yellow")
     elif isinstance(event, ToolCall):
-        yield Aside(
+        yield StatusLine(
             f"→ {event.name} {event.raw_arguments if whole_calls else _brief_arguments(event)}".rstrip(), "bold"
         )
     elif isinstance(event, ToolResult):
         text = " ".join(event.text[: _RESULT_EXCERPT * 2].split())
         ellipsis = "…" if len(text) > _RESULT_EXCERPT else ""
-        yield Aside(f"← {text[:_RESULT_EXCERPT]}{ellipsis}".rstrip(), "red" if event.failed else "dim")
+        yield StatusLine(f"← {text[:_RESULT_EXCERPT]}{ellipsis}".rstrip(), "red" if event.failed else "dim")
     elif isinstance(event, Commentary):
-        yield Aside(event.text.strip(), "dim")
+        yield StatusLine(event.text.strip(), "dim")
     elif isinstance(event, Finish):
         yield from _other_output(event.reply)
         yield from ending(event.reply)
 
 
-def ending(reply: Reply) -> Iterator[Aside]:
+def ending(reply: Reply) -> Iterator[StatusLine]:
     if reply.failure:
         lead = "Access refused; check the key. " if reply.failure.cause == "key" else ""
-        yield Aside(f"error: {lead}{reply.failure.message}", "red")
+        yield StatusLine(f"error: {lead}{reply.failure.message}", "red")
     elif reply.finish == "cancelled":
-        yield Aside("Stopped.", "yellow")
-    for notice in reply.findings:
+        yield StatusLine("Stopped.", "yellow")
+    for notice in reply.all_notices:
         if notice.level == "refusal":
-            yield Aside(f"{notice.message} {notice.cure} [{notice.code}]", "yellow")
+            yield StatusLine(f"{notice.message} {notice.cure} [{notice.code}]", "yellow")
 
 
 def fits_on_a_line(arguments: object) -> bool:
@@ -82,12 +82,12 @@ def _brief_arguments(call: ToolCall) -> str:
     return f"({', '.join(shown)})"
 
 
-def _other_output(reply: Reply) -> Iterator[Aside]:
+def _other_output(reply: Reply) -> Iterator[StatusLine]:
     if reply.citations:
         sources = [" ".join(filter(None, (citation.title, citation.url))) for citation in reply.citations]
         lines = [f"[{number}] {' '.join(source.split())}" for number, source in enumerate(sources, 1)]
-        yield Aside("\n".join(["Sources:", *lines]), "dim")
+        yield StatusLine("\n".join(["Sources:", *lines]), "dim")
     names = Counter("image" if isinstance(part, Image) else part.name for part in (*reply.media, *reply.hosted_tools))
     if names:
         held = ", ".join(name if times == 1 else f"{name} ×{times}" for name, times in names.items())
-        yield Aside(f"The reply also held: {held}. --json and `sessions export --json` give it whole.", "dim")
+        yield StatusLine(f"The reply also held: {held}. --json and `sessions export --json` give it whole.", "dim")

@@ -16,13 +16,13 @@ _LEFTOVERS = re.compile(rf"(?:{_TOKEN}|```|[\s}}])*")
 _LONGEST_NAME = 300
 
 
-class Mended(NamedTuple):
+class Repaired(NamedTuple):
     text: str
     code: str
     problem: str
 
 
-def mend_name(name: str, offered: Container[str]) -> str:
+def repair_name(name: str, offered: Container[str]) -> str:
     """The name without the control tokens that a server's parser left in it."""
     found = _NAME_AMONG_TOKENS.fullmatch(name) if len(name) < _LONGEST_NAME else None
     if found:
@@ -31,22 +31,24 @@ def mend_name(name: str, offered: Container[str]) -> str:
     return unprefixed if unprefixed in offered else name
 
 
-def mend_arguments(raw: str) -> Mended | None:
+def repair_arguments(raw: str) -> Repaired | None:
     text = raw.strip()
 
     # Gateways put a placeholder `{}` around streamed arguments, or send them once more at the end.
     half = text[: len(text) // 2]
     for once in (text.removeprefix("{}"), text.removesuffix("{}"), half if half * 2 == text else ""):
         if once != text and isinstance(_parse(once), dict):
-            return Mended(once, "tool-arguments-repeated", "came twice, or beside an empty object; they are kept once")
+            return Repaired(
+                once, "tool-arguments-repeated", "came twice, or beside an empty object; they are kept once"
+            )
 
     if text in ("null", '""', "[]"):
-        return Mended("{}", "tool-arguments-mended", f"were {text}, which is taken as none")
+        return Repaired("{}", "tool-arguments-mended", f"were {text}, which is taken as none")
     value = _parse(text)
     if isinstance(value, str) and isinstance(_parse(value), dict):
-        return Mended(jsontext.dumps(_parse(value)), "tool-arguments-mended", "were encoded twice")
+        return Repaired(jsontext.dumps(_parse(value)), "tool-arguments-mended", "were encoded twice")
     if isinstance(value, dict):
-        return Mended(jsontext.dumps(value), "tool-arguments-mended", "held raw line breaks or tabs")
+        return Repaired(jsontext.dumps(value), "tool-arguments-mended", "held raw line breaks or tabs")
 
     text = re.sub(r"^```\w*\s*", "", text)
     try:
@@ -55,7 +57,7 @@ def mend_arguments(raw: str) -> Mended | None:
         return None
     value = _parse(text[:end])
     if isinstance(value, dict) and _LEFTOVERS.fullmatch(text, end):
-        return Mended(jsontext.dumps(value), "tool-arguments-mended", "had a fence, a brace or a token around them")
+        return Repaired(jsontext.dumps(value), "tool-arguments-mended", "had a fence, a brace or a token around them")
     return None
 
 

@@ -14,7 +14,7 @@ _ESSENTIAL_FIELDS = (
 )
 
 
-class Fitting:
+class TranslationContext:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.rules = target.rules

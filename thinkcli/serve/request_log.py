@@ -21,7 +21,7 @@ from thinkcli.store import files
 _MAX_EXPLAINED = 500
 
 
-class Journal:
+class RequestLog:
     def __init__(self, write: Callable[[str], None], record: Path | None) -> None:
         self.write = write
         self.record = record
@@ -45,10 +45,10 @@ class Journal:
     ) -> None:
         reply = exchange.reply
         assert reply
-        findings = [
-            it for it in (*notices, *reply.findings) if it.level not in ("note", "respelled") and it.code != "error"
+        all_notices = [
+            it for it in (*notices, *reply.all_notices) if it.level not in ("note", "respelled") and it.code != "error"
         ]
-        codes = list(dict.fromkeys(notice.code for notice in findings))
+        codes = list(dict.fromkeys(notice.code for notice in all_notices))
         self.requests += 1
         self._failed += reply.finish in ("error", "truncated")
         self._codes.update(codes)
@@ -60,7 +60,7 @@ class Journal:
         lines = [" · ".join([f"{time.strftime('%T')} {facts[0]}", *facts[1:], *codes])]
         if reply.error:
             lines.append(f"  error: {' '.join(reply.error.split())[:500]}")
-        for notice in findings:
+        for notice in all_notices:
             if notice.message not in self._explained and len(self._explained) < _MAX_EXPLAINED:
                 self._explained.add(notice.message)
                 lines.append(f"  {notice.code}: " + notice.message.strip().replace("\n", "\n    "))
@@ -105,7 +105,7 @@ class Journal:
 class _HttpErrors(logging.Handler):
     """Turns aiohttp's report of a malformed request into one line. Any other error keeps its traceback."""
 
-    def __init__(self, log: Journal) -> None:
+    def __init__(self, log: RequestLog) -> None:
         super().__init__()
         self._log = log
 

@@ -13,7 +13,7 @@ from thinkcli.core.model.reply import Reply
 Show = Callable[[Event], None]
 
 
-class Turn:
+class Step:
     """`play` it once."""
 
     origin: Origin | None = None
@@ -56,7 +56,7 @@ class Turn:
         return self.reply
 
 
-class ProviderTurn(Turn):
+class ProviderStep(Step):
     def __init__(self, exchange: Exchange, linger: float = 0.0) -> None:
         self.exchange = exchange
         self.origin = exchange.translation.origin
