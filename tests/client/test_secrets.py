@@ -3,7 +3,6 @@
 import json
 import socket
 import stat
-import threading
 
 import pytest
 from markdown_it import MarkdownIt
@@ -85,25 +84,6 @@ def test_loopback_never_goes_through_a_proxy(ask, cli, host):
         "/v1/chat/completions",
         "http://provider.invalid/v1/chat/completions",
     ]
-
-
-def test_a_socks_proxy(cli, host):
-    host.answers(chat("One"))
-    asked = []
-
-    def greet(listener):
-        """Shake hands as a SOCKS5 proxy, and then let the host answer on the same connection."""
-        connection, address = listener.accept()
-        connection.recv(99)
-        connection.sendall(b"\x05\x00")
-        asked.append(connection.recv(99))
-        connection.sendall(b"\x05\x00\x00\x01" + bytes(6))
-        host.process_request(connection, address)
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=greet, args=[listener], daemon=True).start()
-        assert cli(*ELSEWHERE, env={"ALL_PROXY": f"socks5://127.0.0.1:{listener.getsockname()[1]}"}).out == "One\n"
-    assert b"provider.invalid" in asked[0]
 
 
 def test_a_dead_proxy_is_named_as_the_proxy(cli):

@@ -60,6 +60,8 @@ class _Handler(BaseHTTPRequestHandler):
             for name, value in ({"content-type": "text/event-stream"} | response.headers).items():
                 self.send_header(name, value)
             self.send_header("transfer-encoding", "chunked")
+            if self.close_connection:
+                self.send_header("connection", "close")
             self.end_headers()
         for piece in response.pieces:
             if piece is CUT:
@@ -83,6 +85,7 @@ class Host(ThreadingHTTPServer):
 
     def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        self.tls = tls
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"

@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Iterable, Iterator
 
 from thinkcli.client.compression import Decompressor
-from thinkcli.client.exchange import TransportError
+from thinkcli.client.transport import TransportError
 from thinkcli.core.errors import UsageError
 from thinkcli.store import files
 

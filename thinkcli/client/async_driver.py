@@ -6,7 +6,8 @@ from contextlib import AbstractAsyncContextManager, aclosing
 from typing import NamedTuple, Protocol
 
 from thinkcli.client.compression import Decompressor
-from thinkcli.client.exchange import Exchange, HttpRequest, TransportError
+from thinkcli.client.exchange import Exchange
+from thinkcli.client.transport import HttpRequest, TransportError
 from thinkcli.core.model.events import Event
 
 

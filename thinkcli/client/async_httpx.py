@@ -8,8 +8,8 @@ import httpx
 
 from thinkcli.client import http
 from thinkcli.client.async_driver import RawResponse
-from thinkcli.client.exchange import DRAIN_TIMEOUT, HttpRequest
 from thinkcli.client.proxies import proxy_for
+from thinkcli.client.transport import DRAIN_TIMEOUT, HttpRequest
 
 _Clients = dict[tuple[bool, str | None], httpx.AsyncClient]
 _shared: dict[asyncio.AbstractEventLoop, tuple[_Clients, AsyncGenerator[None, None]]] = {}
@@ -25,7 +25,7 @@ class HttpxTransport:
         client = self._given_client or await _shared_client(http.is_encrypted(request.url), proxy)
         with http.explained_errors(request, proxy):
             async with asyncio.timeout(request.deadline):
-                response = await _head(client, http.build(client, request, {}))
+                response = await client.send(http.build(client, request, {}), stream=True, follow_redirects=False)
             try:
                 if response.is_stream_consumed:  # by a mock transport, or a hook of the caller's client
                     response.headers.pop("content-encoding", None)
@@ -43,18 +43,6 @@ class HttpxTransport:
 
     async def close(self) -> None:
         """The caller closes its own client, and a shared one closes with the event loop."""
-
-
-async def _head(client: httpx.AsyncClient, outgoing: httpx.Request) -> httpx.Response:
-    redirects = 0
-    while True:
-        response = await client.send(outgoing, stream=True, follow_redirects=False)
-        if response.next_request is None:
-            return response
-        await response.aclose()
-        http.check_redirect(outgoing, response.next_request, redirects)
-        outgoing = response.next_request
-        redirects += 1
 
 
 async def _shared_client(encrypted: bool, proxy: str | None) -> httpx.AsyncClient:

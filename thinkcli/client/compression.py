@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 
-from thinkcli.client.exchange import TransportError
+from thinkcli.client.transport import TransportError
 
 ACCEPTED = "gzip, deflate"
 
@@ -16,9 +16,9 @@ class Decompressor:
         codings = headers.get("content-encoding", "").lower().replace(",", " ").split()
         codings = [coding for coding in codings if coding in ("gzip", "x-gzip", "deflate", "br", "zstd")]
         if len(codings) > 1:
-            raise TransportError("it is compressed more than once, and the limit is once", retryable=False)
+            raise TransportError("it is compressed more than once, and the limit is once", "permanent")
         if codings and codings[0] in ("br", "zstd"):
-            raise TransportError(f"its compression is {codings[0]}, which was not asked for", retryable=False)
+            raise TransportError(f"its compression is {codings[0]}, which was not asked for", "permanent")
         self._coding = codings[0] if codings else ""
         self._inflater: zlib._Decompress | None = None
 
@@ -33,7 +33,7 @@ class Decompressor:
             try:
                 piece = self._inflater.decompress(data, _PIECE)
             except zlib.error as error:
-                raise TransportError(f"its compression is damaged ({error})", retryable=False) from None
+                raise TransportError(f"its compression is damaged ({error})", "permanent") from None
             yield piece
             data = self._inflater.unconsumed_tail
             if self._inflater.eof:  # gzip members may follow each other

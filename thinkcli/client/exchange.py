@@ -1,4 +1,4 @@
-"""One request and its reply, with retries and judging, and no I/O.
+"""One request and its reply, with redirects, retries and healing, and no I/O.
 
 A driver does the I/O, and passes on the events that each call returns:
 
@@ -15,13 +15,13 @@ Secrets are removed from every error and notice, and never from a model's text.
 """
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from thinkcli.client import keys, retries
 from thinkcli.client.retries import RetryPolicy
 from thinkcli.client.stopwatch import Stopwatch
+from thinkcli.client.transport import HttpRequest, TransportError, new_request, timed_out
 from thinkcli.core import jsontext, paths
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
@@ -33,43 +33,12 @@ from thinkcli.core.request.translate import Translation, translate
 from thinkcli.core.secrets import Redactor
 from thinkcli.core.splitter import Splitter
 
-CONNECT_TIMEOUT = 15.0
-DRAIN_TIMEOUT = 0.25
-"""Seconds to wait for the end of a body after its last event, which lets the connection be used again."""
-
 _QUOTING_CODES = ("error", "bad-event", "unknown-field", "no-finish", "filtered")
 """Notices that quote the response."""
 
 
 ReplyCheck = Callable[[Translation, Reply], Reply]
 """Has the last word on a reply, and may turn it into a failure."""
-
-
-class HttpRequest(NamedTuple):
-    url: str
-    headers: dict[str, str]
-    body: bytes | None
-    """None for a GET."""
-    timeout: float
-
-    @property
-    def deadline(self) -> float:
-        """The timeout, within what a socket or a timer takes."""
-        return min(self.timeout, 1e6)
-
-
-class TransportError(Exception):
-    """The exchange failed below HTTP."""
-
-    def __init__(self, cause: str, *, retryable: bool, proxy: str = "") -> None:
-        super().__init__(cause)
-        self.retryable = retryable
-        self.proxy = proxy
-        """The proxy that is to blame, if one is."""
-
-
-def timed_out(timeout: float) -> TransportError:
-    return TransportError(f"timed out, as nothing came for {timeout:g} s", retryable=False)
 
 
 def _refuse_several_choices(translation: Translation) -> None:
@@ -103,6 +72,8 @@ class Exchange:
         self._request_headers = keys.with_variables(translation.headers(key))
         self._all_notices = list(translation.all_notices)
         self._retries = 0
+        self._sent: HttpRequest | None = None
+        self._redirect: HttpRequest | None = None
         self.wait = 0.0
         self.reply: Reply | None = None
         self.learned_rule: Json | None = None
@@ -122,11 +93,21 @@ class Exchange:
         return [*self.translation.notices, Started(self.translation.target.model)]
 
     def request(self) -> HttpRequest:
+        """Begin an attempt, and give the request to send."""
         self._begin_attempt()
-        body = jsontext.encode(self.translation.body)
-        return HttpRequest(self.translation.url, self._request_headers, body, self._policy.timeout)
+        if self._redirect:
+            self._sent = self._redirect
+            self._redirect = None
+        else:
+            body = jsontext.encode(self.translation.body)
+            self._sent = new_request(self.translation.url, self._request_headers, body, self._policy.timeout)
+        return self._sent
 
     def respond(self, status: int, headers: Mapping[str, str]) -> None:
+        """Take the head of the response. Raises TransportError for a redirect that must not be followed."""
+        assert self._sent
+        self._redirect = self._sent.redirected(status, headers)
+        self._sent = None  # its body may be large
         self.status = status
         self.headers = headers
         self._splitter = Splitter(self.translation.split, status=status, notices=self._all_notices)
@@ -150,7 +131,7 @@ class Exchange:
 
     @property
     def body_done(self) -> bool:
-        return self._splitter.done
+        return self._splitter.done or self._redirect is not None
 
     @property
     def has_output(self) -> bool:
@@ -158,6 +139,8 @@ class Exchange:
 
     def end(self, error: TransportError | None = None) -> list[Event]:
         """The attempt is over. Afterwards either `reply` is set, or another attempt follows after `wait` seconds."""
+        if self._redirect:
+            return []
         if error and self.status is None:
             events = self._splitter.close(failure=Failure(self._unreachable(error), cause="unreachable"))
         else:
@@ -241,7 +224,7 @@ class Exchange:
         rules = self.translation.target.rules
         if reply.failure and retries.refused_key(reply, self.status or 0, rules.errors):
             reply = replace(reply, failure=replace(reply.failure, cause="key"))
-        if error and reply.finish == "truncated" and str(error).startswith("timed out"):
+        if error and error.kind == "timeout" and (self.status is None or reply.finish == "truncated"):
             reply = replace(reply, all_notices=(*reply.all_notices, Notice("timed-out", "The request timed out.")))
         if rules.cuts_prompt:
             reply = self._with_cut_prompt_noticed(reply)
@@ -293,7 +276,7 @@ class Exchange:
 
     def _is_retryable(self, reply: Reply, error: TransportError | None) -> bool:
         if error and (self.status is None or reply.finish == "truncated"):
-            return error.retryable
+            return error.kind == "connection"
         if reply.failure is None or reply.failure.cause == "key":
             return False
         return retries.is_retryable(reply, self.status or 0, self.headers, self.translation.target.rules.errors)

@@ -1,4 +1,4 @@
-"""What the sync and async transports share: httpx's settings, its errors in our words, and the rule for redirects."""
+"""What the sync and async transports share: httpx's settings, and its errors in our words."""
 
 import ssl
 from collections.abc import Iterator
@@ -11,11 +11,9 @@ import httpcore
 import httpx
 
 from thinkcli.client import compression
-from thinkcli.client.exchange import CONNECT_TIMEOUT, HttpRequest, TransportError, timed_out
+from thinkcli.client.transport import CONNECT_TIMEOUT, HttpRequest, TransportError, timed_out
 from thinkcli.core.errors import UsageError
 from thinkcli.core.secrets import Redactor
-
-MAX_REDIRECTS = 3
 
 NO_COOKIES = DefaultCookiePolicy(allowed_domains=[])
 """A shared client serves requests under different keys, so none may leave a cookie for the next."""
@@ -51,16 +49,6 @@ def build(client: httpx.Client | httpx.AsyncClient, request: HttpRequest, extens
     )
 
 
-def check_redirect(outgoing: httpx.Request, following: httpx.Request, count: int) -> None:
-    """A redirect is followed only if it repeats the request on the same scheme, host and port."""
-    same_origin = (outgoing.url.scheme, outgoing.url.netloc) == (following.url.scheme, following.url.netloc)
-    if count == MAX_REDIRECTS or following.method != outgoing.method or not same_origin:
-        elsewhere = f"{following.url.scheme}://{following.url.netloc.decode()}"
-        raise TransportError(
-            f"it redirects to {elsewhere}, and a key never follows; check the base URL", retryable=False
-        )
-
-
 @contextmanager
 def explained_errors(request: HttpRequest, proxy: str | None) -> Iterator[None]:
     blamed = Redactor().url(proxy) if proxy else ""
@@ -72,11 +60,18 @@ def explained_errors(request: HttpRequest, proxy: str | None) -> Iterator[None]:
         raise timed_out(request.timeout) from None
     except (httpx.HTTPError, httpcore.NetworkError) as error:
         cause = (str(error) or type(error).__name__).rstrip(".")
-        at_proxy = (
-            isinstance(error, httpx.ProxyError | httpx.ConnectError | httpx.ConnectTimeout) and "SSL:" not in cause
-        )
-        raise TransportError(cause, retryable="SSL:" not in cause, proxy=blamed if at_proxy else "") from None
+        if _is_tls_error(error):
+            raise TransportError(cause, "permanent") from None
+        at_proxy = isinstance(error, httpx.ProxyError | httpx.ConnectError | httpx.ConnectTimeout)
+        raise TransportError(cause, "connection", proxy=blamed if at_proxy else "") from None
     except Exception as error:
         if not type(error).__module__.startswith("socksio"):  # httpcore lets its errors through
             raise
-        raise TransportError("it does not answer as a SOCKS5 proxy", retryable=False, proxy=blamed) from None
+        raise TransportError("it does not answer as a SOCKS5 proxy", "permanent", proxy=blamed) from None
+
+
+def _is_tls_error(error: BaseException | None) -> bool:
+    """httpx wraps the ssl module's error twice, so look through the chain."""
+    while error and not isinstance(error, ssl.SSLError):
+        error = error.__cause__ or error.__context__
+    return error is not None and not isinstance(error, ssl.SSLWantReadError | ssl.SSLWantWriteError)

@@ -1,7 +1,7 @@
 """Ask a provider which models it serves."""
 
 from thinkcli.client import keys
-from thinkcli.client.exchange import HttpRequest, TransportError
+from thinkcli.client.transport import HttpRequest, TransportError, new_request
 from thinkcli.core import jsontext
 from thinkcli.core.errors import UnreachableError
 from thinkcli.core.jsontext import as_list, as_object, as_text
@@ -22,14 +22,14 @@ def served_models(target: Target, key: str | None) -> list[str]:
     redactor.headers(headers)
     problem = f"Cannot list the models at {redactor.url(url)}"
     try:
-        status, text = _get(HttpRequest(url, headers, None, _TIMEOUT))
+        status, text = _get(new_request(url, headers, None, _TIMEOUT))
         listing = jsontext.loads(text) if status == 200 else None
     except (TransportError, LimitError) as error:
         raise UnreachableError(redactor.text(f"{problem}: {error}.")) from None
     except ValueError:
         raise UnreachableError(f"{problem}: the answer is not JSON.") from None
     if status != 200:
-        raise UnreachableError(f"{problem}: HTTP {status}. {' '.join(redactor.text(text).split())[:200]}")
+        raise UnreachableError(f"{problem}: HTTP {status}. {' '.join(redactor.text(text).split())[:200]}", status)
 
     entries = as_list(listing) or as_list(as_object(listing).get("data") or as_object(listing).get("models"))
     ids = [as_text(entry.get("id") or entry.get("name")) for entry in map(as_object, entries)]
@@ -41,6 +41,9 @@ def _get(request: HttpRequest) -> tuple[int, str]:
 
     body = bytearray()
     with Transport().send(request) as (response, chunks):
+        redirect = request.redirected(response.status_code, response.headers)
+        if redirect:
+            return _get(redirect)
         for chunk in chunks:
             body += chunk
             if len(body) > MAX_EVENT:

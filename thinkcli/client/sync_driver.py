@@ -12,8 +12,9 @@ import httpx
 
 from thinkcli.client import http
 from thinkcli.client.compression import Decompressor
-from thinkcli.client.exchange import DRAIN_TIMEOUT, Exchange, HttpRequest, TransportError, timed_out
+from thinkcli.client.exchange import Exchange
 from thinkcli.client.proxies import proxy_for
+from thinkcli.client.transport import DRAIN_TIMEOUT, HttpRequest, TransportError, timed_out
 from thinkcli.core.model.events import Event
 
 _TRICKLE = 32_768  # bytes
@@ -72,18 +73,9 @@ class Transport:
                 watchdog.watch(info["return_value"])
             self._trace(event, info)
 
-        outgoing = http.build(client, request, {"trace": trace})
-        redirects = 0
         try:
             with watchdog:
-                while True:
-                    response = client.send(outgoing, stream=True, follow_redirects=False)
-                    if response.next_request is None:
-                        return response
-                    response.close()
-                    http.check_redirect(outgoing, response.next_request, redirects)
-                    outgoing = response.next_request
-                    redirects += 1
+                return client.send(http.build(client, request, {"trace": trace}), stream=True, follow_redirects=False)
         except httpx.TransportError:
             if watchdog.fired:
                 raise timed_out(request.timeout) from None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from thinkcli.captures import fixtures, formats
 from thinkcli.captures.expectations import Expectations
 from thinkcli.client.async_driver import RawResponse
-from thinkcli.client.exchange import HttpRequest
+from thinkcli.client.transport import HttpRequest
 from thinkcli.core.errors import UsageError
 from thinkcli.core.splitter import Splitter
 

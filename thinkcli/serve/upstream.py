@@ -11,8 +11,15 @@ import aiohttp
 from thinkcli import __version__
 from thinkcli.client import compression
 from thinkcli.client.async_driver import AsyncTransport, RawResponse
-from thinkcli.client.exchange import CONNECT_TIMEOUT, DRAIN_TIMEOUT, HttpRequest, TransportError, timed_out
 from thinkcli.client.proxies import proxy_for
+from thinkcli.client.transport import (
+    CONNECT_TIMEOUT,
+    DRAIN_TIMEOUT,
+    MAX_HEADER_SIZE,
+    HttpRequest,
+    TransportError,
+    timed_out,
+)
 
 _GATHER = 0.01  # seconds
 _TRICKLE = 8192  # bytes
@@ -33,14 +40,15 @@ class AiohttpTransport:
             finally:
                 response.release()  # it closes the connection unless the body was read to its end
         except aiohttp.ConnectionTimeoutError:
-            raise TransportError("the connection timed out", retryable=True) from None
+            raise TransportError("the connection timed out", "connection") from None
         except TimeoutError:
             raise timed_out(request.timeout) from None
         except aiohttp.ClientPayloadError:
-            raise TransportError("the connection was cut before the end of the body", retryable=True) from None
+            raise TransportError("the connection was cut before the end of the body", "connection") from None
         except aiohttp.ClientError as error:
             cause = (str(error) or type(error).__name__).rstrip(".")
-            raise TransportError(cause, retryable=not isinstance(error, aiohttp.ClientSSLError)) from None
+            is_tls_error = isinstance(error, aiohttp.ClientSSLError)
+            raise TransportError(cause, "permanent" if is_tls_error else "connection") from None
 
     async def release(self, response: RawResponse) -> None:
         with suppress(aiohttp.ClientError, TimeoutError):
@@ -54,12 +62,6 @@ class AiohttpTransport:
 
     async def _post(self, request: HttpRequest) -> aiohttp.ClientResponse:
         session = self._session = self._session or _new_session(request)
-        try:
-            return await session.post(request.url, data=request.body, headers=request.headers, allow_redirects=False)
-        except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError) as error:
-            if isinstance(error, aiohttp.ClientConnectorError):
-                raise
-        # The provider closed an idle connection just as it was used again.
         return await session.post(request.url, data=request.body, headers=request.headers, allow_redirects=False)
 
 
@@ -108,4 +110,6 @@ def _new_session(request: HttpRequest) -> aiohttp.ClientSession:
         headers={"user-agent": f"thinkcli/{__version__}", "accept-encoding": compression.ACCEPTED},
         cookie_jar=aiohttp.DummyCookieJar(),
         auto_decompress=False,
+        max_line_size=MAX_HEADER_SIZE,
+        max_field_size=MAX_HEADER_SIZE,
     )

@@ -1,0 +1,92 @@
+"""What an exchange and a transport say to each other.
+
+A transport sends one request once, and yields the response's bytes. It never follows a redirect or sends again.
+"""
+
+import re
+from base64 import b64encode
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+from urllib.parse import unquote, urljoin, urlsplit
+
+CONNECT_TIMEOUT = 15.0
+DRAIN_TIMEOUT = 0.25
+"""Seconds to wait for the end of a body after its last event, which lets the connection be used again."""
+MAX_HEADER_SIZE = 100 * 1024
+"""The limit that httpx has, and so the one for every transport."""
+
+_MAX_REDIRECTS = 3
+_REDIRECTS = (301, 302, 303, 307, 308)
+_REDIRECTS_WITH_BODY = (307, 308)
+_CREDENTIALS = r"(?<=://)([^/?#]*)@"
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+class TransportError(Exception):
+    """A request failed below HTTP.
+
+    `connection` is a failure that may pass, so it is worth a retry. `permanent` is one that would only repeat.
+    """
+
+    def __init__(self, cause: str, kind: Literal["connection", "timeout", "permanent"], proxy: str = "") -> None:
+        super().__init__(cause)
+        self.kind = kind
+        self.proxy = proxy
+        """The proxy that is to blame, if one is."""
+
+
+def timed_out(timeout: float) -> TransportError:
+    return TransportError(f"timed out, as nothing came for {timeout:g} s", "timeout")
+
+
+class HttpRequest(NamedTuple):
+    """One HTTP request. Its URL holds no credentials."""
+
+    url: str
+    headers: dict[str, str]
+    body: bytes | None
+    """None for a GET."""
+    timeout: float
+    redirects: int = 0
+    """How many redirects have led to this request."""
+
+    @property
+    def deadline(self) -> float:
+        """The timeout, within what a socket or a timer takes."""
+        return min(self.timeout, 1e6)
+
+    def redirected(self, status: int, headers: Mapping[str, str]) -> "HttpRequest | None":
+        """The request to send next, if this response is a redirect.
+
+        Raises TransportError unless the redirect repeats the request on the same scheme, host and port.
+        """
+        if status not in _REDIRECTS or "location" not in headers:
+            return None
+        try:
+            url = re.sub(_CREDENTIALS, "", urljoin(self.url, headers["location"]), count=1)
+            same_origin = _origin(url) == _origin(self.url)
+        except ValueError:
+            raise TransportError("it redirects to a malformed address", "permanent") from None
+        keeps_request = self.body is None or status in _REDIRECTS_WITH_BODY
+        if not (same_origin and keeps_request) or self.redirects == _MAX_REDIRECTS:
+            elsewhere = "{0.scheme}://{0.netloc}".format(urlsplit(url))
+            raise TransportError(
+                f"it redirects to {elsewhere}, and a key never follows; check the base URL", "permanent"
+            )
+        return self._replace(url=url, redirects=self.redirects + 1)
+
+
+def new_request(url: str, headers: dict[str, str], body: bytes | None, timeout: float) -> HttpRequest:
+    """Make a request. Credentials in its URL become Basic authentication."""
+    credentials = re.search(_CREDENTIALS, url.partition("?")[0])
+    if credentials:
+        user, _, password = credentials[1].partition(":")
+        basic = b64encode(f"{unquote(user)}:{unquote(password)}".encode(errors="replace")).decode()
+        headers = headers | {"authorization": f"Basic {basic}"}
+        url = url.replace(credentials[0], "", 1)
+    return HttpRequest(url, headers, body, timeout)
+
+
+def _origin(url: str) -> tuple[str, str | None, int | None]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.hostname, parts.port or _DEFAULT_PORTS.get(parts.scheme)
