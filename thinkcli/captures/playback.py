@@ -127,7 +127,7 @@ class Playback(Step):
         self._capture.check_kept_whole(self._splitter.reply, self._name)
         failure = self._splitter.reply.failure
         if failure and failure.cause == "foreign":
-            hint = "It looks like a request, which `thinkcli lint` reads." if "messages" in failure.message else ""
+            hint = "It looks like a request, which `thinkcli lint` reads." if failure.kind == "request-body" else ""
             raise UsageError(f"{self._name}: {self._redactor.command(self._redactor.text(failure.message))}", hint)
         yield early
 

@@ -20,7 +20,7 @@ def only_model(catalog: Catalog, provider: str, address: Address) -> str:
     try:
         models = served_models(catalog, provider, address)
     except UnreachableError as error:
-        if "HTTP 40" not in str(error):
+        if not 400 <= (error.status or 0) < 410:  # the server is there, and only its list is not
             raise
         raise UsageError(str(error), "Name a model with --model.") from None
     if len(models) == 1:

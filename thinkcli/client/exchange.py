@@ -142,7 +142,7 @@ class Exchange:
         if self._redirect:
             return []
         if error and self.status is None:
-            events = self._splitter.close(failure=Failure(self._unreachable(error), cause="unreachable"))
+            events = self._splitter.close(failure=self._unreachable(error))
         else:
             events = self._splitter.close(cut=str(error or ""))
         reply = self._judged(self._splitter.reply, error)
@@ -214,15 +214,17 @@ class Exchange:
     def _holds_key(self, header_value: str) -> bool:
         return header_value.removeprefix("Bearer ") == self._key
 
-    def _unreachable(self, error: TransportError) -> str:
+    def _unreachable(self, error: TransportError) -> Failure:
         if error.proxy:
-            return f"Cannot get through the proxy {error.proxy}: {error}."
-        return f"Cannot reach {Redactor().url(self.translation.url)}: {error}."
+            message = f"Cannot get through the proxy {error.proxy}: {error}."
+        else:
+            message = f"Cannot reach {Redactor().url(self.translation.url)}: {error}."
+        return Failure(message, cause="unreachable", kind="timed-out" if error.kind == "timeout" else "")
 
     def _judged(self, reply: Reply, error: TransportError | None) -> Reply:
         """Add what the body alone cannot tell."""
         rules = self.translation.target.rules
-        if reply.failure and retries.refused_key(reply, self.status or 0, rules.errors):
+        if reply.failure and retries.refused_key(reply.failure, rules.errors):
             reply = replace(reply, failure=replace(reply.failure, cause="key"))
         if error and error.kind == "timeout" and (self.status is None or reply.finish == "truncated"):
             reply = replace(reply, all_notices=(*reply.all_notices, Notice("timed-out", "The request timed out.")))
@@ -279,7 +281,7 @@ class Exchange:
             return error.kind == "connection"
         if reply.failure is None or reply.failure.cause == "key":
             return False
-        return retries.is_retryable(reply, self.status or 0, self.headers, self.translation.target.rules.errors)
+        return retries.is_retryable(reply.failure, self.headers, self.translation.target.rules.errors)
 
     def _finish(self, closing: list[Event], reply: Reply) -> list[Event]:
         events = [*self._held, *closing[:-1]]

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from thinkcli.core.model.reply import Failure, Reply
+from thinkcli.core.model.reply import Failure
 from thinkcli.core.model.rules import ErrorRules
 
 LONGEST_WAIT = 60.0
@@ -28,28 +28,29 @@ class RetryPolicy(Struct, frozen=True):
     """Send a request once more when the provider refuses its thinking setting and says what it takes."""
 
 
-def refused_key(reply: Reply, status: int, rules: ErrorRules) -> bool:
-    assert reply.failure
-    if status == 401 or _has(reply.failure.codes, rules.key) or (status < 500 and reply.found("key-refused")):
+def refused_key(failure: Failure, rules: ErrorRules) -> bool:
+    """Whether a failure means that the key is wrong. A 403 does, unless it gives another reason."""
+    status = failure.status or 0
+    if status == 401 or _has(failure.codes, rules.key) or (status < 500 and failure.kind == "key-refused"):
         return True
-    if status != 403 or _has(reply.failure.codes, rules.final):
+    if status != 403 or _has(failure.codes, rules.final):
         return False
-    other_kind = reply.found("quota-exhausted", "media-refused", "model-refused", "rate-limited")
-    return not (other_kind or re.search(_FORBIDDEN_FOR_OTHER_REASONS, reply.failure.message))
+    if failure.kind in ("quota-exhausted", "media-refused", "model-refused", "rate-limited"):
+        return False
+    return not re.search(_FORBIDDEN_FOR_OTHER_REASONS, failure.message)
 
 
-def is_retryable(reply: Reply, status: int, headers: Mapping[str, str], rules: ErrorRules) -> bool:
-    assert reply.failure
-    codes = reply.failure.codes
+def is_retryable(failure: Failure, headers: Mapping[str, str], rules: ErrorRules) -> bool:
+    status = failure.status or 0
     if headers.get("x-should-retry") in ("true", "false"):
         return headers["x-should-retry"] == "true"
-    if _has(codes, rules.retry):
+    if _has(failure.codes, rules.retry):
         return True
-    if _has(codes, rules.final) or reply.found("quota-exhausted", "context-too-long"):
+    if _has(failure.codes, rules.final) or failure.kind in ("quota-exhausted", "context-too-long"):
         return False
     if status >= 300:
         return status in _RETRYABLE_STATUSES or status >= 500
-    return _has(codes, _RETRYABLE_CODES)
+    return _has(failure.codes, _RETRYABLE_CODES)
 
 
 def wait_before(attempt: int, failure: Failure, headers: Mapping[str, str]) -> float:

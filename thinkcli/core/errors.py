@@ -25,6 +25,11 @@ class WrongTypeError(UsageError, TypeError):
 class UnreachableError(Exception):
     """A provider or an agent did not answer, or refused the key."""
 
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        """The HTTP status, if a response came."""
+
 
 class TerminatedError(KeyboardInterrupt):
     """SIGTERM or SIGHUP: like Ctrl+C, except that it also ends a conversation."""

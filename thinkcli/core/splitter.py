@@ -238,7 +238,8 @@ class Splitter:
         else:
             body = "an empty body"
         if not self._bad_status:
-            return Failure(f"This is no model response: it is {body}.", cause="foreign")
+            kind = "request-body" if "messages" in (self._foreign_keys or ()) else ""
+            return Failure(f"This is no model response: it is {body}.", cause="foreign", kind=kind)
         if self._wire:
             return Failure(f"HTTP {framer.status}.")
         return Failure(f"HTTP {framer.status} with {body}.")

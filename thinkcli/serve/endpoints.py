@@ -12,9 +12,10 @@ from thinkcli.core.request.read import read_request
 from thinkcli.core.request.size import count_tokens
 from thinkcli.serve import ids
 from thinkcli.serve.bodies import BodyReader
+from thinkcli.serve.errors import json_response
 from thinkcli.serve.fixture_player import FixturePlayer
 from thinkcli.serve.guard import Guard, RefusalError
-from thinkcli.serve.relay import Relay, Upstream, json_response
+from thinkcli.serve.relay import Relay, Upstream
 from thinkcli.serve.streams import OpenStreams
 
 _CALLS: dict[str, Wire] = {

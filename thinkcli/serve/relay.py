@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from thinkcli.client.async_driver import AsyncTransport, drive
 from thinkcli.client.client import Client
-from thinkcli.core import jsontext, wires
+from thinkcli.core import wires
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.choices import Wire
 from thinkcli.core.model.events import Event, events_of
@@ -28,7 +28,8 @@ from thinkcli.core.model.rules import Target
 from thinkcli.core.request.read import read_request
 from thinkcli.core.request.translate import Translation, translate
 from thinkcli.core.wires.common.encoder import problem_of
-from thinkcli.serve import checks, continuation, ids
+from thinkcli.serve import checks, continuation, errors, ids
+from thinkcli.serve.errors import json_response
 from thinkcli.serve.presenting import Presenter
 from thinkcli.serve.reply_database import Record
 from thinkcli.serve.reply_store import ReplyStore
@@ -38,10 +39,7 @@ from thinkcli.serve.routing import Router
 from thinkcli.serve.streams import ClientStream, Deadline, OpenStreams
 
 _SESSION_HEADERS = ("x-claude-code-session-id", "session-id", "x-session-id", "thread-id")
-_RETRY_HEADERS = ("retry-after", "retry-after-ms", "x-should-retry")
 _ATTRIBUTION = "x-anthropic-billing-header:"
-_STATUS_OF_REFUSAL = {"key-refused": 401, "quota-exhausted": 402, "model-refused": 404, "rate-limited": 429}
-_STATUS_OF_REFUSAL |= {"overloaded": 503, "timed-out": 504, "call-invalid": 502}
 
 
 class Upstream(Struct, kw_only=True):
@@ -164,16 +162,10 @@ class Relay:
     def _error(self, reply: Reply) -> web.Response:
         problem = problem_of(reply, self._wire)
         assert problem
-        self._status = self._exchange.status or 0
-        if self._status < 400:
-            kinds = [notice.code for notice in reply.all_notices if notice.level == "refusal"]
-            self._status = _STATUS_OF_REFUSAL.get(kinds[0], 400) if kinds else 502
-            if reply.failure and reply.failure.cause == "key":
-                self._status = 401
-        headers = {name: self._exchange.headers[name] for name in _RETRY_HEADERS if name in self._exchange.headers}
-        if reply.failure and reply.failure.retry_after:
-            headers.setdefault("retry-after", str(round(reply.failure.retry_after)))
-        return json_response(self._encoder.error_body(problem[0], self._status, problem[1]), self._status, headers)
+        message, code = problem
+        self._status = errors.status_for(reply.failure, reply.found("timed-out"))
+        headers = errors.retry_headers(reply.failure, self._exchange.headers)
+        return json_response(self._encoder.error_body(message, self._status, code), self._status, headers)
 
     def _remember(self, reply: Reply) -> None:
         self._route.observe(reply, self._exchange.learned_rule)
@@ -191,7 +183,3 @@ class Relay:
             self._upstream.request_log.exchange(self._wire, intent, self._status, exchange, self._notices)
             if self._upstream.request_log.record and exchange.status:
                 self._upstream.request_log.save(exchange, self._body)
-
-
-def json_response(body: Json, status: int = 200, headers: Mapping[str, str] | None = None) -> web.Response:
-    return web.Response(body=jsontext.encode(body), status=status, headers=headers, content_type="application/json")

@@ -14,6 +14,7 @@ from thinkcli.core import jsontext
 from thinkcli.core.errors import UnreachableError, UsageError
 from thinkcli.core.jsontext import Json, as_object
 from thinkcli.core.limits import MAX_EVENT, LimitError
+from thinkcli.core.model.reply import Failure
 from thinkcli.core.secrets import Redactor
 
 _AUTHENTICATION_NEEDED = -32000
@@ -97,6 +98,10 @@ class Process:
             raise UnreachableError(self.explain(error)) from None
         finally:
             running.cancel()
+
+    def failure_for(self, error: BaseException) -> Failure:
+        needs_sign_in = self.sign_in and getattr(error, "code", None) == _AUTHENTICATION_NEEDED
+        return Failure(self.explain(error), cause="key" if needs_sign_in else "provider")
 
     def explain(self, error: BaseException) -> str:
         if isinstance(error, TimeoutError):

@@ -72,7 +72,7 @@ class AgentStep(Step):
         except Empty:
             error = TimeoutError()
             yield from self._wind_down()
-        yield from self._close(failure=Failure(process.explain(error)) if error else None)
+        yield from self._close(failure=process.failure_for(error) if error else None)
 
     def cancel(self) -> list[Event]:
         return self._wind_down() + self._close(cancelled=True)
@@ -86,8 +86,8 @@ class AgentStep(Step):
     def _close(self, cancelled: bool = False, failure: Failure | None = None) -> list[Event]:
         events = self._splitter.close(cancelled=cancelled, failure=failure)[:-1]
         reply = self._splitter.reply
-        if failure and self._process.sign_in and failure.message.endswith(self._process.sign_in):
-            reply = replace(reply, failure=replace(failure, cause="key"))
+        if failure and failure.cause == "key":  # the transcript's own error came first, without how to sign in
+            reply = replace(reply, failure=failure)
         return [*events, Finish(replace(reply, model=self._name, timing=self._stopwatch.timing()))]
 
     def _read(self, line: bytes) -> list[Event]:

@@ -25,12 +25,18 @@ from thinkcli.core.model.usage import Timing, Usage
 
 
 class Failure(Struct, frozen=True):
+    """Why a reply failed."""
+
     message: str
     """The provider's own words, where it gave any."""
     codes: tuple[str, ...] = ()
     retry_after: float | None = None
     cause: Literal["provider", "key", "unreachable", "foreign", "reply"] = "provider"
     """`foreign` is a body that is no model response at all, and `reply` a fault that thinkcli found in the reply."""
+    kind: str = ""
+    """A refusal's notice code, such as `rate-limited`, or `request-body` for a foreign body that is a request."""
+    status: int | None = None
+    """The HTTP status of the response, if one came."""
 
 
 class Citation(Struct, frozen=True):

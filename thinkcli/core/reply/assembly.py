@@ -6,6 +6,8 @@ The first failure stands over any finish reason. `close` runs once, and its last
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from thinkcli.core.jsontext import as_count, as_text
 from thinkcli.core.model.events import Finish
 from thinkcli.core.model.messages import FinishReason, Reasoning
@@ -213,9 +215,7 @@ class Assembler:
         if loop:
             report("reasoning-loop", f"The reasoning is stuck in a loop, repeating {loop[:60]!r}.")
         if self.failure:
-            from thinkcli.core.reply import refusals
-
-            report(*refusals.describe(self.failure, status))
+            self._classify_failure(self.failure, status)
         elif self._raw_finish == "pause_turn":
             report("paused", "The provider paused a long turn of hosted tools.")
         elif finish == "truncated":
@@ -230,6 +230,16 @@ class Assembler:
             report("length", "The reply stopped at the token limit.")
         elif not has_output:
             report("empty-reply", "The reply holds no answer and no tool call.")
+
+    def _classify_failure(self, failure: Failure, status: int | None) -> None:
+        from thinkcli.core.reply import refusals
+
+        kind = refusals.kind_of(failure, status)
+        self.failure = replace(failure, kind=kind.code if kind else failure.kind, status=status)
+        if kind:
+            self.notice(kind.code, kind.summary, self._ending)
+        else:
+            self.notice("error", failure.message, self._ending)
 
     def _loop(self) -> str:
         blocks = self.parts.of_kind("reasoning")

@@ -25,7 +25,6 @@ _NOT_TAKEN = (
 )
 
 KINDS = (
-    Kind("timed-out", "The request timed out.", r"timed out, as nothing came"),
     Kind(
         "context-too-long",
         "The conversation is longer than the model's context.",
@@ -138,15 +137,15 @@ KINDS = (
 )
 
 
-def describe(failure: Failure, status: int | None) -> tuple[str, str]:
-    """The code and message of the notice for a failure."""
+def kind_of(failure: Failure, status: int | None) -> Kind | None:
+    """The kind of refusal that a failure is. Only a provider's own words are read."""
+    if failure.cause != "provider":
+        return None
     said = " ".join((failure.message[:2000], *failure.codes)).lower()
-    ours = failure.cause in ("unreachable", "foreign", "reply")
-    kinds = KINDS[:1] if ours else KINDS
-    for kind in kinds:
+    for kind in KINDS:
         # Gemini words a per-minute limit as a quota, and then says how long to wait.
         if kind.code == "quota-exhausted" and failure.retry_after is not None:
             continue
         if status in kind.statuses or re.search(kind.words, said, re.DOTALL):
-            return kind.code, kind.summary
-    return "error", failure.message
+            return kind
+    return None

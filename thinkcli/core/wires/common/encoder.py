@@ -140,8 +140,7 @@ class Encoder:
 def problem_of(reply: Reply, wire: str) -> tuple[str, str] | None:
     """The message and code of the error that a reply has to end in, if it has to."""
     if reply.failure:
-        kinds = [notice.code for notice in reply.all_notices if notice.level == "refusal"]
-        if "context-too-long" in kinds:
+        if reply.failure.kind == "context-too-long":
             return reply.failure.message, "context_length_exceeded"  # clients compact their history on this code
         return reply.failure.message, next(iter(reply.failure.codes), "upstream_error")
     if reply.raw_finish == "pause_turn" and wire == reply.wire:
