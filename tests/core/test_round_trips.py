@@ -85,9 +85,7 @@ def random_request(rng, wire):
             messages.append(Message("tool", (ToolResult(call.id, "f", (Text(text(rng)), *images), failed),)))
         messages += [Message("assistant", (Text(text(rng)),))] * bool(calls)
     values = {"temperature": 0.5, "top_p": 0.9, "top_k": 7, "seed": 3, "stop": ["END"], "presence_penalty": 0.1}
-    sampling = {
-        name: maybe(rng, value) for name, value in values.items() if name in wires.request_writer(wire).SAMPLING
-    }
+    sampling = {name: maybe(rng, value) for name, value in values.items() if name in wires.named(wire).sampling}
     return Request(
         messages=tuple(messages),
         tools=(Tool("f", maybe(rng, text(rng)), SCHEMA),),
@@ -121,7 +119,7 @@ def request_meaning(request):
 def test_requests(wire):
     for rng in seeded(200):
         request = random_request(rng, wire)
-        body = json.loads(json.dumps(wires.request_writer(wire).write_request(request, RULES)))
+        body = json.loads(json.dumps(wires.named(wire).write_request(request, RULES)))
         assert request_meaning(read_request(body, likely=wire)) == request_meaning(request)
 
 
@@ -132,7 +130,7 @@ def test_replies_streamed_and_whole_and_the_sdks_parse_them(wire):
         parts = reply_parts(rng, wire, 0)
         finish = "tool_calls" if isinstance(parts[-1], ToolCall) else rng.choice(["stop", "length", "filtered"])
         reply = Reply(parts, finish, usage=Usage(20, 9, cached_tokens=rng.randint(1, 20)))
-        encoder = wires.encoder(wire)(Request(extra={"stream_options": {"include_usage": True}}), "r1", "m", 1)
+        encoder = wires.named(wire).encoder()(Request(extra={"stream_options": {"include_usage": True}}), "r1", "m", 1)
         stream = b"".join(encoder.encode([event]) for event in events_of(reply))
         body = encoder.whole(reply)
 

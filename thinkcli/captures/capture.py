@@ -5,7 +5,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from thinkcli.catalog import urls
 from thinkcli.core import jsontext, wires
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json, as_list
@@ -66,8 +65,8 @@ def is_model_call(method: str, url: str, request: Json | None) -> bool:
     if method.upper() != "POST" or any(word in path.split("/", 3)[-1] for word in _NOT_CALLS):
         return False
     if request is None:
-        return urls.wire_of(url) is not None
+        return wires.of_url(url) is not None
     has_prompt = any(key in request for key in ("messages", "contents", "input", "prompt", "previous_response_id"))
-    if urls.wire_of(url):
+    if wires.of_url(url):
         return has_prompt
-    return ("messages" in request and "model" in request) or wires.of_request(request) == "gemini"
+    return ("messages" in request and "model" in request) or "contents" in request

@@ -10,15 +10,15 @@ from thinkcli.captures.capture import Capture
 from thinkcli.client.step import Step
 from thinkcli.core import wires
 from thinkcli.core.errors import UsageError
-from thinkcli.core.jsontext import Json, as_list, as_object
+from thinkcli.core.jsontext import Json
 from thinkcli.core.model.events import Event, Finish, Started
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.reply.options import SplitOptions
 from thinkcli.core.splitter import Splitter
+from thinkcli.core.wires.common.formats import ReplySoFar
 
 _PIECE = 1 << 16
-_OPENING_TYPES = ("message_start", "message", "response.created")
 
 
 class ReplySequence(Splitter):
@@ -58,30 +58,16 @@ class ReplySequence(Splitter):
         assembler = self._assembler
         if self._framer.status_lines != self._status_lines:
             return True
-        over = self.done or assembler.finish_reason is not None
-        if not over:  # a reply that was cut, and then another
-            if self._wire == "openai-chat":
-                return self._id_is_steady and event.get("id") != self._id and "role" in _message_in(event)
-            return self.has_output and event.get("type") in _OPENING_TYPES
-
+        finished = self.done or assembler.finish_reason is not None
         wire = wires.of_response(event)
         if wire is None:  # an error belongs to a stream, and not to a whole body
-            return self._framer.done or (not self._framer.streamed and "error" in event and self._wire != "ollama")
-        if wire != self._wire or wire == "ollama":
-            return True
-        if wire == "acp":
-            return event.get("method") == "session/prompt"
-        if wire in ("anthropic", "openai-responses"):
-            return event.get("type") in _OPENING_TYPES or "output" in event
-        new_id = (event.get("id") or event.get("responseId")) not in (None, "", self._id)
-        if wire == "gemini":
-            return "candidates" in event and (new_id or (self._id is None and _has_parts(event)))
-        return self._has_chat_message(event) and (self._framer.done or assembler.whole or new_id)
-
-    def _has_chat_message(self, event: Json) -> bool:
-        message = _message_in(event)
-        return any(message.get(key) for key in ("content", "reasoning_content", "reasoning", "tool_calls")) or (
-            "role" in message and "usage" not in event
+            is_whole = not (self._framer.streamed or (self._wire and self._wire.streams_json_lines))
+            return finished and (self._framer.done or (is_whole and "error" in event))
+        if wire is not self._wire:
+            return finished
+        closed = self._framer.done or assembler.whole
+        return wire.begins_another_reply(
+            event, ReplySoFar(finished, closed, self.has_output, self._id, self._id_is_steady)
         )
 
 
@@ -145,13 +131,3 @@ class Playback(Step):
 
     def _redacted(self, notice: Notice) -> Notice:
         return replace(notice, message=self._redactor.text(notice.message))
-
-
-def _message_in(event: Json) -> Json:
-    choice = as_object(next(iter(as_list(event.get("choices"))), None))
-    return as_object(choice.get("message")) or as_object(choice.get("delta"))
-
-
-def _has_parts(event: Json) -> bool:
-    candidate = as_object(next(iter(as_list(event.get("candidates"))), None))
-    return any(as_object(part).get("text") for part in as_list(as_object(candidate.get("content")).get("parts")))

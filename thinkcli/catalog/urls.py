@@ -1,23 +1,11 @@
-"""Tell the provider and the wire of a captured request from its URL."""
+"""Tell the provider and the model of a captured request from its URL."""
 
 import re
 from urllib.parse import urlsplit
 
 from thinkcli.catalog import Catalog
 
-_PATHS = {
-    "openai-chat": r"/completions$|/chatcompletion(_v2)?$",
-    "openai-responses": r"/responses$",
-    "anthropic": r"/messages$",
-    "gemini": r":(stream)?generatecontent$",
-    "ollama": r"/api/(chat|generate)$",
-}
 _COMMON_PORTS = ("localhost:8000", "localhost:8080")  # anything may be listening there
-
-
-def wire_of(url: str) -> str | None:
-    path = url.partition("?")[0].rstrip("/").lower()
-    return next((wire for wire, pattern in _PATHS.items() if re.search(pattern, path)), None)
 
 
 def model_of(url: str) -> str | None:

@@ -2,7 +2,7 @@
 
 from thinkcli.client import keys
 from thinkcli.client.transport import HttpRequest, TransportError, new_request
-from thinkcli.core import jsontext
+from thinkcli.core import jsontext, wires
 from thinkcli.core.errors import UnreachableError
 from thinkcli.core.jsontext import as_list, as_object, as_text
 from thinkcli.core.limits import MAX_EVENT, MIB, LimitError
@@ -11,12 +11,12 @@ from thinkcli.core.request.translate import join_url, request_headers
 from thinkcli.core.secrets import Redactor
 
 _TIMEOUT = 30.0
-_PATHS = {"anthropic": "/v1/models?limit=1000", "gemini": "/models?pageSize=1000"}
 
 
 def served_models(target: Target, key: str | None) -> list[str]:
     """Raises UnreachableError."""
-    url = join_url(target.rules.base_url, _PATHS.get(target.wire, "/models"))
+    wire = wires.named(target.wire)
+    url = join_url(target.rules.base_url, wire.models_path)
     headers = keys.with_variables(request_headers(target, key))
     redactor = Redactor()
     redactor.headers(headers)
@@ -33,7 +33,7 @@ def served_models(target: Target, key: str | None) -> list[str]:
 
     entries = as_list(listing) or as_list(as_object(listing).get("data") or as_object(listing).get("models"))
     ids = [as_text(entry.get("id") or entry.get("name")) for entry in map(as_object, entries)]
-    return [name.removeprefix("models/") if target.wire == "gemini" else name for name in dict.fromkeys(ids) if name]
+    return [name.removeprefix(wire.model_prefix) for name in dict.fromkeys(ids) if name]
 
 
 def _get(request: HttpRequest) -> tuple[int, str]:

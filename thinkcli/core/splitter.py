@@ -19,6 +19,7 @@ from thinkcli.core.reply.assembly import Assembler
 from thinkcli.core.reply.frames import Framer, is_keep_alive
 from thinkcli.core.reply.options import SplitOptions
 from thinkcli.core.wires.common.decoder import Decoder
+from thinkcli.core.wires.common.formats import ResponseFormat
 
 _ENVELOPES = ("data", "result", "response", "chunk")
 """Keys under which gateways and SDK helpers wrap an event."""
@@ -143,7 +144,7 @@ class Splitter:
     def _begin_reply(self) -> None:
         self._assembler = self.assembler(self._options, lambda: self._framer.line)
         self._decoder: Decoder | None = None
-        self._wire: str | None = None
+        self._wire: ResponseFormat | None = None
         self._envelope = ""
         self._foreign_keys: list[str] | None = None
         self._finished = None
@@ -158,7 +159,11 @@ class Splitter:
         except LimitError as limit:
             self._refuse(limit)
         assembler.close(
-            self._wire, cancelled=cancelled, cut=cut, said_done=self._framer.done, status=self._framer.status
+            self._wire.name if self._wire else None,
+            cancelled=cancelled,
+            cut=cut,
+            said_done=self._framer.done,
+            status=self._framer.status,
         )
 
     @property
@@ -206,11 +211,12 @@ class Splitter:
                 self._wire = wires.of_response(event[key])
                 self._envelope = key if self._wire else ""
         if self._wire:
-            self._decoder = wires.decoder(self._wire, self._assembler)
+            self._decoder = self._wire.decoder(self._assembler)
 
     def _check_status(self, event: Json) -> None:
         status = self._framer.status
-        implied = self._wire != "acp" and (self._framer.streamed or self._wire or "base_resp" in event)
+        uses_http = self._wire is None or self._wire.path_pattern is not None
+        implied = uses_http and (self._framer.streamed or self._wire or "base_resp" in event)
         if status == 200 or (status is None and implied):
             self._assembler.notice("error-in-200", "The provider reported an error inside a successful HTTP response.")
 

@@ -121,8 +121,8 @@ def _tokens(reply: Reply) -> tuple[int, int, bool]:
     counted = reply.usage.reasoning_tokens
     if output is not None and (counted or not reply.reasoning):
         return counted or 0, max(output - (counted or 0), 0), False
-    reasoning = estimate_tokens(reply.reasoning) if reply.reasoning else 0
-    answer = estimate_tokens(reply.answer) if reply.answer else 0
+    reasoning = estimate_tokens(reply.reasoning)
+    answer = estimate_tokens(reply.answer)
     if output is not None:
         reasoning = round(output * reasoning / (reasoning + answer))
         answer = output - reasoning

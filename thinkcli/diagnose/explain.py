@@ -5,20 +5,15 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from thinkcli.core import paths
 from thinkcli.core.model.messages import Part, Reasoning, Text, ToolCall, ToolResult, WireOnly
 from thinkcli.core.model.notices import CODES, SEPARATE_REASONING, Notice, Severity
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.rules import Rules
 
 _EXCERPT = 48
-_SIGNATURES = (
-    *("signature", "data", "encrypted_content", "thoughtSignature"),
-    *("reasoning_details.*.signature", "reasoning_details.*.data", "thinking_blocks.*.signature"),
-)
 
 
-class Step(Struct, frozen=True):
+class TimelineEntry(Struct, frozen=True):
     kind: str
     characters: int
     excerpt: str
@@ -45,7 +40,7 @@ class Finding(Struct, frozen=True):
 
 
 class Explanation(Struct, frozen=True):
-    timeline: list[Step]
+    timeline: list[TimelineEntry]
     findings: list[Finding]
 
     @property
@@ -56,19 +51,17 @@ class Explanation(Struct, frozen=True):
 def explain(reply: Reply, more: Iterable[Notice], rules: Rules | None) -> Explanation:
     """`more` are notices about the request and the framing. Those about the request come first."""
     notices = sorted([*more, *reply.all_notices], key=lambda notice: 0 if notice.path else notice.event or math.inf)
-    steps = [_step(part) for part in reply.parts if not isinstance(part, Text) or part.text]
-    return Explanation(steps, [Finding.of(notice, rules) for notice in notices])
+    timeline = [_timeline_entry(part) for part in reply.parts if not isinstance(part, Text) or part.text]
+    return Explanation(timeline, [Finding.of(notice, rules) for notice in notices])
 
 
-def _step(part: Part) -> Step:
+def _timeline_entry(part: Part) -> TimelineEntry:
     kind, text = _kind_and_text(part)
     excerpt = " ".join(text[: _EXCERPT * 4].split())
     if len(excerpt) > _EXCERPT:
         excerpt = f"{excerpt[:_EXCERPT]}…"
-    signed = part.opaque and any(
-        holder[key] for path in _SIGNATURES for holder, key in paths.find(part.opaque.data, path)
-    )
-    return Step(kind, len(text), excerpt, bool(signed))
+    signed = bool(part.opaque and part.opaque.signatures)
+    return TimelineEntry(kind, len(text), excerpt, signed)
 
 
 def _kind_and_text(part: Part) -> tuple[str, str]:

@@ -9,13 +9,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from thinkcli.catalog import Catalog
-from thinkcli.core import jsontext, paths
+from thinkcli.core import jsontext, paths, wires
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.choices import Wire
 from thinkcli.core.model.intent import LEVELS, Intent
 from thinkcli.core.model.messages import INLINE
 from thinkcli.core.model.rules import Target
 from thinkcli.core.request.switch import ThinkingFields
+from thinkcli.core.wires.common.formats import ProviderFormat
 from thinkcli.diagnose import live
 from thinkcli.diagnose.checks import Check, Result
 from thinkcli.diagnose.probe_client import ProbeClient, Question, Sample
@@ -123,19 +124,23 @@ class _Learner:
     def history(self, demanded: bool) -> Json:
         sources = next((sample.reply.sources for sample in reversed(self._client.samples) if sample.reply.sources), ())
         history: Json = {"send": ["inline" if sources == (INLINE,) else "as-received"], "drop_when_off": not demanded}
-        if self._client.target.wire != "openai-chat":
+        if not self._wire.reasoning_fields:
             history["unsigned"] = True
         if demanded:  # then it also needs the field where there was no reasoning, or another model's
             history["send"] += [name for name in _PADDED_FIELDS if name in sources][:1]
             history |= {"required": True, "pad": True}
         return history
 
+    @property
+    def _wire(self) -> ProviderFormat:
+        return wires.named(self._client.target.wire)
+
     def _try(self, fields: Json, brief: bool = False) -> Sample:
         question = Question(brief=brief or self._client.separates_reasoning, extra=paths.merge(self._always, fields))
         return self._client.ask(f"try {jsontext.dumps(fields)}", question)
 
     def _find_separator(self, on: Json) -> None:
-        for fields in _SEPARATORS if self._client.target.wire == "openai-chat" else ():
+        for fields in _SEPARATORS if self._wire.reasoning_fields else ():
             sources = self._try(paths.merge(on, fields)).reply.sources
             if sources and INLINE not in sources:
                 self._always = fields

@@ -14,8 +14,7 @@ from thinkcli.core.model.request import Request
 from thinkcli.core.model.rules import Target
 from thinkcli.core.request.read import read_request
 from thinkcli.core.request.translate import translate
-
-_WIRES: tuple[Wire, ...] = ("openai-chat", "openai-responses", "anthropic", "gemini")
+from thinkcli.core.wires.common.formats import ProviderFormat
 
 
 class Report(Struct, frozen=True):
@@ -48,9 +47,11 @@ class Linter:
         provider, model = self._catalog.split_id(self.provider_of(capture), as_text(body.get("model")) or None)
         model = self._model or capture.model or model or urls.model_of(capture.url)
         served = self._catalog.provider(provider or GENERIC).wires
-        wire_in_url = urls.wire_of(capture.url) if body is capture.request else None
-        wire = next((wire for wire in _WIRES if wire == wire_in_url), None)
-        wire = wire or wires.of_request(body, self._wire or served[0])
+        wire_in_url = wires.of_url(capture.url) if body is capture.request else None
+        if isinstance(wire_in_url, ProviderFormat):
+            wire = wire_in_url.name
+        else:
+            wire = wires.of_request(body, self._wire or served[0])
         target = self.target(provider or GENERIC, model, self._wire or (wire if wire in served else served[0]))
 
         notices = []

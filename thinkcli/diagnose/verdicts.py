@@ -147,7 +147,7 @@ def _effort_of(sample: Sample) -> str:
 
 def _reasoning_tokens(sample: Sample) -> int:
     reply = sample.reply
-    return reply.usage.reasoning_tokens or (estimate_tokens(reply.reasoning) if reply.reasoning else 0)
+    return reply.usage.reasoning_tokens or estimate_tokens(reply.reasoning)
 
 
 def _reasoning_count(sample: Sample) -> str:

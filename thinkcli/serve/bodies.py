@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import NamedTuple
 
 from aiohttp import web
 
@@ -19,11 +18,6 @@ _ROOM_FOR_LARGE_BODIES = 2 * MAX_BODY  # a request takes several times its size 
 _TIMEOUT = 60.0
 
 
-class Body(NamedTuple):
-    json: Json
-    size: int
-
-
 class BodyReader:
     """Reads bodies. A large one waits its turn while other large requests are being served."""
 
@@ -32,7 +26,7 @@ class BodyReader:
         self._room_freed = asyncio.Event()
 
     @asynccontextmanager
-    async def read(self, request: web.BaseRequest) -> AsyncIterator[Body]:
+    async def read(self, request: web.BaseRequest) -> AsyncIterator[Json]:
         """Give the request's body, whose memory counts as taken until the block ends. Raises RefusalError."""
         _check_size(request.content_length or 0)
         if request.headers.get("expect", "").lower() == "100-continue":
@@ -89,9 +83,8 @@ async def _read_into(data: bytearray, request: web.BaseRequest, limit: int) -> N
         raise RefusalError(400, "The request's body is cut, or its compression is damaged.") from None
 
 
-def _parse(data: bytearray) -> Body:
+def _parse(data: bytearray) -> Json:
     """Parse a body, and empty `data` so that its memory is free."""
-    size = len(data)
     try:
         text = data.decode("utf-8-sig")
         data.clear()
@@ -100,4 +93,4 @@ def _parse(data: bytearray) -> Body:
         raise RefusalError(400, f"The request is not valid JSON: {error}.") from None
     if not isinstance(body, dict):
         raise RefusalError(400, "A request is a JSON object.")
-    return Body(body, size)
+    return body

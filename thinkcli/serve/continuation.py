@@ -6,6 +6,7 @@ from thinkcli.core.jsontext import Json, as_list
 from thinkcli.core.model.messages import Message, directive_in
 from thinkcli.core.model.request import Request
 from thinkcli.core.request.read import read_request
+from thinkcli.core.wires.common.formats import ServedFormat
 from thinkcli.serve import ids
 from thinkcli.serve.guard import RefusalError
 from thinkcli.serve.reply_store import ReplyStore
@@ -22,7 +23,7 @@ def with_earlier_turns(request: Request, body: Json, store: ReplyStore) -> Reque
     if record is None or record.prompt is None:
         raise RefusalError(400, f"Previous response with id '{named}' not found.", "previous_response_not_found")
 
-    instructions = [message for message in request.messages if message.path == "instructions"]
+    instructions = [message for message in request.messages if message.is_instructions]
     reply = ids.with_client_ids(record.reply, record.reply_id)
     messages = (*instructions, *record.prompt, reply, *request.messages[len(instructions) :])
     extra = {key: value for key, value in request.extra.items() if key != "previous_response_id"}
@@ -31,12 +32,12 @@ def with_earlier_turns(request: Request, body: Json, store: ReplyStore) -> Reque
     earlier_directives = [item for message in record.prompt for item in map(directive_in, message.parts) if item]
     if earlier_directives:  # tools that an earlier turn added are still on offer
         items = [*earlier_directives, *as_list(body.get("input"))]
-        request = replace(request, resolved=read_request(body | {"input": items}, wire="openai-responses").resolved)
+        request = replace(request, resolved=read_request(body | {"input": items}, wire=request.wire).resolved)
     return request
 
 
-def prompt_to_store(request: Request) -> list[Message] | None:
+def prompt_to_store(request: Request, wire: ServedFormat) -> list[Message] | None:
     """The messages that a later request may go on from. Instructions do not carry over."""
-    if request.wire != "openai-responses" or request.extra.get("store") is False:
+    if not wire.stores_responses or request.extra.get("store") is False:
         return None
-    return [without_tool_tokens(message) for message in request.messages if message.path != "instructions"]
+    return [without_tool_tokens(message) for message in request.messages if not message.is_instructions]

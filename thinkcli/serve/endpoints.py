@@ -1,15 +1,16 @@
 """The server's endpoints. Every error is in the format of the wire that the client speaks."""
 
 import re
+from collections.abc import Mapping
 
 from aiohttp import web
 
 from thinkcli.core import wires
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
-from thinkcli.core.model.choices import Wire
 from thinkcli.core.request.read import read_request
 from thinkcli.core.request.size import count_tokens
+from thinkcli.core.wires.common.formats import ServedFormat
 from thinkcli.serve import ids
 from thinkcli.serve.bodies import BodyReader
 from thinkcli.serve.errors import json_response
@@ -18,12 +19,8 @@ from thinkcli.serve.guard import Guard, RefusalError
 from thinkcli.serve.relay import Relay, Upstream
 from thinkcli.serve.streams import OpenStreams
 
-_CALLS: dict[str, Wire] = {
-    "/chat/completions": "openai-chat",
-    "/messages": "anthropic",
-    "/responses": "openai-responses",
-}
-_COUNTS: dict[str, Wire] = {"/messages/count_tokens": "anthropic", "/responses/input_tokens": "openai-responses"}
+_CALLS = {wire.endpoint: wire for wire in wires.SERVED}
+_COUNTS = {wire.count_endpoint: wire for wire in wires.SERVED if wire.count_endpoint}
 
 
 class Endpoints:
@@ -38,8 +35,7 @@ class Endpoints:
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         path = request.path.rstrip("/").removeprefix("/v1").removeprefix("/v1")  # base URLs come with and without it
-        usual: Wire = "anthropic" if "anthropic-version" in request.headers else "openai-chat"
-        wire = _CALLS.get(path) or _COUNTS.get(path) or usual
+        wire = _CALLS.get(path) or _COUNTS.get(path) or _wire_by_headers(request.headers)
         try:
             self._guard.check_caller(request.headers)
             if path == "/health":
@@ -55,7 +51,7 @@ class Endpoints:
         except ConnectionError:
             return web.Response(status=499)  # the client has gone, so nobody reads it
 
-    async def _dispatch(self, request: web.BaseRequest, path: str, wire: Wire) -> web.StreamResponse:
+    async def _dispatch(self, request: web.BaseRequest, path: str, wire: ServedFormat) -> web.StreamResponse:
         if path == "/models" or path.startswith("/models/"):
             return json_response(self._models(path.removeprefix("/models").lstrip("/")))
         if request.method == "DELETE" and path.startswith("/responses/"):
@@ -69,10 +65,10 @@ class Endpoints:
 
         async with self._bodies.read(request) as body:
             if path in _COUNTS:
-                return json_response({"input_tokens": count_tokens(read_request(body.json, wire=wire))})
+                return json_response({"input_tokens": count_tokens(read_request(body, wire=wire.name))})
             if self._raw:
                 return await self._send_raw(request, self._raw, wire)
-            return await Relay(self._upstream, wire, body.json, body.size, request.headers).run(request, self.streams)
+            return await Relay(self._upstream, wire, body, request.headers).run(request, self.streams)
 
     def _delete_response(self, response_id: str) -> Json:
         own_id = ids.read_id(response_id)
@@ -80,9 +76,9 @@ class Endpoints:
             raise RefusalError(404, f"Response with id '{response_id[:80]}' not found.", "response_not_found")
         return {"id": response_id, "object": "response.deleted", "deleted": True}
 
-    def _refuse(self, request: web.BaseRequest, wire: Wire, error: RefusalError) -> web.Response:
+    def _refuse(self, request: web.BaseRequest, wire: ServedFormat, error: RefusalError) -> web.Response:
         self._upstream.request_log.plain(f"{request.method} {request.rel_url.raw_path[:80]}", error.status, str(error))
-        response = json_response(wires.encoder(wire).error_body(str(error), error.status, error.code), error.status)
+        response = json_response(wire.encoder().error_body(str(error), error.status, error.code), error.status)
         if request.can_read_body:
             response.force_close()
         return response
@@ -102,13 +98,22 @@ class Endpoints:
         entries = [common | {"id": model, "display_name": model} for model in self._upstream.router.models]
         return {"object": "list", "data": entries, "has_more": False}
 
-    async def _send_raw(self, request: web.BaseRequest, player: FixturePlayer, wire: Wire) -> web.StreamResponse:
+    async def _send_raw(
+        self, request: web.BaseRequest, player: FixturePlayer, wire: ServedFormat
+    ) -> web.StreamResponse:
         recording = player.next()
-        if recording.wire not in (None, wire):
+        if recording.wire not in (None, wire.name):
             raise RefusalError(400, f"{recording.name} is on the {recording.wire} wire, and --raw sends it as it is.")
         response = web.StreamResponse(status=recording.status, headers={"content-type": recording.content_type})
         await response.prepare(request)
         for event in re.split(rb"(?<=\n\n)", recording.body):
             await response.write(event)
-        self._upstream.request_log.plain(f"{wire} → {recording.name}", recording.status, "raw")
+        self._upstream.request_log.plain(f"{wire.name} → {recording.name}", recording.status, "raw")
         return response
+
+
+def _wire_by_headers(headers: Mapping[str, str]) -> ServedFormat:
+    for wire in wires.SERVED:
+        if wire.client_header and wire.client_header in headers:
+            return wire
+    return wires.CHAT

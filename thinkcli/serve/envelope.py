@@ -11,9 +11,9 @@ import msgspec
 from msgspec import Struct
 
 from thinkcli.core import jsontext
-from thinkcli.core.jsontext import as_list, as_object
 from thinkcli.core.limits import MAX_REPLY
 from thinkcli.core.model.messages import Opaque, Origin, Part, Reasoning
+from thinkcli.core.wires.common.formats import ServedFormat
 
 _MARK = "thinkcli:"
 _VERSION = "thinkcli:1:"
@@ -27,22 +27,16 @@ class Envelope(Struct, frozen=True, omit_defaults=True):
     """It holds the whole reply, and not only one block of reasoning."""
 
 
-def seal(envelope: Envelope, client_wire: str, index: int) -> Opaque:
+def seal(envelope: Envelope, client_wire: ServedFormat, index: int) -> Opaque:
     """The envelope, as the opaque data of the client's `index`th block of reasoning."""
     text = _VERSION + urlsafe_b64encode(zlib.compress(jsontext.encode(envelope), 1)).decode()
-    if client_wire == "anthropic":
-        return Opaque(client_wire, {"signature": text})
-    if client_wire == "openai-responses":
-        return Opaque(client_wire, {"encrypted_content": text})
-    return Opaque(client_wire, {"reasoning_details": [{"type": "reasoning.encrypted", "data": text, "index": index}]})
+    return Opaque(client_wire.name, client_wire.signature_fields(text, index))
 
 
 def sealed_in(part: Reasoning) -> list[str]:
     """The envelopes in a part that a client sent, of any version."""
-    data = part.opaque.data if part.opaque else {}
-    holders = [data, *map(as_object, as_list(data.get("reasoning_details")) + as_list(data.get("thinking_blocks")))]
-    values = [holder.get(key) for holder in holders for key in ("signature", "data", "encrypted_content")]
-    return [value for value in values if isinstance(value, str) and value.startswith(_MARK)]
+    signatures = part.opaque.signatures if part.opaque else []
+    return [signature for signature in signatures if signature.startswith(_MARK)]
 
 
 def unseal(text: str, room: int = MAX_REPLY) -> tuple[Envelope | None, int]:

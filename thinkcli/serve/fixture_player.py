@@ -9,6 +9,7 @@ from thinkcli.captures import fixtures, formats
 from thinkcli.captures.expectations import Expectations
 from thinkcli.client.async_driver import RawResponse
 from thinkcli.client.transport import HttpRequest
+from thinkcli.core import wires
 from thinkcli.core.errors import UsageError
 from thinkcli.core.splitter import Splitter
 
@@ -22,7 +23,8 @@ class Recording(NamedTuple):
 
     @property
     def content_type(self) -> str:
-        if self.wire == "ollama":
+        wire = wires.of_reply(self.wire)
+        if wire and wire.streams_json_lines:
             return "application/x-ndjson"
         return "application/json" if self.body.lstrip().startswith((b"{", b"[")) else "text/event-stream"
 

@@ -5,17 +5,19 @@ from msgspec.structs import replace
 from thinkcli.core.model.events import AnswerDelta, Event, Finish, PartEnd, PartStart, ReasoningDelta, Retraction
 from thinkcli.core.model.messages import Opaque, Origin, Part, Reasoning, Text, ToolCall
 from thinkcli.core.model.reply import Reply
-from thinkcli.core.model.usage import estimate_tokens
+from thinkcli.core.model.request import Request
+from thinkcli.core.request import size
+from thinkcli.core.wires.common.formats import ServedFormat
 from thinkcli.serve import envelope, ids
 from thinkcli.serve.envelope import Envelope
 
 
 class Presenter:
-    def __init__(self, reply_id: str, client_wire: str, origin: Origin, request_size: int) -> None:
+    def __init__(self, reply_id: str, client_wire: ServedFormat, origin: Origin, request: Request) -> None:
         self._reply_id = reply_id
         self._wire = client_wire
         self._origin = origin
-        self._request_size = request_size
+        self._request = request
         self._sealed: list[Part] = []
         self._skipping_thought = False
         self._new_paragraph = False
@@ -42,8 +44,7 @@ class Presenter:
         return presented
 
     def _sealed_thought(self, part: Reasoning) -> Reasoning:
-        # Chat Completions carries plain text by itself, and some of its clients drop the text if anything is beside it.
-        if self._wire == "openai-chat" and part.opaque is None:
+        if self._wire.carries_unsigned_reasoning and part.opaque is None:
             return part
         self._sealed.append(part)
         return replace(part, opaque=self._seal((part,), whole=False))
@@ -71,14 +72,14 @@ class Presenter:
         """Clients decide from the counts when to compact, so an estimate is better than none."""
         usage = reply.usage
         if usage.input_tokens is None:
-            usage = replace(usage, input_tokens=self._request_size // 4)
+            usage = replace(usage, input_tokens=size.count_tokens(self._request))
         if usage.output_tokens is None:
-            written = [
-                part.raw_arguments if isinstance(part, ToolCall) else getattr(part, "text", "") for part in reply.parts
-            ]
-            usage = replace(usage, output_tokens=estimate_tokens("".join(written)))
+            usage = replace(usage, output_tokens=size.tokens_in(reply.parts))
         return replace(reply, usage=usage)
 
 
 def _is_signed(part: Part) -> bool:
-    return part.opaque is not None and not (isinstance(part, Text) and part.opaque.wire == "openai-responses")
+    """Whether a part has data that its provider will want back. A text's own id is not worth an envelope."""
+    if part.opaque and isinstance(part, Text):
+        return bool(part.opaque.signatures)
+    return part.opaque is not None

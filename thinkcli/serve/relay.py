@@ -15,9 +15,7 @@ from msgspec.structs import replace
 
 from thinkcli.client.async_driver import AsyncTransport, drive
 from thinkcli.client.client import Client
-from thinkcli.core import wires
 from thinkcli.core.jsontext import Json
-from thinkcli.core.model.choices import Wire
 from thinkcli.core.model.events import Event, events_of
 from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.messages import Message, Text
@@ -28,6 +26,7 @@ from thinkcli.core.model.rules import Target
 from thinkcli.core.request.read import read_request
 from thinkcli.core.request.translate import Translation, translate
 from thinkcli.core.wires.common.encoder import problem_of
+from thinkcli.core.wires.common.formats import ServedFormat
 from thinkcli.serve import checks, continuation, errors, ids
 from thinkcli.serve.errors import json_response
 from thinkcli.serve.presenting import Presenter
@@ -58,17 +57,17 @@ class Upstream(Struct, kw_only=True):
 
 
 class Relay:
-    def __init__(self, upstream: Upstream, wire: Wire, body: Json, size: int, headers: Mapping[str, str]) -> None:
+    def __init__(self, upstream: Upstream, wire: ServedFormat, body: Json, headers: Mapping[str, str]) -> None:
         """Raises UsageError or RefusalError for a request that cannot be sent."""
         self._upstream = upstream
         self._wire = wire
         self._body = body
-        self._given = given = continuation.with_earlier_turns(read_request(body, wire=wire), body, upstream.store)
+        self._given = given = continuation.with_earlier_turns(read_request(body, wire=wire.name), body, upstream.store)
         self._route, self._notices = upstream.router.route(given.model)
         target = self._route.target
 
         session = " ".join(headers.get(name, "") for name in _SESSION_HEADERS)
-        self._restorer = Restorer(upstream.store, session, checks_prefix=wire != target.wire)
+        self._restorer = Restorer(upstream.store, session, checks_prefix=wire.name != target.wire)
         request = self._restorer.restore(self._without_client_quirks(given, target))
         request = replace(request, stream=bool(given.stream), intent=given.intent or upstream.fallback)
         self._notices += self._restorer.notices
@@ -78,8 +77,8 @@ class Relay:
         hold = not request.stream or self._route.must_hold(translation.split.thinking_off)
         self._exchange = upstream.client.exchange(translation, opener_in_prompt=hold, check=checks.check_reply)
         self._reply_id = ids.new_reply_id()
-        self._presenter = Presenter(self._reply_id, wire, translation.origin, size)
-        self._encoder = wires.encoder(wire)(given, self._reply_id, target.model, int(time.time()))
+        self._presenter = Presenter(self._reply_id, wire, translation.origin, request)
+        self._encoder = wire.encoder()(given, self._reply_id, target.model, int(time.time()))
         self._status = 200
 
     async def run(self, http_request: web.BaseRequest, streams: OpenStreams) -> web.StreamResponse:
@@ -104,7 +103,7 @@ class Relay:
             self._notices.append(Notice("history-changed", message, path="system[0]"))
             rest = (replace(first, parts=first.parts[1:]),) if first.parts[1:] else ()
             request = replace(request, messages=(*rest, *request.messages[1:]))
-        if target.wire == self._wire == "anthropic" and "anthropic-beta" not in target.rules.headers:
+        if target.wire == self._wire.name == "anthropic" and "anthropic-beta" not in target.rules.headers:
             extra = dict(request.extra)
             if extra.pop("context_management", None):
                 message = "context_management was removed: it needs a beta header, and a client's headers stay here."
@@ -139,7 +138,7 @@ class Relay:
         except TimeoutError:  # the server is stopping
             closing_events = exchange.cancel()
         assert exchange.reply
-        if not stream.started and not exchange.has_output and problem_of(exchange.reply, self._wire):
+        if not stream.started and not exchange.has_output and problem_of(exchange.reply, self._wire.name):
             return self._error(exchange.reply)
         self._remember(exchange.reply)
         return await stream.end(self._encoder.encode(self._presenter.present(closing_events)))
@@ -153,14 +152,14 @@ class Relay:
             self._exchange.cancel()
         reply = self._exchange.reply
         assert reply
-        if problem_of(reply, self._wire):
+        if problem_of(reply, self._wire.name):
             return self._error(reply)
         self._remember(reply)
         self._encoder.encode(self._presenter.present(list(events_of(reply))))
         return json_response(self._encoder.whole(self._presenter.with_usage(reply)))
 
     def _error(self, reply: Reply) -> web.Response:
-        problem = problem_of(reply, self._wire)
+        problem = problem_of(reply, self._wire.name)
         assert problem
         message, code = problem
         self._status = errors.status_for(reply.failure, reply.found("timed-out"))
@@ -173,13 +172,15 @@ class Relay:
             return
         message = Message("assistant", reply.parts, self._exchange.translation.origin)
         digest = None if message.calls else self._restorer.digest_up_to(message)
-        self._upstream.store.keep(Record(self._reply_id, message, digest, continuation.prompt_to_store(self._given)))
+        self._upstream.store.keep(
+            Record(self._reply_id, message, digest, continuation.prompt_to_store(self._given, self._wire))
+        )
 
     def _report(self) -> None:
         exchange = self._exchange
         if exchange.reply:
             request = exchange.translation.request
             intent = request.intent if request else Intent()
-            self._upstream.request_log.exchange(self._wire, intent, self._status, exchange, self._notices)
+            self._upstream.request_log.exchange(self._wire.name, intent, self._status, exchange, self._notices)
             if self._upstream.request_log.record and exchange.status:
                 self._upstream.request_log.save(exchange, self._body)

@@ -13,7 +13,7 @@ from hashlib import blake2b
 
 from msgspec.structs import replace
 
-from thinkcli.core import jsontext
+from thinkcli.core import jsontext, wires
 from thinkcli.core.limits import MAX_FILE
 from thinkcli.core.model.messages import (
     Message,
@@ -35,7 +35,7 @@ from thinkcli.serve.guard import RefusalError
 from thinkcli.serve.ids import OwnId
 from thinkcli.serve.reply_store import ReplyStore
 
-_RESPONSES = "openai-responses"
+_RESPONSES = wires.RESPONSES.name
 
 
 class Restorer:

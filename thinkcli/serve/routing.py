@@ -80,7 +80,7 @@ class Router:
         if self.provider.facts.any_model:  # it may well serve open models under their makers' names
             if "/" in model or ":" in model or "-oss" in model:
                 return False
-            vendors = [vendor for vendor in vendors if vendor.facts.wire != "openai-chat"]  # those with closed models
+            vendors = [vendor for vendor in vendors if vendor.target("any").rules.owns_wire]  # those with closed models
         return any(vendor.knows(model) or _family(model) == _family(vendor.facts.default_model) for vendor in vendors)
 
 

@@ -13,7 +13,7 @@ from thinkcli.client.step import Step
 from thinkcli.client.stopwatch import Stopwatch
 from thinkcli.conversation.acp.process import GRACE, Permission, Process
 from thinkcli.conversation.tools import User, refusal
-from thinkcli.core import jsontext, paths
+from thinkcli.core import jsontext, paths, wires
 from thinkcli.core.jsontext import Json, as_list, as_object
 from thinkcli.core.model.events import Event, Finish, Started
 from thinkcli.core.model.messages import Origin
@@ -36,7 +36,7 @@ class AgentStep(Step):
         user: User,
         allowed: set[str],
     ) -> None:
-        self.origin = Origin("acp", name, "acp")
+        self.origin = Origin("acp", name, wires.ACP.name)
         self.notices = notices
         self._splitter = Splitter(options, notices=notices)
         self._stopwatch = Stopwatch()

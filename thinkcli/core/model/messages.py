@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 from msgspec import Struct
 
 from thinkcli.core import jsontext
-from thinkcli.core.jsontext import Json
+from thinkcli.core.jsontext import Json, as_list, as_object, as_text
 from thinkcli.core.limits import LimitError
 from thinkcli.core.model.usage import Timing, Usage
 
@@ -19,6 +19,7 @@ Role = Literal["system", "user", "assistant", "tool"]
 
 INLINE = "inline"
 """The `source` of reasoning that came between markers in the answer's own field."""
+_SIGNATURE_FIELDS = ("signature", "data", "encrypted_content", "thoughtSignature")
 
 
 class Opaque(Struct, frozen=True):
@@ -26,6 +27,15 @@ class Opaque(Struct, frozen=True):
 
     wire: str
     data: Json
+
+    @property
+    def signatures(self) -> list[str]:
+        """The signatures and encrypted blocks in it, under any wire's names for them."""
+        holders = [self.data]
+        for name in ("reasoning_details", "thinking_blocks"):
+            holders += map(as_object, as_list(self.data.get(name)))
+        values = [as_text(holder.get(name)) for holder in holders for name in _SIGNATURE_FIELDS]
+        return [value for value in values if value]
 
 
 class WithOpaque(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -167,6 +177,8 @@ class Message(WithOpaque, frozen=True):
     timing: Timing | None = None
     summarises: int = 0
     """In a compacted conversation: this message stands in for that many messages at the start."""
+    is_instructions: bool = False
+    """It is the `instructions` of a Responses request, which do not carry over to a request that goes on from it."""
     path: str = ""
     """Where it stood in the request that it was read from, such as `messages[1]`."""
 

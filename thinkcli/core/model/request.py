@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from thinkcli.core.jsontext import Json, without_none
+from thinkcli.core.model.choices import Wire
 from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.messages import Cacheable, Message
 from thinkcli.core.model.notices import Notice
@@ -105,7 +106,7 @@ class Request(Struct, frozen=True, omit_defaults=True):
     stream: bool | None = None
     model: str | None = None
 
-    wire: str = "openai-chat"
+    wire: Wire = "openai-chat"
     """The wire that it was read from."""
     extra: Json = {}
     """Fields that only that wire understands."""

@@ -1,5 +1,6 @@
 """What a reply cost, in tokens, money and time. None means that it is not known."""
 
+import math
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -36,4 +37,5 @@ def total_usage(usages: Iterable[Usage]) -> Usage:
 
 def estimate_tokens(text: str) -> int:
     """A token is about 3.7 bytes of UTF-8, in English and in Chinese."""
-    return max(1, round(len(text.encode(errors="replace")) / 3.7))
+    size = len(text) if text.isascii() else len(text.encode(errors="replace"))
+    return math.ceil(size / 3.7)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from thinkcli.core import wires
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.rules import Target
 
@@ -19,7 +20,7 @@ class TranslationContext:
         self.target = target
         self.rules = target.rules
         self.model = target.model
-        self.wire = target.wire
+        self.wire = wires.named(target.wire)
         self.notices: list[Notice] = []
         self._messages: set[str] = set()
         self._counts: Counter[str] = Counter()

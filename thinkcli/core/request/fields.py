@@ -16,7 +16,7 @@ from thinkcli.core.request.context import TranslationContext
 from thinkcli.core.request.portability import VISIBILITY
 from thinkcli.core.request.switch import ThinkingFields
 
-_CHAT = "openai-chat"
+_CHAT = wires.CHAT.name
 
 
 def fit(request: Request, thinking: ThinkingFields, context: TranslationContext) -> Request:
@@ -45,8 +45,8 @@ def fit(request: Request, thinking: ThinkingFields, context: TranslationContext)
 def _check_limit_name(request: Request, context: TranslationContext) -> None:
     rules = context.rules.fields
     given = request.path_of("max_tokens")
-    on_chat = request.wire == context.wire == _CHAT
-    if on_chat and rules.limit_only and request.sampling.max_tokens and given != rules.limit:
+    has_choice = request.wire == context.wire.name and context.wire.limit_has_two_names
+    if has_choice and rules.limit_only and request.sampling.max_tokens and given != rules.limit:
         context.notice("field-respelled", f"{context.model} does not read {given}; it takes {rules.limit}.", given)
 
 
@@ -56,13 +56,13 @@ def _within_wire(request: Request, context: TranslationContext) -> Request:
     def report(path: str, problem: str) -> None:
         context.notice("field-removed", f"{problem} {path}; it was removed.", request.path_of(path))
 
-    known = wires.request_writer(context.wire).SAMPLING
+    known = context.wire.sampling
     for name in request.sampling.given():
         if name not in known:
-            report(name, f"The {context.wire} wire has no")
+            report(name, f"The {context.wire.name} wire has no")
             request = replace(request, sampling=replace(request.sampling, **{name: None}))
-    if context.wire == "gemini" and request.parallel_calls is False:
-        report("parallel_tool_calls", "The gemini wire has no")
+    if not context.wire.has_parallel_calls and request.parallel_calls is False:
+        report("parallel_tool_calls", f"The {context.wire.name} wire has no")
         request = replace(request, parallel_calls=None)
 
     extra = dict(request.extra)

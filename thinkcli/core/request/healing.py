@@ -5,7 +5,7 @@ import re
 from msgspec import convert, to_builtins
 from msgspec.structs import replace
 
-from thinkcli.core import jsontext, paths
+from thinkcli.core import jsontext, paths, wires
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.intent import LEVELS, Intent
 from thinkcli.core.model.reply import Reply
@@ -28,7 +28,7 @@ def rule_from_refusal(reply: Reply, intent: Intent, target: Target) -> Json | No
         return paths.merge(learned_rule, _OFF_REFUSED)
     if learned_rule:
         return learned_rule
-    if "adaptive" in said and "enabled" in said and target.wire == "anthropic":
+    if "adaptive" in said and "enabled" in said and wires.named(target.wire).has_adaptive_thinking:
         return _adaptive(said)
     if re.search("not support(ed)? (thinking|reasoning)\\b(?!.effort)|non-reasoning model", said):
         return {"thinking": {"default": "never"}}

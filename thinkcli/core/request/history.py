@@ -24,12 +24,11 @@ def fit(request: Request, reader: Origin, thinks: bool, context: TranslationCont
     messages = send_back.fit(messages, request, reader, thinks, context)
     messages = pairing.pair(messages, context, any(name in request.extra for name in STORED_STATE))
 
-    if context.wire in ("openai-chat", "openai-responses"):
+    if not context.wire.flags_failed_results:
         messages = [_with_failure_in_words(message) for message in messages]
-    if context.wire == "openai-chat":
+    if not context.wire.takes_files_in_results:
         messages = list(_with_text_results(messages, context))
-    own_system_field = context.wire == "gemini" or (context.wire == "anthropic" and request.wire != context.wire)
-    if rules.one_system or own_system_field:
+    if not _takes_later_system_messages(request, context):
         messages = _with_one_system_prompt(messages, context)
     if rules.reply_after_results:
         messages = list(_with_reply_after_results(messages, context))
@@ -38,6 +37,14 @@ def fit(request: Request, reader: Origin, thinks: bool, context: TranslationCont
         context.notice("history-changed", said, messages[-1].path)
         messages.append(text_message("user", "Continue from exactly where you stopped."))
     return replace(request, messages=tuple(messages))
+
+
+def _takes_later_system_messages(request: Request, context: TranslationContext) -> bool:
+    if context.rules.history.one_system:
+        return False
+    if context.wire.later_system_messages == "own clients only":
+        return request.wire == context.wire.name
+    return context.wire.later_system_messages == "always"
 
 
 def _without_dead_ends(messages: Iterable[Message], context: TranslationContext) -> list[Message]:
@@ -72,7 +79,8 @@ def _without_dead_ends(messages: Iterable[Message], context: TranslationContext)
 
 
 def _without_agents_work(message: Message) -> Message:
-    if not (message.origin and message.origin.wire == "acp"):
+    """Leave out the calls that an agent ran by itself, and their results."""
+    if not any(isinstance(part, ToolCall) and part.delegated for part in message.parts):
         return message
     return replace(message, parts=tuple(part for part in message.parts if not isinstance(part, ToolCall | ToolResult)))
 

@@ -21,7 +21,7 @@ def fit(request: Request, wanted: OutputFormat | None, context: TranslationConte
         context.notice("schema-fallback", f"{context.model} {reason}, so it is asked for in the prompt.", path)
         return in_prompt(request, wanted, json_mode=context.rules.structured == "json")
 
-    if request.output is None or (wanted.schema is None and context.wire == "anthropic"):
+    if request.output is None or (wanted.schema is None and not context.wire.has_json_mode):
         return fall_back("cannot be held to this output format")
     if wanted.schema is None:
         return request
@@ -35,7 +35,7 @@ def fit(request: Request, wanted: OutputFormat | None, context: TranslationConte
     strict = wanted.strict
     if strict is None and context.rules.output.strict_by_default and not schemas.is_closed(schema):
         strict = False
-        if request.wire == context.wire:
+        if request.wire == context.wire.name:
             context.notice("field-respelled", f"{context.model} refuses an open schema unless strict is false.", path)
     return replace(request, output=replace(wanted, schema=schema, strict=strict))
 

@@ -34,7 +34,6 @@ _DEFAULTS = {
     "generationConfig.responseModalities": ["TEXT"],
     "generationConfig.responseMimeType": "text/plain",
 }
-_ALSO_ON_RESPONSES = ("store", "metadata", "user", "service_tier", "prompt_cache_key", "safety_identifier", "reasoning")
 _NESTED_SETTINGS = ("generationConfig", "output_config", "text", "reasoning", "thinking")
 
 
@@ -57,10 +56,7 @@ def _owns_wire(target: Target, wire: str) -> bool:
 
 
 def fit(request: Request, context: TranslationContext) -> Request:
-    keeps_cache = context.wire == "anthropic" or (
-        context.wire == "openai-chat" and (request.wire == context.wire or context.rules.fields.cache_markers)
-    )
-    converter = _WireConverter(context, keeps_cache)
+    converter = _WireConverter(context, _keeps_cache_markers(request, context))
     tools = tuple(converter.tools(request.tools))
     _report_removed_tools(request, converter.removed_tools, bool(tools), context)
     if request.tools and not tools:
@@ -70,6 +66,12 @@ def fit(request: Request, context: TranslationContext) -> Request:
     return replace(
         request, messages=tuple(converter.messages(request.messages)), tools=tools, extra=_extra(request, context)
     )
+
+
+def _keeps_cache_markers(request: Request, context: TranslationContext) -> bool:
+    if context.wire.cache_markers == "optional":
+        return request.wire == context.wire.name or context.rules.fields.cache_markers
+    return context.wire.cache_markers == "always"
 
 
 def _report_removed_tools(
@@ -92,15 +94,13 @@ def _is_forced(tool: HostedTool, request: Request) -> bool:
 
 def _extra(request: Request, context: TranslationContext) -> Json:
     extra = dict(request.extra)
-    if request.wire == context.wire or not extra:
+    if request.wire == context.wire.name or not extra:
         return extra
     for name in STORED_STATE:
         if name in extra:
             raise UsageError(f"{name} names state that only a provider on the {request.wire} wire has.", path=name)
 
-    shared = {}
-    if (request.wire, context.wire) == ("openai-chat", "openai-responses"):
-        shared = {name: extra.pop(name) for name in _ALSO_ON_RESPONSES if name in extra}
+    shared = {name: extra.pop(name) for name in context.wire.shared_fields.get(request.wire, ()) if name in extra}
     for path in (
         *_FRAMING,
         *VISIBILITY,
@@ -110,14 +110,14 @@ def _extra(request: Request, context: TranslationContext) -> Json:
     for name, value in extra.items():
         nested = name in _NESTED_SETTINGS and isinstance(value, dict)
         for path in [f"{name}.{key}" for key in value] if nested else [name]:
-            context.removed(path, f"The {context.wire} wire has no {path}", paths.get(extra, path))
+            context.removed(path, f"The {context.wire.name} wire has no {path}", paths.get(extra, path))
     return shared
 
 
 class _WireConverter:
     def __init__(self, context: TranslationContext, keeps_cache: bool) -> None:
         self._context = context
-        self._wire = context.wire
+        self._wire = context.wire.name
         self._keeps_cache = keeps_cache
         self.removed_tools: list[HostedTool] = []
 
@@ -164,8 +164,8 @@ class _WireConverter:
     def _takes(self, part: WireOnly, message: Message) -> bool:
         if part.kind == "directive":
             return _owns_wire(self._context.target, part.wire)
-        # Chat Completions reports media and hosted tools' work, and has no way to be given them back.
-        return part.wire == self._wire and not (part.wire == "openai-chat" and message.origin)
+        is_from_a_reply = message.origin is not None
+        return part.wire == self._wire and (self._context.wire.takes_own_parts_back or not is_from_a_reply)
 
     def _stand_in(self, part: WireOnly, message: Message) -> Iterator[Text]:
         if part.text:

@@ -42,7 +42,7 @@ def read_request(body: Any, source: str = "", *, wire: Wire | None = None, likel
     try:
         if not isinstance(body, dict):
             raise UsageError("A request is a JSON object.")
-        return _with_switch_read(wires.read_request(wire or wires.of_request(body, likely), body))
+        return _with_switch_read(wires.named(wire or wires.of_request(body, likely)).read_request(body))
     except UsageError as error:
         raise UsageError(f"{source}: {error}" if source else str(error), path=error.path) from None
 

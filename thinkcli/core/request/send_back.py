@@ -13,9 +13,6 @@ from thinkcli.core.model.rules import Target
 from thinkcli.core.request.context import TranslationContext
 from thinkcli.core.wires.common.writing import split_system
 
-_CHAT = "openai-chat"
-_CHAT_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
-
 
 def origin_of(target: Target, request: Request) -> Origin:
     """What to record beside a reply to this request."""
@@ -83,7 +80,7 @@ def _with_tags_read(message: Message, context: TranslationContext) -> Message:
     if not found or {"inline", "tags"} & set(rules.send):
         return message
     thought = Reasoning(found[1].strip(), INLINE)
-    if not wires.request_writer(context.wire).takes_reasoning(thought, rules):
+    if not context.wire.takes_reasoning(thought, rules):
         return message
     said = f"{message.path} has its reasoning inline, in <think> tags; {context.model} reads it from {_place(context)}."
     context.notice("reasoning-respelled", said, f"{message.path}.content")
@@ -93,26 +90,25 @@ def _with_tags_read(message: Message, context: TranslationContext) -> Message:
 def _check_given_reasoning(message: Message, request: Request, context: TranslationContext) -> None:
     rules = context.rules.history
     for part in only(Reasoning, message.parts):
-        in_field = request.wire == _CHAT and part.source in _CHAT_FIELDS
+        in_field = part.source in wires.named(request.wire).reasoning_fields
         path = f"{message.path}.{part.source}" if in_field else message.path
         if not (part.text or part.opaque):
             continue
-        if not wires.request_writer(context.wire).takes_reasoning(part, rules):
+        if not context.wire.takes_reasoning(part, rules):
             said = f"{context.model} takes no earlier reasoning of this kind; it was left out."
             context.notice("reasoning-dropped", said, path)
-        elif part.opaque and part.opaque.wire != context.wire and _is_signed(part):
+        elif part.opaque and part.opaque.wire != context.wire.name and part.opaque.signatures:
             said = f"A signature from the {part.opaque.wire} wire cannot be sent here; only the reasoning's text is."
             context.notice("reasoning-dropped", said, path)
-        elif in_field and part.text and context.wire == _CHAT and not {part.source, "as-received"} & set(rules.send):
+        elif in_field and part.text and _reads_another_field(part.source, context):
             said = (
                 f"{message.path} has its reasoning in {part.source}; {context.model} reads it from {_place(context)}."
             )
             context.notice("reasoning-respelled", said, path)
 
 
-def _is_signed(part: Reasoning) -> bool:
-    data = part.opaque.data if part.opaque else {}
-    return any(data.get(key) for key in ("signature", "data", "encrypted_content", "thoughtSignature"))
+def _reads_another_field(field: str, context: TranslationContext) -> bool:
+    return field in context.wire.reasoning_fields and {field, "as-received"}.isdisjoint(context.rules.history.send)
 
 
 def _check_nothing_is_missing(messages: list[Message], request: Request, context: TranslationContext) -> None:
@@ -128,7 +124,11 @@ def _check_nothing_is_missing(messages: list[Message], request: Request, context
         instead = "An empty one was sent." if pads else "It may answer 400, or forget its plan."
         demand = "answers 400 without it" if pads else "wants it back"
         said = f"{message.path} {has} {place}; {context.target.provider} {demand}. {instead}"
-        context.notice("reasoning-missing", said, f"{message.path}.{place}" if place in _CHAT_FIELDS else message.path)
+        context.notice(
+            "reasoning-missing",
+            said,
+            f"{message.path}.{place}" if place in context.wire.reasoning_fields else message.path,
+        )
 
 
 def _has_reasoning(message: Message) -> bool:
@@ -140,6 +140,5 @@ def _has_reasoning(message: Message) -> bool:
 
 def _place(context: TranslationContext) -> str:
     """Where this provider reads earlier reasoning."""
-    if context.wire == _CHAT:
-        return next(iter(context.rules.history.send), "reasoning")
-    return {"anthropic": "thinking block", "gemini": "thoughtSignature"}.get(context.wire, "reasoning item")
+    forms = context.rules.history.send
+    return forms[0] if forms and context.wire.reasoning_fields else context.wire.reasoning_place

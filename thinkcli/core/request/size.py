@@ -1,6 +1,7 @@
 """Estimate the size of a request in tokens, with no tokenizer."""
 
 import re
+from collections.abc import Iterable
 
 from thinkcli.core import jsontext
 from thinkcli.core.model.messages import Document, Image, Part, Text, ToolCall, ToolResult
@@ -18,8 +19,12 @@ def count_tokens(request: Request) -> int:
     tools = request.tools_in_force
     total = estimate_tokens(jsontext.dumps(tools)) if tools else 0
     for message in request.messages:
-        total += _TOKENS_A_MESSAGE + sum(map(_tokens_in, message.parts))
+        total += _TOKENS_A_MESSAGE + tokens_in(message.parts)
     return total
+
+
+def tokens_in(parts: Iterable[Part]) -> int:
+    return sum(map(_tokens_in_part, parts))
 
 
 def tokens_if_cut(request: Request, reported_tokens: int) -> int | None:
@@ -36,11 +41,11 @@ def tokens_if_cut(request: Request, reported_tokens: int) -> int | None:
     return least if reported_tokens < 0.9 * least else None
 
 
-def _tokens_in(part: Part) -> int:
+def _tokens_in_part(part: Part) -> int:
     if isinstance(part, Image | Document):
         return _TOKENS_A_FILE
     if isinstance(part, ToolResult):
-        return sum(map(_tokens_in, part.parts))
+        return tokens_in(part.parts)
     if isinstance(part, ToolCall):
         return estimate_tokens(part.name + part.raw_arguments)
     return estimate_tokens(part.text)

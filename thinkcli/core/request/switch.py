@@ -1,12 +1,11 @@
 """Spell an intent in a provider's own fields. Whatever cannot be had becomes the nearest thing, with a notice."""
 
-from thinkcli.core import paths
+from thinkcli.core import paths, wires
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.choices import Level
 from thinkcli.core.model.intent import TOKENS, Intent, level_for_budget, nearest_level
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.rules import Target
-from thinkcli.core.wires import REQUIRED_LIMIT
 
 _ROOM_TO_ANSWER = 8192
 _SMALLEST_USEFUL_BUDGET = 128
@@ -18,7 +17,9 @@ class ThinkingFields:
         rules = self._rules = target.rules
         self._model = target.model
         self._limit_is_users = limit is not None
-        self.limit = limit if limit is not None else rules.fields.default_limit or REQUIRED_LIMIT.get(target.wire)
+        self.limit = (
+            limit if limit is not None else rules.fields.default_limit or wires.named(target.wire).required_limit
+        )
         self.fields: Json = {}
         """The switch itself. It beats the request's own fields."""
         self.visible: Json = {}

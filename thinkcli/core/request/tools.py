@@ -46,8 +46,8 @@ def _schema_for_types(tool: Tool) -> dict[str, object]:
 
 def _with_schema_reduced(tool: Tool, context: TranslationContext) -> Tool:
     steps = context.rules.tools.schema
-    if tool.parameters is None and context.wire != "openai-chat":
-        return tool  # the other wires' writers give every tool a schema
+    if tool.parameters is None and context.wire.requires_tool_schema:
+        return tool  # the wire's writer gives it an empty schema
     if tool.strict:
         steps += context.rules.output.schema  # it is enforced as an answer's schema is
     try:

@@ -94,7 +94,7 @@ def translate(request: Request, target: Target, extra: Json | None = None) -> Tr
 
 def as_it_is(body: Json, request: Request, target: Target) -> Translation:
     """A body that goes unchanged. `request` is what it says, which the reply's split depends on."""
-    stream = bool(body.get("stream", target.wire == "gemini"))
+    stream = bool(body.get("stream", wires.named(target.wire).streams_by_default))
     split = split_options(request, body, target, offered_tools(request), request.intent.mode == "off")
     return Translation(url_of(target, stream), body, [], target, send_back.origin_of(target, request), split)
 
@@ -105,16 +105,15 @@ def offered_tools(request: Request) -> dict[str, OfferedTool]:
 
 def request_headers(target: Target, key: str | None) -> dict[str, str]:
     rules = target.rules
-    writer = wires.request_writer(target.wire)
+    wire = wires.named(target.wire)
+    own_headers = {name.lower(): value for name, value in rules.headers.items()}
     if rules.key_header and key:
-        headers = writer.headers(None) | {rules.key_header.lower(): key}
-    else:
-        headers = writer.headers(key)
-    return headers | {name.lower(): value for name, value in rules.headers.items()}
+        return wire.headers(None) | {rules.key_header.lower(): key} | own_headers
+    return wire.headers(key) | own_headers
 
 
 def url_of(target: Target, stream: bool) -> str:
-    path = target.rules.path or wires.request_writer(target.wire).path(stream)
+    path = target.rules.path or wires.named(target.wire).path(stream)
     model = quote(target.model.removeprefix("models/"), errors="replace")
     return join_url(target.rules.base_url, path.replace("{model}", model))
 
@@ -166,14 +165,14 @@ def _with_paths(request: Request) -> Request:
 
 def _body(request: Request, thinking: ThinkingFields, extra: Json, context: TranslationContext) -> Json:
     rules = context.rules
-    written = paths.merge(wires.request_writer(context.wire).write_request(request, rules), request.extra)
+    written = paths.merge(context.wire.write_request(request, rules), request.extra)
     usual = paths.merge(thinking.visible, rules.fields.set)
     if request.stream and request.tools:
         usual = paths.merge(usual, rules.fields.with_tools)
     kept = [
         paths.nest(path, value)
         for path, value in request.switch.items()
-        if request.wire == context.wire and any(fnmatchcase(path, pattern) for pattern in rules.thinking.keeps)
+        if request.wire == context.wire.name and any(fnmatchcase(path, pattern) for pattern in rules.thinking.keeps)
     ]
     # The request's own value beats the provider's usual one; the switch and `extra` beat both.
     asked = {key: written[key] for key in usual if key in written}

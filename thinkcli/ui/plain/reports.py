@@ -12,7 +12,7 @@ from thinkcli.ui.plain.output import say, say_table
 
 if TYPE_CHECKING:
     from thinkcli.diagnose.baseline import Regression
-    from thinkcli.diagnose.explain import Explanation, Finding, Step
+    from thinkcli.diagnose.explain import Explanation, Finding, TimelineEntry
 
 _TIMELINE_ROWS = 20
 
@@ -109,7 +109,7 @@ def _origins(checks: Sequence[Check]) -> str:
     return f" (responses: {responses})" if responses else ""
 
 
-def _show_timeline(steps: "Sequence[Step]") -> None:
+def _show_timeline(steps: "Sequence[TimelineEntry]") -> None:
     say("\nTimeline", "bold")
     rows = [
         (f"{step.kind}, signed" if step.signed else step.kind, f"{step.characters:,} chars", step.excerpt)

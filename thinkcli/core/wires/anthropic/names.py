@@ -1,6 +1,8 @@
 """The names that reading and writing Anthropic Messages share."""
 
-WIRE = "anthropic"
+from typing import Final
+
+WIRE: Final = "anthropic"
 SAMPLING = {
     "max_tokens": "max_tokens",
     "temperature": "temperature",

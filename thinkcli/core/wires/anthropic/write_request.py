@@ -6,19 +6,8 @@ from thinkcli.core.jsontext import Json, without_none
 from thinkcli.core.model.messages import Content, Document, Image, Part, Reasoning, Text, ToolCall, ToolResult, WireOnly
 from thinkcli.core.model.request import HostedTool, Request, Tool
 from thinkcli.core.model.rules import HistoryRules, Rules
-from thinkcli.core.wires.anthropic import names
-from thinkcli.core.wires.anthropic.names import WIRE
+from thinkcli.core.wires.anthropic.names import SAMPLING, WIRE
 from thinkcli.core.wires.common import writing
-
-SAMPLING = names.SAMPLING
-
-
-def path(stream: bool) -> str:
-    return "/v1/messages"
-
-
-def headers(key: str | None) -> dict[str, str]:
-    return without_none({"anthropic-version": "2023-06-01", "x-api-key": key or None})
 
 
 def write_request(request: Request, rules: Rules) -> Json:

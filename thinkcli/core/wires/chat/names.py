@@ -1,8 +1,10 @@
 """The names that reading and writing Chat Completions share."""
 
+from typing import Final
+
 from thinkcli.core.model.request import Sampling
 
-WIRE = "openai-chat"
+WIRE: Final = "openai-chat"
 SAMPLING = {name: name for name in Sampling.__struct_fields__}
 
 TEXT_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")

@@ -20,16 +20,8 @@ from thinkcli.core.model.messages import (
 )
 from thinkcli.core.model.request import HostedTool, OutputFormat, Request, Tool, ToolChoice
 from thinkcli.core.model.rules import HistoryRules, Rules
-from thinkcli.core.wires.chat import names
-from thinkcli.core.wires.chat.names import DETAILS, OPAQUE_FIELDS, OWN_KEY, TEXT_FIELDS, WIRE
+from thinkcli.core.wires.chat.names import DETAILS, OPAQUE_FIELDS, OWN_KEY, SAMPLING, TEXT_FIELDS, WIRE
 from thinkcli.core.wires.common import writing
-
-SAMPLING = names.SAMPLING
-headers = writing.bearer
-
-
-def path(stream: bool) -> str:
-    return "/chat/completions"
 
 
 def write_request(request: Request, rules: Rules) -> Json:

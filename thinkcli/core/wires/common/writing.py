@@ -8,10 +8,6 @@ from thinkcli.core.model.messages import Cacheable, Message
 from thinkcli.core.model.request import Request, Tool
 
 
-def bearer(key: str | None) -> dict[str, str]:
-    return {"authorization": f"Bearer {key}"} if key else {}
-
-
 def write_sampling(request: Request, names: Mapping[str, str]) -> Json:
     return {names[setting]: value for setting, value in request.sampling.given().items() if setting in names}
 

@@ -11,7 +11,8 @@ from thinkcli.core.model.messages import Content, Message, Opaque, Part, Reasoni
 from thinkcli.core.model.request import HostedTool, OutputFormat, Request, Resolved, Tool, ToolChoice
 from thinkcli.core.wires.common import reading
 from thinkcli.core.wires.common.reading import Node
-from thinkcli.core.wires.gemini.names import SAMPLING, WIRE, read_other_part
+from thinkcli.core.wires.gemini.names import SAMPLING, WIRE
+from thinkcli.core.wires.gemini.parts import read_other_part
 
 _ROLES: dict[str, Role] = {"user": "user", "model": "assistant", "function": "user", "tool": "user"}
 _ALLOWED_FUNCTIONS = "toolConfig.functionCallingConfig.allowedFunctionNames"

@@ -10,7 +10,8 @@ from thinkcli.core.model.reply import Failure
 from thinkcli.core.reply.assembly import Assembler
 from thinkcli.core.reply.parts import CallDraft
 from thinkcli.core.wires.common.decoder import Decoder, arguments_text, total
-from thinkcli.core.wires.gemini.names import SIGNATURE, WIRE, read_other_part
+from thinkcli.core.wires.gemini.names import SIGNATURE, WIRE
+from thinkcli.core.wires.gemini.parts import read_other_part
 
 _FILTERS = (
     *("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE", "ESCALATION", "MODEL_ARMOR"),

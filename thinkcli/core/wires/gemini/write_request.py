@@ -8,21 +8,10 @@ from thinkcli.core.model.messages import Content, Document, Part, Reasoning, Tex
 from thinkcli.core.model.request import HostedTool, Request, Tool, ToolChoice
 from thinkcli.core.model.rules import HistoryRules, Rules
 from thinkcli.core.wires.common import writing
-from thinkcli.core.wires.gemini import names
-from thinkcli.core.wires.gemini.names import SIGNATURE, WIRE
-
-SAMPLING = names.SAMPLING
+from thinkcli.core.wires.gemini.names import SAMPLING, SIGNATURE, WIRE
 
 _STAND_IN_SIGNATURE = "skip_thought_signature_validator"
 _MODES = {"auto": "AUTO", "none": "NONE", "required": "ANY"}
-
-
-def path(stream: bool) -> str:
-    return "/models/{model}:" + ("streamGenerateContent?alt=sse" if stream else "generateContent")
-
-
-def headers(key: str | None) -> dict[str, str]:
-    return {"x-goog-api-key": key} if key else {}
 
 
 def write_request(request: Request, rules: Rules) -> Json:

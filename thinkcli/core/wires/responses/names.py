@@ -1,10 +1,12 @@
 """The names that reading and writing Responses share."""
 
+from typing import Final
+
 from thinkcli.core import jsontext
 from thinkcli.core.jsontext import Json, as_object
 from thinkcli.core.model.messages import ToolCall
 
-WIRE = "openai-responses"
+WIRE: Final = "openai-responses"
 SAMPLING = {"max_tokens": "max_output_tokens", "temperature": "temperature", "top_p": "top_p"}
 TOOL_SEARCH = "tool_search"
 TOOL_SEARCH_CALL = {"type": "tool_search_call", "execution": "client"}

@@ -44,7 +44,7 @@ def read_request(value: Json) -> Request:
     messages = []
     instructions = body.take("instructions", str)
     if instructions:
-        messages.append(replace(text_message("system", instructions), path="instructions"))
+        messages.append(replace(text_message("system", instructions), is_instructions=True, path="instructions"))
     if isinstance(body.peek("input"), str):
         messages.append(replace(text_message("user", body.need("input", str)), path="input"))
     text = body.child("text")

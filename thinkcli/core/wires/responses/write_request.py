@@ -20,22 +20,13 @@ from thinkcli.core.model.messages import (
 from thinkcli.core.model.request import HostedTool, OutputFormat, Request, Tool
 from thinkcli.core.model.rules import HistoryRules, Rules
 from thinkcli.core.wires.common import writing
-from thinkcli.core.wires.responses import names
-from thinkcli.core.wires.responses.names import WIRE, write_call
-
-SAMPLING = names.SAMPLING
-headers = writing.bearer
-
-
-def path(stream: bool) -> str:
-    return "/responses"
+from thinkcli.core.wires.responses.names import SAMPLING, WIRE, write_call
 
 
 def write_request(request: Request, rules: Rules) -> Json:
     body: Json = {"model": request.model}
     messages = request.messages
-    # Instructions, unlike a system message, do not carry over to a request that goes on from this one.
-    if messages and messages[0].path == "instructions":
+    if messages and messages[0].is_instructions:
         body["instructions"] = messages[0].text
         messages = messages[1:]
     body["input"] = list(_items(messages, {tool.name for tool in request.functions}, rules.history))

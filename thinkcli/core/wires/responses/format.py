@@ -1,0 +1,79 @@
+"""What the Responses wire can do."""
+
+from typing import TYPE_CHECKING
+
+from thinkcli.core.jsontext import Json, as_text
+from thinkcli.core.wires.common.formats import ReplySoFar, ServedFormat
+from thinkcli.core.wires.responses import names
+
+if TYPE_CHECKING:
+    from thinkcli.core.model.messages import Reasoning
+    from thinkcli.core.model.request import Request
+    from thinkcli.core.model.rules import HistoryRules, Rules
+    from thinkcli.core.reply.assembly import Assembler
+    from thinkcli.core.wires.common.decoder import Decoder
+    from thinkcli.core.wires.common.encoder import Encoder
+
+
+class ResponsesFormat(ServedFormat):
+    """OpenAI Responses."""
+
+    name = names.WIRE
+    path_pattern = r"/responses$"
+    endpoint = "/responses"
+    count_endpoint = "/responses/input_tokens"
+    sampling = names.SAMPLING
+    shared_fields = {
+        "openai-chat": (
+            "store",
+            "metadata",
+            "user",
+            "service_tier",
+            "prompt_cache_key",
+            "safety_identifier",
+            "reasoning",
+        )
+    }
+    reasoning_place = "reasoning item"
+    stores_responses = True
+
+    def path(self, stream: bool) -> str:
+        return self.endpoint
+
+    def signature_fields(self, signature: str, index: int) -> Json:
+        return {"encrypted_content": signature}
+
+    def recognises(self, event: Json) -> bool:
+        if as_text(event.get("type")).startswith("response."):
+            return True
+        return event.get("object") == "response" or isinstance(event.get("output"), list)
+
+    def begins_another_reply(self, event: Json, current: ReplySoFar) -> bool:
+        if event.get("type") == "response.created":
+            return current.finished or current.has_output
+        return current.finished and "output" in event
+
+    def decoder(self, assembler: "Assembler") -> "Decoder":
+        from thinkcli.core.wires.responses.read_response import WireDecoder
+
+        return WireDecoder(assembler)
+
+    def read_request(self, body: Json) -> "Request":
+        from thinkcli.core.wires.responses.read_request import read_request
+
+        return read_request(body)
+
+    def write_request(self, request: "Request", rules: "Rules") -> Json:
+        from thinkcli.core.wires.responses.write_request import write_request
+
+        return write_request(request, rules)
+
+    def takes_reasoning(self, part: "Reasoning", rules: "HistoryRules") -> bool:
+        from thinkcli.core.wires.responses.write_request import takes_reasoning
+
+        return takes_reasoning(part, rules)
+
+    def encoder(self) -> "type[Encoder]":
+        from thinkcli.core.wires.responses.write_response import WireEncoder
+
+        return WireEncoder
