@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from thinkcli.captures.capture import Capture
-from thinkcli.catalog import GENERIC, Catalog, urls
+from thinkcli.catalog import GENERIC, urls
 from thinkcli.core import wires
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json, as_text
@@ -15,14 +15,18 @@ from thinkcli.core.model.rules import Target
 from thinkcli.core.request.read import read_request
 from thinkcli.core.request.translate import translate
 from thinkcli.core.wires.common.formats import ProviderFormat
+from thinkcli.store.resolver import Resolver, Selection
+from thinkcli.store.setup import Setup
 
 
 class Report(Struct, frozen=True):
+    """The result of linting one request."""
+
     target: Target
     notices: list[Notice]
     request: Request | None = None
     fixed: Json | None = None
-    """None if the request cannot be mended."""
+    """The repaired body. None if the request cannot be repaired."""
 
     @property
     def findings(self) -> list[Notice]:
@@ -30,29 +34,42 @@ class Report(Struct, frozen=True):
 
 
 class Linter:
-    """`provider`, `model` and `wire` are the user's word, and beat what a capture or its request says."""
+    """Lints requests. What the user's `selection` names overrides what a capture or its request says."""
 
-    def __init__(self, catalog: Catalog, provider: str | None, model: str | None, wire: Wire | None = None) -> None:
-        self._catalog = catalog
-        self._provider, self._model = catalog.split_id(provider, model)
-        self._wire = wire
-        self._finder = urls.ProviderFinder(catalog)
+    def __init__(self, resolver: Resolver, selection: Selection) -> None:
+        self._resolver = resolver
+        self._catalog = resolver.catalog
+        provider, self._model = self._catalog.split_id(selection.provider, selection.model)
+        self._provider = self._catalog.provider(provider).name if provider else None
+        self._wire = selection.address.wire
+        self._finder = urls.ProviderFinder(self._catalog)
 
     def provider_of(self, capture: Capture) -> str | None:
-        own = capture.provider if capture.provider in self._catalog.names else None
-        return self._provider or own or (self._finder.provider_of(capture.url) if capture.url else None)
+        """The provider that the user or the capture itself names."""
+        if self._provider:
+            return self._provider
+        if capture.provider in self._catalog.names:
+            return capture.provider
+        return self._finder.provider_of(capture.url) if capture.url else None
+
+    def setup_for(self, capture: Capture, body: Json) -> Setup:
+        """The provider and model of a request. The settings only apply to one that has no URL."""
+        model_in_body = as_text(body.get("model")) or None
+        provider, model = self._catalog.split_id(self.provider_of(capture), model_in_body)
+        model = self._model or capture.model or model or urls.model_of(capture.url)
+        if capture.url and not provider:
+            return Setup(model=model)
+        return self._resolver.setup(Selection(provider, model))
 
     def lint(self, capture: Capture, body: Json) -> Report:
-        """A provider that cannot be told gets only what holds for any provider."""
-        provider, model = self._catalog.split_id(self.provider_of(capture), as_text(body.get("model")) or None)
-        model = self._model or capture.model or model or urls.model_of(capture.url)
-        served = self._catalog.provider(provider or GENERIC).wires
-        wire_in_url = wires.of_url(capture.url) if body is capture.request else None
-        if isinstance(wire_in_url, ProviderFormat):
-            wire = wire_in_url.name
-        else:
-            wire = wires.of_request(body, self._wire or served[0])
-        target = self.target(provider or GENERIC, model, self._wire or (wire if wire in served else served[0]))
+        """Lint one request. If its provider is not known, only the rules that hold for any provider apply."""
+        setup = self.setup_for(capture, body)
+        provider = setup.provider or GENERIC
+        served = self._catalog.provider(provider).wires
+        wire = self._wire_of(capture, body, served[0])
+        target = self.target(provider, setup.model, self._wire or (wire if wire in served else served[0]))
+        if body is capture.request:
+            target = _with_beta_headers(target, capture)
 
         notices = []
         if wire not in served and not (self._wire or capture.client_request):
@@ -66,15 +83,29 @@ class Linter:
         return Report(target, notices + translation.all_notices, request, _without_additions(translation.body, body))
 
     def target(self, provider: str, model: str | None, wire: Wire | None = None) -> Target:
+        """A target that needs no address, since nothing is sent to it."""
         known = self._catalog.provider(provider)
         return known.target(model or known.facts.default_model or "default", wire)
 
+    def _wire_of(self, capture: Capture, body: Json, usual: Wire) -> Wire:
+        wire_in_url = wires.of_url(capture.url)
+        if body is capture.request and isinstance(wire_in_url, ProviderFormat):
+            return wire_in_url.name
+        return wires.of_request(body, self._wire or usual)
+
+
+def _with_beta_headers(target: Target, capture: Capture) -> Target:
+    """Add the captured headers that make a provider accept its beta fields."""
+    needed = wires.named(target.wire).beta_fields.values()
+    sent = {str(name).lower(): str(value) for name, value in capture.headers.items() if str(name).lower() in needed}
+    return replace(target, rules=replace(target.rules, headers=target.rules.headers | sent))
+
 
 def _without_additions(fixed: Json, body: Json) -> Json:
-    """How the reply is delivered is the client's own business."""
-    mended = dict(fixed)
+    """Remove the streaming fields that `translate` has added: how a reply is delivered is the client's choice."""
+    repaired = dict(fixed)
     if "stream_options" not in body:
-        mended.pop("stream_options", None)
+        repaired.pop("stream_options", None)
     if "stream" not in body and not fixed.get("stream"):
-        mended.pop("stream", None)
-    return mended
+        repaired.pop("stream", None)
+    return repaired

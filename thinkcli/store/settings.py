@@ -76,6 +76,10 @@ class Settings(_Choices, frozen=True, omit_defaults=False):
     def catalog(self) -> Catalog:
         return Catalog(self.hosts, str(path()) if self.hosts else "catalog")
 
+    def without_model(self) -> "Settings":
+        """These settings for work in which the user's usual provider and model have no part."""
+        return replace(self, provider=None, model=None)
+
     def preset(self, name: str) -> Preset:
         by_name = {known.lower(): preset for known, preset in self.presets.items()}
         if name.lower() not in by_name:

@@ -1,23 +1,25 @@
-"""With nothing set up: offer to pick a provider in a terminal, and elsewhere say how."""
+"""Set up a provider on the first run. Outside a terminal, the error says how to do that."""
 
 import sys
 
 from thinkcli.catalog import Address, Catalog
-from thinkcli.cli import choosing
 from thinkcli.cli.config import ask_for_key
 from thinkcli.client import keys
 from thinkcli.core.errors import UsageError
 from thinkcli.store import key_file, settings
+from thinkcli.store.resolver import Resolver, Selection
 from thinkcli.ui.plain.output import warn
 from thinkcli.ui.plain.view import View
 
 _POPULAR = ("deepseek", "glm", "minimax", "kimi", "qwen", "openai", "anthropic", "gemini", "openrouter", "ollama")
 
 
-def pick_model(catalog: Catalog, may_ask: bool) -> tuple[str, str | None]:
-    """The provider and model, which are kept in the settings."""
+def pick_model(resolver: Resolver, may_ask: bool) -> tuple[str, str | None]:
+    """Ask the user for a provider and a model, and keep them in the settings."""
+    catalog = resolver.catalog
     stored = key_file.load()
-    ready = [it.name for it in catalog.providers() if len(it.lineage) == 1 and keys.source(it.target("any"), stored)]
+    main_providers = [provider for provider in catalog.providers() if len(provider.lineage) == 1]
+    ready = [provider.name for provider in main_providers if keys.source(provider.target("any"), stored)]
     if not (may_ask and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         raise UsageError(_first_steps(ready))
 
@@ -25,7 +27,7 @@ def pick_model(catalog: Catalog, may_ask: bool) -> tuple[str, str | None]:
     target = provider.target("any")
     if not (target.key_optional or keys.source(target, stored)):
         ask_for_key(provider.name)
-    model = None if provider.facts.default_model else _ask_model(catalog, provider.name)
+    model = None if provider.facts.default_model else _ask_model(resolver, provider.name)
 
     settings.edit({("model",): f"{provider.name}:{model}"} if model else {("provider",): provider.name})
     warn(f"Kept in {settings.path()}.\n", "dim")
@@ -41,10 +43,10 @@ def _ask_provider(catalog: Catalog, ready: list[str]) -> str:
     return _ask_one_of("Pick a number, or name any provider", names, catalog.names)
 
 
-def _ask_model(catalog: Catalog, provider: str) -> str:
-    models = choosing.served_models(catalog, provider, Address())
+def _ask_model(resolver: Resolver, provider: str) -> str:
+    models = resolver.served_models(provider, Address())
     if len(models) < 2:
-        return choosing.only_model(catalog, provider, Address())
+        return resolver.target(Selection(provider)).model
     for number, model in enumerate(models, 1):
         warn(f"{number:>3} {model}")
     return _ask_one_of("Pick a model", models, models)

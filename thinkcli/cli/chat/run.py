@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from thinkcli.catalog import Catalog
 from thinkcli.cli import prompt
 from thinkcli.cli.chat import setup as setting_up
 from thinkcli.cli.chat.options import ChatOptions
@@ -23,6 +22,7 @@ from thinkcli.core.model.reply import Reply
 from thinkcli.core.request.translate import Translation
 from thinkcli.core.wires.chat.write_request import for_scripts
 from thinkcli.store import attachments, files, key_file, settings
+from thinkcli.store.resolver import Resolver
 from thinkcli.store.settings import McpServer, Settings
 from thinkcli.store.setup import Setup
 from thinkcli.ui.plain.json_views import JsonView
@@ -39,13 +39,14 @@ T = TypeVar("T")
 def run(options: ChatOptions) -> int:
     setting_up.check_combination(options)
     config = settings.load()
-    catalog = config.catalog()
+    resolver = Resolver(config)
+    catalog = resolver.catalog
     body = setting_up.read_body(options)
     session = setting_up.open_session(options)
-    setup = setting_up.choose_model(options, body, session.setup, config, catalog)
+    setup = setting_up.resolve_setup(options, body, session.setup, config)
     wire = None
     if not options.acp:
-        setup = _with_a_model(setup, catalog, options.dry_run)
+        setup = _with_a_model(setup, resolver, options.dry_run)
         target = setup.target(catalog)
         wire = target.wire
         if not options.dry_run:
@@ -80,17 +81,13 @@ def run(options: ChatOptions) -> int:
         return 0
 
 
-def _with_a_model(setup: Setup, catalog: Catalog, dry_run: bool) -> Setup:
+def _with_a_model(setup: Setup, resolver: Resolver, dry_run: bool) -> Setup:
     if not (setup.provider or setup.model):
         from thinkcli.cli.chat import first_run
 
-        provider, model = first_run.pick_model(catalog, may_ask=not dry_run)
+        provider, model = first_run.pick_model(resolver, may_ask=not dry_run)
         setup = setup.with_model(provider, model).with_address(setup.address)
-    if setup.provider and not (setup.model or catalog.provider(setup.provider).facts.default_model or dry_run):
-        from thinkcli.cli import choosing
-
-        setup = setup.with_model(None, choosing.only_model(catalog, setup.provider, setup.address))
-    return setup
+    return setup if dry_run else resolver.with_served_model(setup)
 
 
 def _policy(options: ChatOptions, config: Settings, inputs: list[Path]) -> Policy:

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from thinkcli.catalog import GENERIC, Catalog
+from thinkcli.catalog import Catalog
 from thinkcli.cli.chat.options import ChatOptions
 from thinkcli.cli.options import parse_extra
 from thinkcli.core import wires
@@ -11,6 +11,7 @@ from thinkcli.core.jsontext import Json, as_text
 from thinkcli.core.model.request import Request
 from thinkcli.core.request.read import read_request, read_tools
 from thinkcli.store import files, sessions
+from thinkcli.store.resolver import Resolver, Selection
 from thinkcli.store.sessions import Session
 from thinkcli.store.settings import Settings
 from thinkcli.store.setup import Setup
@@ -74,28 +75,20 @@ def read_body(options: ChatOptions) -> Json | None:
     return body
 
 
-def choose_model(
-    options: ChatOptions, body: Json | None, stored: Setup | None, settings: Settings, catalog: Catalog
-) -> Setup:
-    setup = stored or Setup(intent=settings.intent, system=None if body else settings.system)
-    if not (setup.provider or options.acp):
-        setup = setup.with_model(*catalog.split_id(settings.provider, settings.model))
-    if options.preset:
-        setup = setup.with_preset(options.preset, settings.preset(options.preset), catalog)
+def resolve_setup(options: ChatOptions, body: Json | None, resumed: Setup | None, settings: Settings) -> Setup:
+    """Choose the provider, model and address. An agent has none of them."""
+    if body:  # a request file has its own system prompt
+        settings = replace(settings, system=None)
     if options.acp:
-        return setup
+        return Resolver(settings.without_model()).setup(Selection(preset=options.preset), resumed)
 
-    model_in_body = as_text((body or {}).get("model")) or None
-    provider, model = catalog.split_id(options.provider, options.model or model_in_body)
-    if options.base_url and not (options.provider or options.model):  # only an option sends a provider's key elsewhere
-        provider = None
-        model = model_in_body
-    if setup.is_elsewhere(options.base_url) and not provider:
-        provider = GENERIC
-    setup = setup.with_model(provider, model).with_address(options.address())
+    resolver = Resolver(settings)
+    requested_model = as_text((body or {}).get("model")) or None
+    selection = Selection(options.provider, options.model, options.address(), options.preset, requested_model)
+    setup = resolver.setup(selection, resumed)
     if options.as_is and body and not options.wire and setup.provider:
-        served = catalog.provider(setup.provider).wires
-        setup = replace(setup, address=replace(setup.address, wire=wires.of_request(body, served[0])))
+        usual_wire = resolver.catalog.provider(setup.provider).wires[0]
+        setup = replace(setup, address=replace(setup.address, wire=wires.of_request(body, usual_wire)))
     return setup
 
 
@@ -104,7 +97,7 @@ def for_new_conversations(options: ChatOptions, current: Setup, settings: Settin
 
     Its model is only taken from the resumed conversation if the options and the settings name none.
     """
-    setup = choose_model(options, None, None, settings, catalog)
+    setup = resolve_setup(options, None, None, settings)
     if not (setup.provider and (setup.model or catalog.provider(setup.provider).facts.default_model)):
         setup = replace(setup, provider=current.provider, model=current.model, address=current.address)
     return add_request(options, None, setup, None)[0]

@@ -4,8 +4,8 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from thinkcli.catalog import GENERIC, Catalog
-from thinkcli.cli import choosing, prompt
+from thinkcli.catalog import Catalog
+from thinkcli.cli import prompt
 from thinkcli.cli.compare.options import CompareOptions
 from thinkcli.cli.options import parse_extra
 from thinkcli.core.errors import UsageError, did_you_mean
@@ -18,6 +18,7 @@ from thinkcli.core.request.translate import translate
 from thinkcli.diagnose.compare import Run, summarise
 from thinkcli.diagnose.parallel import run_all
 from thinkcli.store import attachments, settings
+from thinkcli.store.resolver import Resolver, Selection
 from thinkcli.store.settings import Settings
 from thinkcli.ui.plain.output import say_json, warn
 from thinkcli.ui.plain.reports import count_of
@@ -28,7 +29,7 @@ _INTENTS = {"auto": Intent("auto"), "on": Intent("on"), **{level: Intent(effort=
 
 def run(options: CompareOptions) -> int:
     config = settings.load()
-    targets = _targets(options, config, config.catalog())
+    targets = _targets(options, Resolver(config))
     efforts = _efforts(options.effort)
     request = _request(options, config)
     client = replace(config.client(options.timeout, options.retries, options.tags), retracts=True, part_events=False)
@@ -55,24 +56,23 @@ def run(options: CompareOptions) -> int:
     return 0 if all(reply.ok for reply in replies) else 1
 
 
-def _targets(options: CompareOptions, config: Settings, catalog: Catalog) -> list[Target]:
-    address = options.address()
-    usual_provider, usual_model = (
-        (GENERIC, None) if address.base_url else catalog.split_id(config.provider, config.model)
-    )
-    targets = {}
+def _targets(options: CompareOptions, resolver: Resolver) -> list[Target]:
+    """A target for each --model, without repeats."""
     models: list[str | None] = [*(options.model or ())] or [None]
-    for given in models:
-        provider, model = catalog.split_id(None, given)
-        if provider is None or (options.provider and catalog.provider(options.provider).facts.any_model):
-            provider, model = catalog.split_id(options.provider or usual_provider, given)
-        if not (model or options.provider):
-            model = usual_model
-        if provider and not (model or catalog.provider(provider).facts.default_model):
-            model = choosing.only_model(catalog, provider, address)
-        target = catalog.target(provider, model, address)
+    targets = {}
+    for model in models:
+        provider = _provider_for(model, options.provider, resolver.catalog)
+        target = resolver.target(Selection(provider, model, options.address()))
         targets[str(target)] = target
     return list(targets.values())
+
+
+def _provider_for(model: str | None, provider: str | None, catalog: Catalog) -> str | None:
+    """--provider applies to the ids that name no provider. On one that serves any model, it applies to all."""
+    own_provider, _ = catalog.split_id(None, model)
+    if own_provider and provider and not catalog.provider(provider).facts.any_model:
+        return own_provider
+    return provider
 
 
 def _efforts(given: list[str] | None) -> list[str]:

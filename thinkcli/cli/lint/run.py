@@ -8,15 +8,17 @@ from msgspec import to_builtins
 
 from thinkcli.captures import fixtures, formats
 from thinkcli.captures.capture import Capture
+from thinkcli.catalog import Address
 from thinkcli.cli.lint.options import LintOptions
 from thinkcli.core import jsontext, wires
 from thinkcli.core.errors import UsageError
-from thinkcli.core.jsontext import Json, as_text
+from thinkcli.core.jsontext import Json
 from thinkcli.core.limits import MAX_FILE
 from thinkcli.diagnose.checks import Check
 from thinkcli.diagnose.explain import Finding
 from thinkcli.diagnose.lint import Linter, Report
 from thinkcli.store import files, settings
+from thinkcli.store.resolver import Resolver, Selection
 from thinkcli.ui.plain import junit, reports
 from thinkcli.ui.plain.output import say, say_json, warn
 
@@ -32,11 +34,10 @@ class _Linted(NamedTuple):
 
 def run(options: LintOptions) -> int:
     junit.check_target(options.junit)
-    catalog = settings.load().catalog()
-    linter = Linter(catalog, options.provider and catalog.provider(options.provider).name, options.model, options.wire)
+    linter = Linter(Resolver(settings.load()), Selection(options.provider, options.model, Address(wire=options.wire)))
     results = []
     for name, capture, body in (request for source in options.sources for request in _requests_in(source)):
-        named = linter.provider_of(capture) or catalog.split_id(None, as_text(body.get("model")))[0]
+        named = linter.setup_for(capture, body).provider
         if not (named or capture.url):
             raise UsageError(f"{name} does not say which provider it is for.", "Name one with --provider.")
         if not named:

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from thinkcli.catalog import GENERIC, Catalog
-from thinkcli.cli import choosing
+from thinkcli.catalog import Catalog
 from thinkcli.cli.probe.conclusion import Conclusion
 from thinkcli.cli.probe.options import ProbeOptions
 from thinkcli.core.errors import UnreachableError, UsageError
@@ -21,7 +20,7 @@ from thinkcli.diagnose.learn import Learned
 from thinkcli.diagnose.parallel import run_all
 from thinkcli.diagnose.probe_client import ProbeClient
 from thinkcli.store import files, settings
-from thinkcli.store.settings import Settings
+from thinkcli.store.resolver import Resolver, Selection
 from thinkcli.ui.plain import reports
 from thinkcli.ui.plain.output import say, warn
 
@@ -34,14 +33,15 @@ class _Outcome(NamedTuple):
     unreachable: str = ""
 
 
-def run(options: ProbeOptions, named: Named, config: Settings, conclusion: Conclusion) -> int:
-    learning = not any(provider for provider, _ in named)
+def run(options: ProbeOptions, named: Named, resolver: Resolver, conclusion: Conclusion) -> int:
+    learning = bool(options.base_url) and not any(provider for provider, _ in named)
     name = _checked_name(options, learning)
-    catalog = config.catalog()
-    targets = [_with_saved_access(target, name, catalog) for target in _targets(options, named, catalog)]
+    catalog = resolver.catalog
+    targets = [_with_saved_access(target, name, catalog) for target in _targets(options, named, resolver)]
     folders = [_folder_for(target, options.record, len(targets)) for target in targets]
     # The checks are about markers, so the user's `tags` setting does not apply.
-    client = replace(config.client(options.timeout, options.retries, tags="auto", heal=False), keeps_bodies=True)
+    client = resolver.settings.client(options.timeout, options.retries, tags="auto", heal=False)
+    client = replace(client, keeps_bodies=True)
     for target in targets:
         client.key(target)  # fail before anything is sent
     clients = [
@@ -82,17 +82,16 @@ def _checked_name(options: ProbeOptions, learning: bool) -> str | None:
     return name
 
 
-def _targets(options: ProbeOptions, named: Named, catalog: Catalog) -> list[Target]:
-    address = options.address()
-    provider, model = named[0]
-    if not model and (provider or address.base_url):
-        if options.every_model:
-            named = [(provider, model) for model in choosing.served_models(catalog, provider or GENERIC, address)]
-        elif not catalog.provider(provider or GENERIC).facts.default_model:
-            named = [(provider, choosing.only_model(catalog, provider or GENERIC, address))]
-    if not named:
-        raise UsageError("The provider lists no models.")
-    return [catalog.target(provider, model, address) for provider, model in dict.fromkeys(named)]
+def _targets(options: ProbeOptions, named: Named, resolver: Resolver) -> list[Target]:
+    selections = [Selection(provider, model, options.address()) for provider, model in dict.fromkeys(named)]
+    if options.every_model and not selections[0].model:
+        setup = resolver.setup(selections[0])
+        provider = resolver.catalog.provider_of(setup.provider, None).name
+        models = resolver.served_models(provider, setup.address)
+        if not models:
+            raise UsageError("The provider lists no models.")
+        selections = [Selection(provider, model, setup.address) for model in models]
+    return [resolver.target(selection) for selection in selections]
 
 
 def _with_saved_access(target: Target, name: str | None, catalog: Catalog) -> Target:

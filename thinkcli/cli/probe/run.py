@@ -10,6 +10,7 @@ from thinkcli.core.errors import UsageError
 from thinkcli.diagnose import offline
 from thinkcli.diagnose.checks import Check
 from thinkcli.store import files, settings
+from thinkcli.store.resolver import Resolver
 from thinkcli.ui.plain import reports
 
 _ONLY_LIVE = {
@@ -22,15 +23,15 @@ _ONLY_LIVE = {
 
 
 def run(options: ProbeOptions) -> int:
-    config = settings.load()
-    catalog = config.catalog()
+    resolver = Resolver(settings.load())
+    catalog = resolver.catalog
     conclusion = Conclusion(options)
     models: list[str | None] = [*(options.model or ())] or [None]
     named = [catalog.split_id(*provider_or_id(options.provider, model)) for model in models]
     if options.live:
         from thinkcli.cli.probe import live
 
-        return live.run(options, named, config, conclusion)
+        return live.run(options, named, resolver, conclusion)
 
     for name, spelled in _ONLY_LIVE.items():
         if getattr(options, name):

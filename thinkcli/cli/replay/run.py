@@ -19,6 +19,7 @@ from thinkcli.diagnose.explain import explain
 from thinkcli.diagnose.lint import Linter
 from thinkcli.diagnose.replaying import SavedExchange
 from thinkcli.store import settings
+from thinkcli.store.resolver import Resolver, Selection
 from thinkcli.ui.plain import junit, reports
 from thinkcli.ui.plain.json_views import EventsView
 from thinkcli.ui.plain.output import say, say_json, warn
@@ -37,9 +38,9 @@ class _Replay:
     def __init__(self, options: ReplayOptions) -> None:
         self._options = options
         self._settings = settings.load()
-        self._catalog = self._settings.catalog()
-        provider = self._catalog.provider(options.provider).name if options.provider else None
-        self._linter = Linter(self._catalog, provider, None)
+        resolver = Resolver(self._settings.without_model())  # a replay gives the same result for every user
+        self._catalog = resolver.catalog
+        self._linter = Linter(resolver, Selection(options.provider))
         self._forbidden = _codes_and_levels(options.fail_on or [])
         self._checks: list[Check] = []
         self._results: list[Json] = []

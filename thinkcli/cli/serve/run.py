@@ -13,7 +13,6 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from thinkcli.catalog import GENERIC, Address, Catalog
-from thinkcli.cli import choosing
 from thinkcli.cli.options import parse_extra, provider_or_id
 from thinkcli.cli.serve import log
 from thinkcli.cli.serve.options import ServeOptions
@@ -34,7 +33,7 @@ from thinkcli.serve.request_log import RequestLog
 from thinkcli.serve.routing import Router
 from thinkcli.serve.upstream import transport_for
 from thinkcli.store import key_file, settings
-from thinkcli.store.settings import Settings
+from thinkcli.store.resolver import Resolver, Selection
 from thinkcli.ui.plain.output import say, warn
 
 _USUAL_PORT = 8765
@@ -49,9 +48,10 @@ def run(options: ServeOptions) -> int:
     if options.raw and not options.replay:
         raise UsageError("--raw sends fixtures as they are, so it needs --replay.")
     config = settings.load()
-    catalog = config.catalog()
+    resolver = Resolver(config)
+    catalog = resolver.catalog
     player = FixturePlayer(options.replay) if options.replay else None
-    router = _router_for_fixtures(options, player, catalog) if player else _router(options, config, catalog)
+    router = _router_for_fixtures(options, player, catalog) if player else _router(options, resolver)
     target = router.route(router.default or "any")[0].target
     client = config.client(options.timeout, options.retries or 0, options.tags, heal=not player)
     client = replace(client, keeps_bodies=bool(options.record), given_key=_NO_KEY if player else None)
@@ -100,20 +100,17 @@ def run(options: ServeOptions) -> int:
     return status
 
 
-def _router(options: ServeOptions, config: Settings, catalog: Catalog) -> Router:
-    address = options.address()
+def _router(options: ServeOptions, resolver: Resolver) -> Router:
+    """With only a provider on the command line, a request picks its own model, and the settings' is the default."""
+    catalog = resolver.catalog
     provider, model = catalog.split_id(*provider_or_id(options.provider, options.model))
-    if not provider and address.base_url:
-        provider = GENERIC
-    elif not provider:
-        provider, usual_model = catalog.split_id(config.provider, config.model)
-        model = model or usual_model
-    known = catalog.provider_of(provider, model)
-    default = known.facts.default_model or None
-    if options.client_word and not (model or default):
+    setup = resolver.setup(Selection(provider, model, options.address()))
+    known = catalog.provider_of(setup.provider, setup.model)
+    only_model = None if provider and not model else setup.model
+    if options.client_word:  # a client has to be told a model's name, where one can be found
         with suppress(UsageError, UnreachableError):
-            default = choosing.only_model(catalog, known.name, address)
-    return Router(catalog, known.name, address, model, default)
+            setup = resolver.with_served_model(setup)
+    return Router(catalog, known.name, setup.address, only_model, setup.model or known.facts.default_model or None)
 
 
 def _router_for_fixtures(options: ServeOptions, player: FixturePlayer, catalog: Catalog) -> Router:

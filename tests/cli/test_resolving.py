@@ -1,0 +1,63 @@
+"""Every command chooses the same model from the same options, environment and settings."""
+
+import json
+
+import pytest
+
+from tests.helpers import streams
+from tests.helpers.serving import HELLO
+
+PRO, FLASH = "deepseek-v4-pro", "deepseek-flash"
+# The settings' model, THINKCLI_MODEL, --provider, --model, and the model that is asked.
+CHOICES = [
+    (None, f"deepseek:{PRO}", None, None, PRO),
+    (None, f"deepseek:{PRO}", "deepseek", None, PRO),
+    (None, PRO, "deepseek", None, PRO),
+    (f"deepseek:{PRO}", None, "deepseek", None, PRO),
+    (f"deepseek:{PRO}", f"deepseek:{FLASH}", None, None, FLASH),
+    (None, f"deepseek:{FLASH}", None, PRO, PRO),
+    (None, "glm:glm-4.7", "deepseek", None, FLASH),
+]
+
+
+@pytest.fixture(autouse=True)
+def answering(host):
+    host.answers(streams.chat({"content": "Hello."}))
+
+
+@pytest.fixture(params=CHOICES, ids=str)
+def choice(request, cli, host):
+    """The provider and the options to run a command with, and the model that it must choose."""
+    in_file, in_environment, provider, model, expected = request.param
+    cli.settings((f'model = "{in_file}"\n' if in_file else "") + f'[hosts.deepseek]\nbase_url = "{host.url}"\n')
+    cli.env["THINKCLI_MODEL"] = in_environment or ""
+    return [provider] if provider else [], ["--model", model] if model else [], expected
+
+
+def test_chat_compare_lint_and_serve_choose_the_same_model(choice, cli, host, start_server):
+    provider, options, expected = choice
+    flags = [*(["--provider", *provider] if provider else []), *options]
+    nameless = {"messages": HELLO["messages"]}
+
+    chosen = {"chat": cli.body(*flags)["model"]}
+    cli("compare", "hi", *flags)
+    chosen["compare"] = host.bodies[-1]["model"]
+    chosen["lint"] = cli("lint", "-", "--json", *flags, input=json.dumps(nameless)).json["requests"][0]["model"]
+    assert start_server(*provider, *options).post(nameless).status_code == 200
+    chosen["serve"] = host.bodies[-1]["model"]
+
+    assert chosen == dict.fromkeys(chosen, expected)
+
+
+def test_a_live_probe_asks_the_model_of_the_environment(cli, host):
+    cli.settings(f'[hosts.deepseek]\nbase_url = "{host.url}"\n')
+    cli("probe", "deepseek", "--live", env={"THINKCLI_MODEL": f"deepseek:{PRO}"})
+    assert host.bodies[0]["model"] == PRO
+
+
+def test_a_client_of_serve_can_still_pick_a_model_when_only_the_provider_is_named(cli, host, serve):
+    cli.settings(f'model = "deepseek:{PRO}"\n')
+    server = serve("deepseek")
+    for asked in (FLASH, "claude-sonnet-4-5"):
+        server.post(HELLO | {"model": asked})
+    assert [body["model"] for body in host.bodies] == [FLASH, PRO]

@@ -1,0 +1,88 @@
+"""Decide which provider, model and address a command uses.
+
+From the strongest to the weakest, the sources are: the options, a preset, a resumed conversation, the environment, and
+the settings file. `settings.load` has already laid the environment over the file.
+"""
+
+from msgspec import Struct
+
+from thinkcli.catalog import GENERIC, Address
+from thinkcli.core.errors import UnreachableError, UsageError
+from thinkcli.core.model.rules import Target
+from thinkcli.store.settings import Settings
+from thinkcli.store.setup import Setup
+
+_MODELS_IN_AN_ERROR = 12
+
+
+class Selection(Struct, frozen=True):
+    """What a command's options say about the model."""
+
+    provider: str | None = None
+    model: str | None = None
+    """A model, or `provider:model`."""
+    address: Address = Address()
+    preset: str | None = None
+    requested_model: str | None = None
+    """The model that a request's body names. `model` overrides it."""
+
+
+class Resolver:
+    """Turns a selection into a setup or a target, with the user's settings for whatever it leaves open."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.catalog = settings.catalog()
+
+    def target(self, selection: Selection) -> Target:
+        """The target of a command that has no conversation. This may ask the server for its list of models."""
+        return self.with_served_model(self.setup(selection)).target(self.catalog)
+
+    def setup(self, selection: Selection, resumed: Setup | None = None) -> Setup:
+        """Merge all the sources. The provider and the model stay None if no source names them."""
+        settings = self.settings
+        setup = resumed or Setup(intent=settings.intent, system=settings.system)
+        if not setup.provider:
+            setup = setup.with_model(*self.catalog.split_id(settings.provider, settings.model))
+        if selection.preset:
+            setup = setup.with_preset(selection.preset, settings.preset(selection.preset), self.catalog)
+
+        provider, model = self._named_by(selection)
+        if not provider and setup.is_elsewhere(selection.address.base_url):
+            provider = GENERIC
+        if not setup.provider:  # a model that was set without a provider goes with the one that is named now
+            model = model or setup.model
+        return setup.with_model(provider, model).with_address(selection.address)
+
+    def with_served_model(self, setup: Setup) -> Setup:
+        """Where the provider has no default model and none is named, ask the server which one it has."""
+        if not setup.provider or setup.model or self.catalog.provider(setup.provider).facts.default_model:
+            return setup
+        return setup.with_model(None, self._only_model(setup.provider, setup.address))
+
+    def served_models(self, provider: str, address: Address) -> list[str]:
+        """Ask a provider for its list of models."""
+        from thinkcli.client import listing
+
+        target = self.catalog.target(provider, "any", address)
+        return listing.served_models(target, self.settings.client().key(target))
+
+    def _named_by(self, selection: Selection) -> tuple[str | None, str | None]:
+        if selection.address.base_url and not (selection.provider or selection.model):
+            # Only an option may send a provider's key to another address, so a body's `provider:` is not read.
+            return None, selection.requested_model
+        return self.catalog.split_id(selection.provider, selection.model or selection.requested_model)
+
+    def _only_model(self, provider: str, address: Address) -> str:
+        try:
+            models = self.served_models(provider, address)
+        except UnreachableError as error:
+            if error.status and 400 <= error.status < 410:  # the server is there, and only its list is not
+                raise UsageError(str(error), "Name a model with --model.") from None
+            raise
+        if len(models) == 1:
+            return models[0]
+        if not models:
+            raise UsageError(f"{provider} lists no models.", "Load one, or name one with --model.")
+        listed = ", ".join(models[:_MODELS_IN_AN_ERROR]) + (", …" if len(models) > _MODELS_IN_AN_ERROR else "")
+        raise UsageError(f"{provider} serves {len(models)} models: {listed}.", "Name one with --model.")
