@@ -18,13 +18,10 @@ from thinkcli.client.client import Client
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.events import Event, events_of
 from thinkcli.core.model.intent import Intent
-from thinkcli.core.model.messages import Message, Text
-from thinkcli.core.model.notices import Notice
+from thinkcli.core.model.messages import Message
 from thinkcli.core.model.reply import Reply
-from thinkcli.core.model.request import Request
-from thinkcli.core.model.rules import Target
 from thinkcli.core.request.read import read_request
-from thinkcli.core.request.translate import Translation, translate
+from thinkcli.core.request.translate import translate
 from thinkcli.core.wires.common.encoder import problem_of
 from thinkcli.core.wires.common.formats import ServedFormat
 from thinkcli.serve import checks, continuation, errors, ids
@@ -38,7 +35,6 @@ from thinkcli.serve.routing import Router
 from thinkcli.serve.streams import ClientStream, Deadline, OpenStreams
 
 _SESSION_HEADERS = ("x-claude-code-session-id", "session-id", "x-session-id", "thread-id")
-_ATTRIBUTION = "x-anthropic-billing-header:"
 
 
 class Upstream(Struct, kw_only=True):
@@ -68,10 +64,10 @@ class Relay:
 
         session = " ".join(headers.get(name, "") for name in _SESSION_HEADERS)
         self._restorer = Restorer(upstream.store, session, checks_prefix=wire.name != target.wire)
-        request = self._restorer.restore(self._without_client_quirks(given, target))
+        request = self._restorer.restore(given)
         request = replace(request, stream=bool(given.stream), intent=given.intent or upstream.fallback)
         self._notices += self._restorer.notices
-        translation = self._translate(request.with_intent(upstream.override), target)
+        translation = translate(request.with_intent(upstream.override), target, upstream.extra)
 
         checks.check_request(translation)
         hold = not request.stream or self._route.must_hold(translation.split.thinking_off)
@@ -92,38 +88,6 @@ class Relay:
             raise
         finally:
             self._report()
-
-    # The request
-
-    def _without_client_quirks(self, request: Request, target: Target) -> Request:
-        first = request.messages[0] if request.messages else None
-        opening = first.parts[0] if first and first.role == "system" and first.parts else None
-        if first and isinstance(opening, Text) and opening.text.startswith(_ATTRIBUTION) and "\n" not in opening.text:
-            message = "The client's attribution line was left out, since it changes and so defeats the prompt cache."
-            self._notices.append(Notice("history-changed", message, path="system[0]"))
-            rest = (replace(first, parts=first.parts[1:]),) if first.parts[1:] else ()
-            request = replace(request, messages=(*rest, *request.messages[1:]))
-        if target.wire == self._wire.name == "anthropic" and "anthropic-beta" not in target.rules.headers:
-            extra = dict(request.extra)
-            if extra.pop("context_management", None):
-                message = "context_management was removed: it needs a beta header, and a client's headers stay here."
-                self._notices.append(Notice("field-removed", message, path="context_management"))
-                request = replace(request, extra=extra)
-        return request
-
-    def _translate(self, request: Request, target: Target) -> Translation:
-        translation = translate(request, target, self._upstream.extra)
-        missing = [notice for notice in translation.all_notices if notice.code == "reasoning-missing"]
-        needs_signed_block = target.wire == "anthropic" and not target.rules.history.unsigned
-        if missing and needs_signed_block and target.rules.can_stop:
-            self._notices.append(
-                replace(missing[0], message=f"{missing[0].message} So this step goes with thinking off.")
-            )
-            translation = translate(request.with_intent(Intent("off")), target, self._upstream.extra)
-
-        return translation
-
-    # The reply
 
     async def _stream(self, stream: ClientStream, deadline: Deadline) -> web.StreamResponse:
         exchange = self._exchange

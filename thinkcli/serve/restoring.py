@@ -29,6 +29,7 @@ from thinkcli.core.model.messages import (
 )
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.request import Request
+from thinkcli.core.request import attribution
 from thinkcli.serve import edits, envelope, ids
 from thinkcli.serve.envelope import Envelope
 from thinkcli.serve.guard import RefusalError
@@ -58,7 +59,7 @@ class Restorer:
         self._answered = {result.call_id for message in request.messages for result in only(ToolResult, message.parts)}
         messages = []
         for message in request.messages:
-            digest = self.digest_up_to(message)
+            digest = self.digest_up_to(attribution.without_line(message))
             if message.role == "assistant":
                 message = self._restore_reply(message, digest)
             elif message.role == "tool":

@@ -68,11 +68,19 @@ def _within_wire(request: Request, context: TranslationContext) -> Request:
     extra = dict(request.extra)
     if request.stream is False:
         extra.pop("stream_options", None)  # it is refused without a stream
+    for name, header in context.wire.beta_fields.items():
+        if name in extra and not _sends_header(header, extra, context):
+            context.removed(name, f"{name} needs the {header} header, which is not sent", extra.pop(name))
     only = context.rules.fields.only
     for name in list(extra) if only else ():
         if name not in only:
             context.removed(name, f"{context.model} takes no {name}", extra.pop(name))
     return replace(request, extra=extra)
+
+
+def _sends_header(header: str, extra: Json, context: TranslationContext) -> bool:
+    """Bedrock takes a beta header as a field of the body."""
+    return header in map(str.lower, context.rules.headers) or header.replace("-", "_") in extra
 
 
 class _Settings:

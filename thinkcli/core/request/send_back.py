@@ -49,6 +49,11 @@ def fit(
     return fitted
 
 
+def needs_signature(target: Target) -> bool:
+    """Whether a tool loop can only go on thinking with the signed reasoning of its first step."""
+    return wires.named(target.wire).needs_signed_reasoning and not target.rules.history.unsigned
+
+
 def without_reasoning(message: Message) -> Message:
     return replace(message, parts=tuple(part for part in message.parts if not isinstance(part, Reasoning)))
 
@@ -117,7 +122,7 @@ def _check_nothing_is_missing(messages: list[Message], request: Request, context
     turn_start = max((at for at, message in enumerate(messages) if message.role == "user"), default=0)
     replies = [message for message in messages[0 if pads else turn_start :] if message.role == "assistant"]
     for message in replies if pads else replies[:1]:
-        if message.origin or _has_reasoning(message) or not (message.calls or (pads and request.tools)):
+        if message.origin or _has_reasoning(message, context) or not (message.calls or (pads and request.tools)):
             continue
         place = _place(context)
         has = "has tool calls but no" if message.calls else "has no"
@@ -131,7 +136,9 @@ def _check_nothing_is_missing(messages: list[Message], request: Request, context
         )
 
 
-def _has_reasoning(message: Message) -> bool:
+def _has_reasoning(message: Message, context: TranslationContext) -> bool:
+    if needs_signature(context.target):
+        return any(context.wire.takes_reasoning(part, context.rules.history) for part in only(Reasoning, message.parts))
     signed_call = any(
         isinstance(part, ToolCall) and part.opaque and "id" not in part.opaque.data for part in message.parts
     )

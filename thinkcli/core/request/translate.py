@@ -13,13 +13,24 @@ from msgspec.structs import replace
 from thinkcli.core import jsontext, paths, wires
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json, as_count
+from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.messages import Origin
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.request import Request
 from thinkcli.core.model.rules import Target
 from thinkcli.core.reply import markers
 from thinkcli.core.reply.options import OfferedTool, SplitOptions
-from thinkcli.core.request import demands, fields, history, output, portability, read, send_back, tools
+from thinkcli.core.request import (
+    attribution,
+    demands,
+    fields,
+    history,
+    output,
+    portability,
+    send_back,
+    switch_notices,
+    tools,
+)
 from thinkcli.core.request.context import TranslationContext
 from thinkcli.core.request.demands import Demands
 from thinkcli.core.request.switch import ThinkingFields
@@ -61,21 +72,29 @@ class Translation(Struct, frozen=True):
 
 
 def translate(request: Request, target: Target, extra: Json | None = None) -> Translation:
-    """`extra` is merged last, over everything."""
-    extra = extra or {}
-    given = request
-    request = wanted = portability.with_directives_applied(request, target)
-    _check_sendable(request, target)
-    thinking = ThinkingFields(request.intent, target, request.sampling.max_tokens)
-    rules = target.rules
-    drops_reasoning = thinking.stopped and rules.history.drop_when_off
-    if drops_reasoning:
-        rules = replace(rules, history=replace(rules.history, send=(), unsigned=False))
-    context = TranslationContext(replace(target, rules=rules))
-    _report_switch(request, thinking, context)
+    """Make every repair that the target needs, and write the body. `extra` is merged into it last."""
+    translation = _translate(request, target, extra or {})
+    missing = [notice for notice in translation.all_notices if notice.code == "reasoning-missing"]
+    if not (missing and send_back.needs_signature(target) and target.rules.can_stop):
+        return translation
 
+    # A signature cannot be made up, so the only request that the provider accepts is one that does not think.
+    notice = replace(missing[0], message=f"{missing[0].message} So this step goes with thinking off.")
+    translation = _translate(request.with_intent(Intent("off")), target, extra or {})
+    return replace(translation, all_notices=[notice, *translation.all_notices])
+
+
+def _translate(given: Request, target: Target, extra: Json) -> Translation:
+    wanted = portability.with_directives_applied(given, target)
+    _check_sendable(wanted, target)
+    thinking = ThinkingFields(wanted.intent, target, wanted.sampling.max_tokens)
+    drops_reasoning = thinking.stopped and target.rules.history.drop_when_off
+    context = TranslationContext(_without_send_back(target) if drops_reasoning else target)
+    switch_notices.report(wanted, thinking, context)
+
+    request = attribution.remove(_with_paths(wanted), context)
     origin = send_back.origin_of(target, request)
-    request = portability.fit(_with_paths(request), context)
+    request = portability.fit(request, context)
     request = fields.fit(request, thinking, context)
     request = demands.ask_for_forced_tool(wanted, request, context)
     request, offered = tools.fit(request, context)
@@ -90,6 +109,11 @@ def translate(request: Request, target: Target, extra: Json | None = None) -> Tr
     split = split_options(wanted, body, target, offered, thinking.stopped)
     split = replace(split, json_answer=wanted.output is not None, cut_at=unenforced.stop)
     return Translation(url_of(target, stream), body, context.notices, target, origin, split, given, extra, unenforced)
+
+
+def _without_send_back(target: Target) -> Target:
+    history_rules = replace(target.rules.history, send=(), unsigned=False)
+    return replace(target, rules=replace(target.rules, history=history_rules))
 
 
 def as_it_is(body: Json, request: Request, target: Target) -> Translation:
@@ -164,63 +188,28 @@ def _with_paths(request: Request) -> Request:
 
 
 def _body(request: Request, thinking: ThinkingFields, extra: Json, context: TranslationContext) -> Json:
+    """Write the body in layers, each of which overrides those before it."""
     rules = context.rules
-    written = paths.merge(context.wire.write_request(request, rules), request.extra)
-    usual = paths.merge(thinking.visible, rules.fields.set)
+    body = paths.merge(context.wire.write_request(request, rules), request.extra)
+
+    provider_defaults = paths.merge(thinking.visible, rules.fields.set)
     if request.stream and request.tools:
-        usual = paths.merge(usual, rules.fields.with_tools)
-    kept = [
-        paths.nest(path, value)
-        for path, value in request.switch.items()
-        if request.wire == context.wire.name and any(fnmatchcase(path, pattern) for pattern in rules.thinking.keeps)
-    ]
-    # The request's own value beats the provider's usual one; the switch and `extra` beat both.
-    asked = {key: written[key] for key in usual if key in written}
-    body = paths.merge(written, usual, asked, *kept, thinking.fields, extra)
+        provider_defaults = paths.merge(provider_defaults, rules.fields.with_tools)
+    caller_fields = {name: body[name] for name in provider_defaults if name in body}
+    caller_switch = _switch_fields_to_keep(request, context)
+
+    body = paths.merge(body, provider_defaults, caller_fields, caller_switch, thinking.fields, extra)
     if jsontext.as_object(body.get("thinking")).keys() == {"display"}:
-        del body["thinking"]  # it is refused without a type
+        del body["thinking"]  # Anthropic refuses it without a type
     return body
 
 
-def _report_switch(request: Request, thinking: ThinkingFields, context: TranslationContext) -> None:
-    target = context.target
-    if target.rules.retired:
-        context.notice("unknown-model", f"{target.model} is retired. {target.rules.retired}", "model")
-    elif not target.known_model:
-        message = f"{target.model} is not in the catalog; using {target.provider}'s usual rules."
-        context.notice("unknown-model", message, "model")
-    elif request.intent.mode != "auto" and target.rules.standing == "unconfirmed":
-        context.notice("unconfirmed-rule", f"How {target} spells its thinking switch is unconfirmed.", "model")
-
-    for notice in (*request.notices, *thinking.notices):
-        context.notice(notice.code, notice.message, notice.path or _switch_path(request, notice.code))
-    if request.wire == target.wire and not thinking.notices:
-        for path, value in request.switch.items():
-            if not _reads(target, path, value):
-                own = jsontext.dumps(thinking.fields) if thinking.fields else "no switch"
-                message = f"{target.model} does not read {path}: {jsontext.dumps(value)}; it takes {own}."
-                context.notice("switch-respelled", message, path)
-
-
-def _switch_path(request: Request, code: str) -> str:
-    """The field of the request that a notice about the switch concerns."""
-    if code == "field-changed":
-        return request.path_of("max_tokens")
-    kind = code.partition("-")[0]
-    spellings = {"effort": read.EFFORT, "budget": read.BUDGET}.get(kind, ())
-    given = [path for path in request.switch if path in spellings] or list(request.switch)
-    if given:
-        return given[0]
-    return kind if spellings else "thinking"
-
-
-def _reads(target: Target, path: str, value: object) -> bool:
-    """Whether the provider would have understood this spelling of the switch."""
-    rules = target.rules
-    if any(fnmatchcase(path, known) for known in (*rules.thinking.also_reads, *rules.thinking.keeps)):
-        return True
-    if path == rules.effort.field:
-        return value != "none" or rules.effort.off == "none"
-    positions = (rules.thinking.on.set, rules.thinking.off.set, rules.budget.set)
-    own_values = [known for position in positions for at, known in paths.leaves(position) if at == path]
-    return path == rules.budget.field or value in own_values or (isinstance(value, bool) and bool(own_values))
+def _switch_fields_to_keep(request: Request, context: TranslationContext) -> Json:
+    """The request's own thinking fields that the catalog says to pass on as they are."""
+    kept: Json = {}
+    if request.wire != context.wire.name:
+        return kept
+    for path, value in request.switch.items():
+        if any(fnmatchcase(path, pattern) for pattern in context.rules.thinking.keeps):
+            kept = paths.merge(kept, paths.nest(path, value))
+    return kept

@@ -1,0 +1,34 @@
+"""Remove the billing line that Claude Code puts before its system prompt.
+
+The line changes with every request, so it would defeat the provider's prompt cache.
+"""
+
+from msgspec.structs import replace
+
+from thinkcli.core.model.messages import Message, Text
+from thinkcli.core.model.request import Request
+from thinkcli.core.request.context import TranslationContext
+
+_PREFIX = "x-anthropic-billing-header:"
+
+
+def remove(request: Request, context: TranslationContext) -> Request:
+    """Return the request without the line, with a notice if it had one."""
+    if not request.messages or not _begins_with_line(request.messages[0]):
+        return request
+    notice = "The client's attribution line was left out, since it changes and so defeats the prompt cache."
+    context.notice("history-changed", notice, "system[0]")
+    system = without_line(request.messages[0])
+    rest = request.messages[1:]
+    return replace(request, messages=(system, *rest) if system.parts else rest)
+
+
+def without_line(message: Message) -> Message:
+    return replace(message, parts=message.parts[1:]) if _begins_with_line(message) else message
+
+
+def _begins_with_line(message: Message) -> bool:
+    if message.role != "system" or not message.parts:
+        return False
+    first = message.parts[0]
+    return isinstance(first, Text) and first.text.startswith(_PREFIX) and "\n" not in first.text
