@@ -22,6 +22,6 @@ class AcpFormat(ResponseFormat):
         return current.finished and event.get("method") == "session/prompt"
 
     def decoder(self, assembler: "Assembler") -> "Decoder":
-        from thinkcli.core.wires.acp.read_response import WireDecoder
+        from thinkcli.core.wires.acp.read_response import AcpDecoder
 
-        return WireDecoder(assembler)
+        return AcpDecoder(assembler)

@@ -17,7 +17,7 @@ FINISHES: dict[str, FinishReason] = {
 }
 
 
-class WireDecoder(Decoder):
+class AcpDecoder(Decoder):
     def __init__(self, assembler: Assembler) -> None:
         super().__init__(assembler)
         self._thought_id: Any = None

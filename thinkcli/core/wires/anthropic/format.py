@@ -52,9 +52,9 @@ class AnthropicFormat(ServedFormat):
         return event.get("type") in ("message_start", "message") and (current.finished or current.has_output)
 
     def decoder(self, assembler: "Assembler") -> "Decoder":
-        from thinkcli.core.wires.anthropic.read_response import WireDecoder
+        from thinkcli.core.wires.anthropic.read_response import AnthropicDecoder
 
-        return WireDecoder(assembler)
+        return AnthropicDecoder(assembler)
 
     def read_request(self, body: Json) -> "Request":
         from thinkcli.core.wires.anthropic.read_request import read_request
@@ -72,6 +72,6 @@ class AnthropicFormat(ServedFormat):
         return takes_reasoning(part, rules)
 
     def encoder(self) -> "type[Encoder]":
-        from thinkcli.core.wires.anthropic.write_response import WireEncoder
+        from thinkcli.core.wires.anthropic.write_response import AnthropicEncoder
 
-        return WireEncoder
+        return AnthropicEncoder

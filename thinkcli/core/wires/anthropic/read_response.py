@@ -33,7 +33,7 @@ class _Block:
         self.signature = [as_text(opening.get("signature"))]
 
 
-class WireDecoder(Decoder):
+class AnthropicDecoder(Decoder):
     def __init__(self, assembler: Assembler) -> None:
         super().__init__(assembler)
         self._open: dict[Any, _Block] = {}

@@ -12,7 +12,7 @@ _FINISHES = {"stop": "end_turn", "tool_calls": "tool_use", "length": "max_tokens
 _DELTA = b'event: content_block_delta\ndata: {"type":"content_block_delta","index":%d,"delta":%s}\n\n'
 
 
-class WireEncoder(Encoder):
+class AnthropicEncoder(Encoder):
     wire = WIRE
     keep_alive = b'event: ping\ndata: {"type":"ping"}\n\n'
 

@@ -50,9 +50,9 @@ class ChatFormat(ServedFormat):
         return (has_content or opens_message) and (current.closed or has_new_id)
 
     def decoder(self, assembler: "Assembler") -> "Decoder":
-        from thinkcli.core.wires.chat.read_response import WireDecoder
+        from thinkcli.core.wires.chat.read_response import ChatDecoder
 
-        return WireDecoder(assembler)
+        return ChatDecoder(assembler)
 
     def read_request(self, body: Json) -> "Request":
         from thinkcli.core.wires.chat.read_request import read_request
@@ -70,9 +70,9 @@ class ChatFormat(ServedFormat):
         return takes_reasoning(part, rules)
 
     def encoder(self) -> "type[Encoder]":
-        from thinkcli.core.wires.chat.write_response import WireEncoder
+        from thinkcli.core.wires.chat.write_response import ChatEncoder
 
-        return WireEncoder
+        return ChatEncoder
 
 
 def _message_in(event: Json) -> Json:

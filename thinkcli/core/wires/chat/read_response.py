@@ -43,7 +43,7 @@ _CONTENT_KEYS = (*_REASONING_KEYS, "content", "tool_calls")
 _NOT_TEXT = ("padding", "obfuscation", "id", "type", "phase", "tool_call_id", "finish_reason", "final_text_preview")
 
 
-class WireDecoder(Decoder):
+class ChatDecoder(Decoder):
     def __init__(self, assembler: Assembler) -> None:
         super().__init__(assembler)
         self._fragments = CallFragments(assembler)

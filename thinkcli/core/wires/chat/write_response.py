@@ -12,7 +12,7 @@ from thinkcli.core.wires.common.encoder import Encoder
 _FINISHES = {"filtered": "content_filter"}
 
 
-class WireEncoder(Encoder):
+class ChatEncoder(Encoder):
     wire = WIRE
 
     def start(self) -> None:

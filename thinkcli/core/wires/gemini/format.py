@@ -47,9 +47,9 @@ class GeminiFormat(ProviderFormat):
         return current.id is None and any(part[key] for part, key in texts)
 
     def decoder(self, assembler: "Assembler") -> "Decoder":
-        from thinkcli.core.wires.gemini.read_response import WireDecoder
+        from thinkcli.core.wires.gemini.read_response import GeminiDecoder
 
-        return WireDecoder(assembler)
+        return GeminiDecoder(assembler)
 
     def read_request(self, body: Json) -> "Request":
         from thinkcli.core.wires.gemini.read_request import read_request

@@ -28,7 +28,7 @@ _PATH_STEP = r"\.([^.\[]+)|\[(\d{1,9})\]|\[['\"](.*?)['\"]\]"
 _MAX_PATH_STEPS = 50
 
 
-class WireDecoder(Decoder):
+class GeminiDecoder(Decoder):
     def __init__(self, assembler: Assembler) -> None:
         super().__init__(assembler)
         self._block = 0

@@ -24,6 +24,6 @@ class OllamaFormat(ResponseFormat):
         return current.finished
 
     def decoder(self, assembler: "Assembler") -> "Decoder":
-        from thinkcli.core.wires.ollama.read_response import WireDecoder
+        from thinkcli.core.wires.ollama.read_response import OllamaDecoder
 
-        return WireDecoder(assembler)
+        return OllamaDecoder(assembler)

@@ -7,7 +7,7 @@ from thinkcli.core.wires.common.decoder import Decoder, arguments_text
 FINISHES: dict[str, FinishReason] = {"stop": "stop", "length": "length"}
 
 
-class WireDecoder(Decoder):
+class OllamaDecoder(Decoder):
     def decode(self, event: Json) -> None:
         self.assembler.identify(None, event.get("model"))
         message = as_object(event.get("message"))

@@ -54,9 +54,9 @@ class ResponsesFormat(ServedFormat):
         return current.finished and "output" in event
 
     def decoder(self, assembler: "Assembler") -> "Decoder":
-        from thinkcli.core.wires.responses.read_response import WireDecoder
+        from thinkcli.core.wires.responses.read_response import ResponsesDecoder
 
-        return WireDecoder(assembler)
+        return ResponsesDecoder(assembler)
 
     def read_request(self, body: Json) -> "Request":
         from thinkcli.core.wires.responses.read_request import read_request
@@ -74,6 +74,6 @@ class ResponsesFormat(ServedFormat):
         return takes_reasoning(part, rules)
 
     def encoder(self) -> "type[Encoder]":
-        from thinkcli.core.wires.responses.write_response import WireEncoder
+        from thinkcli.core.wires.responses.write_response import ResponsesEncoder
 
-        return WireEncoder
+        return ResponsesEncoder

@@ -31,7 +31,7 @@ _REASONING_DELTAS = {
 _CORE_ITEMS = ("message", "reasoning", "function_call")
 
 
-class WireDecoder(Decoder):
+class ResponsesDecoder(Decoder):
     def __init__(self, assembler: Assembler) -> None:
         super().__init__(assembler)
         # Items are known by their kind, and by their index or id.

@@ -17,7 +17,7 @@ _CALL_INPUTS = {
 }
 
 
-class WireEncoder(Encoder):
+class ResponsesEncoder(Encoder):
     wire = WIRE
 
     def start(self) -> None:
