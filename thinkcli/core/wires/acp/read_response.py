@@ -26,7 +26,7 @@ class AcpDecoder(Decoder):
     def decode(self, event: Json) -> None:
         result = as_object(event.get("result"))
         if event.get("method") == "session/update":
-            self._update(self.object(as_object(event.get("params")).get("update")))
+            self._read_update(self.expect_object(as_object(event.get("params")).get("update")))
         elif result.get("stopReason"):
             usage = as_object(result.get("usage"))
             self.assembler.usage(
@@ -38,7 +38,7 @@ class AcpDecoder(Decoder):
             self.assembler.failure = None  # a transcript also holds errors for requests other than the prompt
             self.assembler.finish(result["stopReason"], FINISHES)
 
-    def _update(self, update: Json) -> None:
+    def _read_update(self, update: Json) -> None:
         kind = update.get("sessionUpdate")
         message_id = as_key(update.get("messageId"))
         if kind == "agent_message_chunk":
@@ -50,13 +50,13 @@ class AcpDecoder(Decoder):
             self._thought_id = message_id or self._thought_id
             self.text.reasoning(self._text_of(update), ("thought",), self._thought_id)
         elif kind in ("tool_call", "tool_call_update"):
-            self._tool(update)
+            self._read_tool_update(update)
 
     def _text_of(self, update: Json) -> Any:
-        content = self.object(update.get("content"))
+        content = self.expect_object(update.get("content"))
         return content.get("text") or content.get("uri") or paths.get(content, "resource.text")
 
-    def _tool(self, update: Json) -> None:
+    def _read_tool_update(self, update: Json) -> None:
         call_id = as_key(update.get("toolCallId"))
         call = self.calls.get(call_id, delegated=True)
         self.calls.name(call, call_id, update.get("title") or call.name or call_id)

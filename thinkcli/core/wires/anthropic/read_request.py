@@ -35,11 +35,11 @@ _PATHS = {
 def read_request(value: Json) -> Request:
     body = Node(value)
     messages = []
-    system = tuple(map(_content, body.children("system", text_as="text")))
+    system = tuple(map(_read_content, body.children("system", text_as="text")))
     if system:
         messages.append(Message("system", system, path="system"))
     for node in body.children("messages"):
-        messages += _messages(node)
+        messages += _read_message(node)
 
     config = body.child("output_config")
     output = reading.read_output(config, "format") or reading.read_output(body, "output_format")
@@ -50,9 +50,9 @@ def read_request(value: Json) -> Request:
     return Request(
         model=body.take("model", str),
         messages=tuple(messages),
-        tools=tuple(map(_tool, declared)),
+        tools=tuple(map(_read_tool, declared)),
         tool_choice=tool_choice,
-        resolved=_after_tool_changes(declared, messages).resolved(tool_choice),
+        resolved=_apply_tool_changes(declared, messages).resolved(tool_choice),
         parallel_calls=False if serial else None,
         output=output,
         sampling=reading.read_sampling(body, SAMPLING),
@@ -63,15 +63,15 @@ def read_request(value: Json) -> Request:
     )
 
 
-def _tool(node: Node) -> Tool | HostedTool:
+def _read_tool(node: Node) -> Tool | HostedTool:
     kind = node.take("type", str)
     if kind in (None, "custom"):
         return reading.read_function(node, WIRE, "input_schema")
     return HostedTool(WIRE, str(kind), node.raw, path=node.path, essential=str(kind).startswith(_ESSENTIAL_TOOLS))
 
 
-def _after_tool_changes(declared: list[Node], messages: list[Message]) -> ToolSet:
-    tool_set = ToolSet(_tool, declared)
+def _apply_tool_changes(declared: list[Node], messages: list[Message]) -> ToolSet:
+    tool_set = ToolSet(_read_tool, declared)
     for message in messages:
         for part in message.parts:
             if not (isinstance(part, WireOnly) and part.name in _TOOL_CHANGES):
@@ -86,23 +86,23 @@ def _after_tool_changes(declared: list[Node], messages: list[Message]) -> ToolSe
     return tool_set
 
 
-def _messages(node: Node) -> Iterator[Message]:
+def _read_message(node: Node) -> Iterator[Message]:
     """Tool results stand in a user's message here, and become messages of their own."""
     role = reading.read_role(node, _ROLES)
     parts: list[Part] = []
     blocks = node.children("content", text_as="text")
     for block in blocks:
         if block.peek("type") == "tool_result":
-            yield Message("tool", (_result(block),), path=block.path)
+            yield Message("tool", (_read_result(block),), path=block.path)
         elif role == "assistant":
-            parts.append(_assistant_part(block))
+            parts.append(_read_assistant_part(block))
         else:
-            parts.append(_content(block))
+            parts.append(_read_content(block))
     if parts or not blocks:
         yield Message(role, tuple(parts), path=node.path)
 
 
-def _assistant_part(block: Node) -> Part:
+def _read_assistant_part(block: Node) -> Part:
     kind = as_text(block.peek("type"))
     if kind in ("thinking", "redacted_thinking"):
         cache = block.take("cache_control", dict)
@@ -119,22 +119,22 @@ def _assistant_part(block: Node) -> Part:
     if kind.endswith(HOSTED_WORK):
         return WireOnly(WIRE, kind, block.raw, "hosted-tool")
     block.drop("parsed_output")  # the SDK's stream helper adds it
-    return _content(block)
+    return _read_content(block)
 
 
-def _result(block: Node) -> ToolResult:
+def _read_result(block: Node) -> ToolResult:
     block.drop("type")
     return ToolResult(
         block.need("tool_use_id", str),
         "",
-        tuple(map(_content, block.children("content", text_as="text"))),
+        tuple(map(_read_content, block.children("content", text_as="text"))),
         reading.read_failure(block),
         cache=block.take("cache_control", dict),
         opaque=block.opaque(WIRE),
     )
 
 
-def _content(block: Node) -> Content:
+def _read_content(block: Node) -> Content:
     kind = block.need("type", str)
     cache = block.take("cache_control", dict)
     if kind == "text":

@@ -43,57 +43,57 @@ class AnthropicDecoder(Decoder):
     def decode(self, event: Json) -> None:
         kind = event.get("type")
         if kind == "content_block_delta":
-            self._delta(event.get("index"), self.object(event.get("delta")))
+            self._read_delta(event.get("index"), self.expect_object(event.get("delta")))
         elif kind == "content_block_start":
-            self._start(as_key(event.get("index")), self.object(event.get("content_block")))
+            self._start_block(as_key(event.get("index")), self.expect_object(event.get("content_block")))
         elif kind == "content_block_stop":
-            self._stop(as_key(event.get("index")))
+            self._stop_block(as_key(event.get("index")))
         elif kind == "message_delta":
-            self._outcome(as_object(event.get("delta")), event.get("usage"))
+            self._read_stop_and_usage(as_object(event.get("delta")), event.get("usage"))
         elif kind == "message_stop":
             self.assembler.ended = True
         elif kind in ("message_start", "message"):
-            message = self.object(event.get("message", event))
+            message = self.expect_object(event.get("message", event))
             self.assembler.whole = kind == "message"
             self.assembler.identify(message.get("id"), message.get("model"))
-            for block in self.objects(message.get("content")):
-                self._start(None, block)
-                self._stop(None)
-            self._outcome(message, message.get("usage"))
+            for block in self.expect_objects(message.get("content")):
+                self._start_block(None, block)
+                self._stop_block(None)
+            self._read_stop_and_usage(message, message.get("usage"))
 
     def close(self, framed: bool) -> None:
-        self._stop_all()
+        self._stop_open_blocks()
 
-    def _start(self, index: Any, opening: Json) -> None:
-        self._stop(index)
+    def _start_block(self, index: Any, opening: Json) -> None:
+        self._stop_block(index)
         block = self._open[index] = _Block(opening)
         if block.kind == "tool_use":
             self.calls.name(self.calls.get(block), opening.get("id"), opening.get("name"))
         elif block.kind == "thinking":
-            self._think(block, opening.get("thinking"))
+            self._add_thinking(block, opening.get("thinking"))
         elif block.kind == "text":
             self.text.answer(opening.get("text"))
-            for citation in self.objects(opening.get("citations")):
+            for citation in self.expect_objects(opening.get("citations")):
                 self._cite(citation)
 
-    def _delta(self, index: Any, delta: Json) -> None:
+    def _read_delta(self, index: Any, delta: Json) -> None:
         kind = delta.get("type")
         if kind == "text_delta":
             self.text.answer(delta.get("text"))
             return
         index = as_key(index)
         if kind == "thinking_delta":
-            self._think(self._thinking_block(index), delta.get("thinking"))
+            self._add_thinking(self._thinking_block(index), delta.get("thinking"))
         elif kind == "signature_delta":
             if index not in self._open and index in self._stopped_thinking:  # some gateways send it late
                 self._open[index] = self._stopped_thinking[index]
-            self._keep(self._thinking_block(index).signature, delta.get("signature"))
+            self._add_piece(self._thinking_block(index).signature, delta.get("signature"))
         elif kind == "input_json_delta" and index in self._open:
             block = self._open[index]
             if block.kind == "tool_use":
                 self.calls.arguments(self.calls.get(block), delta.get("partial_json"))
             else:
-                self._keep(block.pieces, delta.get("partial_json"))
+                self._add_piece(block.pieces, delta.get("partial_json"))
         elif kind == "input_json_delta" and delta.get("partial_json"):
             self.assembler.parts.report_damage("Arguments came for a tool call that is not open.")
         elif kind == "citations_delta":
@@ -102,13 +102,13 @@ class AnthropicDecoder(Decoder):
             self._open[index].fields |= {key: value for key, value in delta.items() if key != "type"}
         else:
             texts = [value for key, value in delta.items() if key != "type" and isinstance(value, str)]
-            self.unknown(str(kind), "".join(texts))
+            self.report_unknown_field(str(kind), "".join(texts))
 
-    def _keep(self, pieces: list[str], text: Any) -> None:
+    def _add_piece(self, pieces: list[str], text: Any) -> None:
         pieces.append(as_text(text))
         self.assembler.parts.size += len(pieces[-1])
 
-    def _think(self, block: _Block, text: Any) -> None:
+    def _add_thinking(self, block: _Block, text: Any) -> None:
         self.text.reasoning(text, _THINKING, block)
         if isinstance(text, str):
             block.pieces.append(text)
@@ -118,7 +118,7 @@ class AnthropicDecoder(Decoder):
             self._open[index] = _Block({"type": "thinking"})
         return self._open[index]
 
-    def _stop(self, index: Any) -> None:
+    def _stop_block(self, index: Any) -> None:
         block = self._open.pop(index, None)
         if block is None or block.kind == "text":
             return
@@ -134,13 +134,13 @@ class AnthropicDecoder(Decoder):
             if not call.pieces:
                 self.calls.arguments(call, arguments_text(block.fields.get("input")))
         else:
-            self._other_block(block)
+            self._add_other_block(block)
 
-    def _stop_all(self) -> None:
+    def _stop_open_blocks(self) -> None:
         for index in list(self._open):
-            self._stop(index)
+            self._stop_block(index)
 
-    def _other_block(self, block: _Block) -> None:
+    def _add_other_block(self, block: _Block) -> None:
         fields = block.fields
         streamed_input = "".join(block.pieces)
         if streamed_input:
@@ -157,9 +157,9 @@ class AnthropicDecoder(Decoder):
         title = citation.get("title") or citation.get("document_title") or as_text(citation.get("cited_text"))[:200]
         self.assembler.cite(citation.get("url") or citation.get("source"), title)
 
-    def _outcome(self, ending: Json, usage: Any) -> None:
+    def _read_stop_and_usage(self, ending: Json, usage: Any) -> None:
         if ending.get("stop_reason"):
-            self._stop_all()
+            self._stop_open_blocks()
             self.assembler.finish(ending["stop_reason"], FINISHES)
             self.assembler.filter_reason = as_text(as_object(ending.get("stop_details")).get("explanation"))
 

@@ -15,7 +15,7 @@ def write_request(request: Request, rules: Rules) -> Json:
     # Results go as the user's. A role of their own keeps them apart from the user's text, where that is required.
     result_role = "tool" if rules.history.results_alone else "user"
     turns = [
-        (result_role if message.role == "tool" else message.role, list(_blocks(message.parts, rules.history)))
+        (result_role if message.role == "tool" else message.role, list(_write_blocks(message.parts, rules.history)))
         for message in rest
     ]
     messages = writing.join_roles(turns, "content")
@@ -24,14 +24,14 @@ def write_request(request: Request, rules: Rules) -> Json:
             message["role"] = "user"
 
     body: Json = {"model": request.model, "messages": messages}
-    system_blocks = [block for message in system for block in _blocks(message.parts, rules.history)]
+    system_blocks = [block for message in system for block in _write_blocks(message.parts, rules.history)]
     if system_blocks:
         body["system"] = _text_or_blocks(system_blocks)
     body |= writing.write_sampling(request, SAMPLING)
     if request.tools:
-        body["tools"] = [_tool(tool) for tool in request.tools]
+        body["tools"] = [_write_tool(tool) for tool in request.tools]
         if request.tool_choice or request.parallel_calls is False:
-            body["tool_choice"] = _tool_choice(request)
+            body["tool_choice"] = _write_tool_choice(request)
     if request.output:
         body["output_config"] = {"format": {"type": "json_schema", "schema": request.output.schema}}
     body["stream"] = bool(request.stream)
@@ -43,11 +43,11 @@ def takes_reasoning(part: Reasoning, rules: HistoryRules) -> bool:
     return bool(block.get("signature") or block.get("data") or (rules.unsigned and (part.text or block)))
 
 
-def write_thinking(part: Reasoning) -> Json:
+def _write_thinking(part: Reasoning) -> Json:
     return dict(part.data_for(WIRE)) or {"type": "thinking", "thinking": part.text, "signature": ""}
 
 
-def _tool(tool: Tool | HostedTool) -> Json:
+def _write_tool(tool: Tool | HostedTool) -> Json:
     if isinstance(tool, HostedTool):
         return tool.data
     written = {
@@ -59,7 +59,7 @@ def _tool(tool: Tool | HostedTool) -> Json:
     return writing.with_extra_fields(without_none(written), tool, WIRE)
 
 
-def _tool_choice(request: Request) -> Json:
+def _write_tool_choice(request: Request) -> Json:
     wanted = request.tool_choice
     choice: Json = {"type": "auto"}
     if wanted and wanted.name:
@@ -71,38 +71,38 @@ def _tool_choice(request: Request) -> Json:
     return choice
 
 
-def _blocks(parts: Iterable[Part], rules: HistoryRules) -> Iterator[Json]:
+def _write_blocks(parts: Iterable[Part], rules: HistoryRules) -> Iterator[Json]:
     for part in parts:
         if isinstance(part, Reasoning):
             if takes_reasoning(part, rules):
-                yield writing.with_extra_fields(write_thinking(part), part, WIRE)
+                yield writing.with_extra_fields(_write_thinking(part), part, WIRE)
         elif isinstance(part, ToolCall):
             call = {"type": "tool_use", "id": part.id, "name": part.name, "input": part.arguments}
             yield writing.with_extra_fields(call, part, WIRE)
         elif isinstance(part, ToolResult):
-            content = _text_or_blocks(list(_blocks(part.parts, rules)))
+            content = _text_or_blocks(list(_write_blocks(part.parts, rules)))
             result: Json = {"type": "tool_result", "tool_use_id": part.call_id, "content": content}
             if part.failed:
                 result["is_error"] = True
             yield writing.with_extra_fields(result, part, WIRE)
         elif not isinstance(part, Text) or part.text.strip():  # a blank text block is refused
-            yield _content(part)
+            yield _write_content(part)
 
 
-def _content(part: Content) -> Json:
+def _write_content(part: Content) -> Json:
     if isinstance(part, WireOnly):
         return part.data
     written: Json
     if isinstance(part, Text):
         written = {"type": "text", "text": part.text}
     elif isinstance(part, Image):
-        written = {"type": "image", "source": _source(part)}
+        written = {"type": "image", "source": _write_source(part)}
     else:
-        written = without_none({"type": "document", "source": _source(part), "title": part.name})
+        written = without_none({"type": "document", "source": _write_source(part), "title": part.name})
     return writing.with_extra_fields(written, part, WIRE)
 
 
-def _source(file: Image | Document) -> Json:
+def _write_source(file: Image | Document) -> Json:
     if file.inline is None:
         return {"type": "url", "url": file.url}
     media_type, data = file.inline

@@ -24,71 +24,71 @@ class AnthropicEncoder(Encoder):
 
     def start(self) -> None:
         self._blocks: list[Json] = []
-        self._open = ""  # the type of the open block
+        self._open_type = ""  # the type of the open block
         self._pieces: list[str] = []
-        message = self._message([], None, Usage())
-        self.send({"type": "message_start", "message": message}, named=True)
+        message = self._message_object([], None, Usage())
+        self.write_event({"type": "message_start", "message": message}, named=True)
 
-    def text(self, text: str) -> None:
-        if self._open != "text":
-            self._begin({"type": "text", "text": ""})
+    def write_text(self, text: str) -> None:
+        if self._open_type != "text":
+            self._begin_block({"type": "text", "text": ""})
         self._pieces.append(text)
-        self._delta({"type": "text_delta", "text": text})
+        self._write_delta({"type": "text_delta", "text": text})
 
-    def thought(self, text: str) -> None:
-        if self._open != "thinking":
+    def write_reasoning(self, text: str) -> None:
+        if self._open_type != "thinking":
             self._begin_thinking()
         self._pieces.append(text)
-        self._delta({"type": "thinking_delta", "thinking": text})
+        self._write_delta({"type": "thinking_delta", "thinking": text})
 
-    def end_thought(self, part: Reasoning) -> None:
+    def end_reasoning(self, part: Reasoning) -> None:
         block = part.data_for(WIRE)
         if block.get("type") == "redacted_thinking":
-            self._begin(block)
+            self._begin_block(block)
         elif block.get("signature"):
-            if self._open != "thinking":
+            if self._open_type != "thinking":
                 self._begin_thinking()
             self._blocks[-1]["signature"] = block["signature"]
-            self._delta({"type": "signature_delta", "signature": block["signature"]})
-        self._end()
+            self._write_delta({"type": "signature_delta", "signature": block["signature"]})
+        self._end_block()
 
-    def call(self, call: ToolCall) -> None:
-        self._begin({"type": "tool_use", "id": call.id, "name": call.name, "input": {}})
+    def write_call(self, call: ToolCall) -> None:
+        self._begin_block({"type": "tool_use", "id": call.id, "name": call.name, "input": {}})
         # Here an input is always an object. Broken arguments stay visible, for the tool to refuse.
         arguments = call.arguments
-        self._input(arguments if isinstance(arguments, dict) else {"invalid_arguments": call.raw_arguments})
-        self._end()
+        self._write_input(arguments if isinstance(arguments, dict) else {"invalid_arguments": call.raw_arguments})
+        self._end_block()
 
-    def cut_call(self, call: ToolCall) -> None:
+    def write_cut_call(self, call: ToolCall) -> None:
         """A block's input has to be a whole object, so the call is left out. The stop reason tells the client why."""
 
-    def own_part(self, part: WireOnly) -> None:
+    def write_own_part(self, part: WireOnly) -> None:
         if "input" in part.data:
-            self._begin(part.data | {"input": {}})
-            self._input(as_object(part.data["input"]))
+            self._begin_block(part.data | {"input": {}})
+            self._write_input(as_object(part.data["input"]))
         else:
-            self._begin(part.data)
-        self._end()
+            self._begin_block(part.data)
+        self._end_block()
 
-    def finish(self, reply: Reply) -> None:
+    def write_finish(self, reply: Reply) -> None:
         for citation in reply.citations:
-            if citation.url and self._open == "text":
+            if citation.url and self._open_type == "text":
                 link = {"url": citation.url, "title": citation.title, "cited_text": "", "encrypted_index": ""}
                 written = {"type": "web_search_result_location", **link}
                 self._blocks[-1].setdefault("citations", []).append(written)
-                self._delta({"type": "citations_delta", "citation": written})
-        self._end()
+                self._write_delta({"type": "citations_delta", "citation": written})
+        self._end_block()
         ending = {"stop_reason": _stop_reason(reply), "stop_sequence": None}
-        self.send({"type": "message_delta", "delta": ending, "usage": _usage(reply.usage)}, named=True)
-        self.send({"type": "message_stop"}, named=True)
+        self.write_event({"type": "message_delta", "delta": ending, "usage": _write_usage(reply.usage)}, named=True)
+        self.write_event({"type": "message_stop"}, named=True)
 
-    def fail(self, message: str, code: str) -> None:
-        self.send(self.error_body(message, 502, code), named=True)
+    def write_error(self, message: str, code: str) -> None:
+        self.write_event(self.error_body(message, 502, code), named=True)
 
     def whole(self, reply: Reply) -> Json:
-        return self._message(self._blocks, _stop_reason(reply), reply.usage)
+        return self._message_object(self._blocks, _stop_reason(reply), reply.usage)
 
-    def _message(self, content: list[Json], stop_reason: str | None, usage: Usage) -> Json:
+    def _message_object(self, content: list[Json], stop_reason: str | None, usage: Usage) -> Json:
         return {
             "id": f"msg_{self.reply_id}",
             "type": "message",
@@ -97,33 +97,35 @@ class AnthropicEncoder(Encoder):
             "content": content,
             "stop_reason": stop_reason,
             "stop_sequence": None,
-            "usage": _usage(usage),
+            "usage": _write_usage(usage),
         }
 
     def _begin_thinking(self) -> None:
-        self._begin({"type": "thinking", "thinking": "", "signature": ""})
+        self._begin_block({"type": "thinking", "thinking": "", "signature": ""})
 
-    def _begin(self, block: Json) -> None:
-        self._end()
-        self.send({"type": "content_block_start", "index": len(self._blocks), "content_block": block}, named=True)
+    def _begin_block(self, block: Json) -> None:
+        self._end_block()
+        self.write_event(
+            {"type": "content_block_start", "index": len(self._blocks), "content_block": block}, named=True
+        )
         self._blocks.append(dict(block))
-        self._open = str(block.get("type"))
+        self._open_type = str(block.get("type"))
 
-    def _input(self, arguments: Json) -> None:
+    def _write_input(self, arguments: Json) -> None:
         self._blocks[-1]["input"] = arguments
-        self._delta({"type": "input_json_delta", "partial_json": jsontext.dumps(arguments)})
+        self._write_delta({"type": "input_json_delta", "partial_json": jsontext.dumps(arguments)})
 
-    def _delta(self, delta: Json) -> None:
+    def _write_delta(self, delta: Json) -> None:
         self.written.append(_DELTA % (len(self._blocks) - 1, jsontext.encode(delta)))
 
-    def _end(self) -> None:
-        if not self._open:
+    def _end_block(self) -> None:
+        if not self._open_type:
             return
         if self._pieces:
-            self._blocks[-1][self._open] = "".join(self._pieces)  # each of the two types names its own text field
+            self._blocks[-1][self._open_type] = "".join(self._pieces)  # each of the two types names its own text field
             self._pieces = []
-        self.send({"type": "content_block_stop", "index": len(self._blocks) - 1}, named=True)
-        self._open = ""
+        self.write_event({"type": "content_block_stop", "index": len(self._blocks) - 1}, named=True)
+        self._open_type = ""
 
 
 def _stop_reason(reply: Reply) -> str:
@@ -132,7 +134,7 @@ def _stop_reason(reply: Reply) -> str:
     return _FINISHES[reply.finish]
 
 
-def _usage(usage: Usage) -> Json:
+def _write_usage(usage: Usage) -> Json:
     """On this wire, cached input is not part of `input_tokens`."""
     cached = usage.cached_tokens or 0
     written: Json = {

@@ -14,7 +14,7 @@ class _Item(NamedTuple):
     deltas: Deltas
 
 
-class Details:
+class ReasoningItems:
     """Streamed `reasoning_details` or `thinking_blocks`, joined into the items that the provider wants back."""
 
     def __init__(self) -> None:

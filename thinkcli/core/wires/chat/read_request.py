@@ -59,12 +59,12 @@ def read_request(value: Json) -> Request:
         parallel_calls = False
     declared = [*body.children("tools"), *body.children("functions")]
     tool_choice = reading.read_tool_choice(body)
-    tool_set = ToolSet(_tool, declared)
+    tool_set = ToolSet(_read_tool, declared)
     tool_set.limit_to(body.peek("tool_choice"))
     return Request(
         model=body.take("model", str),
-        messages=_messages(body.children("messages")),
-        tools=tuple(map(_tool, declared)),
+        messages=_read_messages(body.children("messages")),
+        tools=tuple(map(_read_tool, declared)),
         tool_choice=tool_choice,
         resolved=tool_set.resolved(tool_choice),
         parallel_calls=parallel_calls,
@@ -77,7 +77,7 @@ def read_request(value: Json) -> Request:
     )
 
 
-def _tool(node: Node) -> Tool | HostedTool:
+def _read_tool(node: Node) -> Tool | HostedTool:
     kind = node.take("type", str) or "function"
     if node.peek("function") is not None:
         tool = reading.read_function(node.child("function"), WIRE)
@@ -87,11 +87,11 @@ def _tool(node: Node) -> Tool | HostedTool:
     return HostedTool(WIRE, kind, node.raw, path=node.path, essential=kind == "custom")
 
 
-def _messages(nodes: list[Node]) -> tuple[Message, ...]:
+def _read_messages(nodes: list[Node]) -> tuple[Message, ...]:
     messages: list[Message] = []
     any_call = False
     for node in nodes:
-        message = _as_thinkcli_gave_it(node) or _message(node)
+        message = _read_stored_message(node) or _read_message(node)
         any_call = any_call or bool(message.calls)
         if message.role == "tool" and not (any_call or node.raw.get("tool_call_id")):
             raise UsageError(f"{node.path} is a tool result, and needs a tool_call_id.", path=node.at("tool_call_id"))
@@ -99,7 +99,7 @@ def _messages(nodes: list[Node]) -> tuple[Message, ...]:
     return tuple(messages)
 
 
-def _as_thinkcli_gave_it(node: Node) -> Message | None:
+def _read_stored_message(node: Node) -> Message | None:
     """The message under `thinkcli`, unless the script has edited the visible one since."""
     stored = node.take(OWN_KEY, dict)
     if not stored:
@@ -111,11 +111,11 @@ def _as_thinkcli_gave_it(node: Node) -> Message | None:
     return None
 
 
-def _message(node: Node) -> Message:
+def _read_message(node: Node) -> Message:
     role = reading.read_role(node, _ROLES)
     node.drop(*_ECHOED)
-    content = [_content_part(item) for item in node.children("content", text_as="text")]
-    calls = [_call(call, call.child("function")) for call in node.children("tool_calls")]
+    content = [_read_content_part(item) for item in node.children("content", text_as="text")]
+    calls = [_read_call(call, call.child("function")) for call in node.children("tool_calls")]
 
     parts: tuple[Part, ...]
     if role == "tool":
@@ -125,15 +125,15 @@ def _message(node: Node) -> Message:
     elif role == "assistant":
         older_call = node.child("function_call")
         if older_call.peek("name"):
-            calls.append(_call(Node({}), older_call))
+            calls.append(_read_call(Node({}), older_call))
         content = [part for part in content if part != Text("")]
-        parts = (*_reasoning(node), *content, *calls)
+        parts = (*_read_reasoning(node), *content, *calls)
     else:
         parts = tuple(Text(part.text) if isinstance(part, Reasoning) else part for part in content)
     return Message(role, parts, path=node.path, opaque=node.opaque(WIRE))
 
 
-def _content_part(node: Node) -> Content | Reasoning:
+def _read_content_part(node: Node) -> Content | Reasoning:
     kind = node.take("type", str) or "text"
     cache = node.take("cache_control", dict)
     if kind == "text":
@@ -155,7 +155,7 @@ def _content_part(node: Node) -> Content | Reasoning:
     return WireOnly(WIRE, kind, node.raw, text=refusal, essential=True)
 
 
-def _reasoning(node: Node) -> list[Reasoning]:
+def _read_reasoning(node: Node) -> list[Reasoning]:
     texts: dict[str, Any] = {name: node.take(name, str) for name in TEXT_FIELDS}
     carried = {name: node.take(name, object) for name in OPAQUE_FIELDS}
     carried = {name: value for name, value in carried.items() if value}
@@ -171,7 +171,7 @@ def _reasoning(node: Node) -> list[Reasoning]:
     return [Reasoning("", DETAILS, opaque=opaque)] if opaque else []
 
 
-def _call(node: Node, function: Node) -> ToolCall:
+def _read_call(node: Node, function: Node) -> ToolCall:
     if node.peek("custom"):
         raise UsageError(f"{node.path} calls a custom tool, and only function calls are read on this wire.")
     signature = node.take("extra_content", dict)

@@ -7,7 +7,7 @@ from thinkcli.core.jsontext import Json, as_list, as_object, as_text
 from thinkcli.core.model.messages import FinishReason, Image, Opaque, WireOnly
 from thinkcli.core.reply import failures
 from thinkcli.core.reply.assembly import Assembler
-from thinkcli.core.wires.chat.details import Details, text_in
+from thinkcli.core.wires.chat.details import ReasoningItems, text_in
 from thinkcli.core.wires.chat.names import BLOCKS, DETAILS, TEXT_FIELDS, WIRE
 from thinkcli.core.wires.chat.read_calls import CallFragments
 from thinkcli.core.wires.common.decoder import Decoder, total
@@ -47,8 +47,8 @@ class ChatDecoder(Decoder):
     def __init__(self, assembler: Assembler) -> None:
         super().__init__(assembler)
         self._fragments = CallFragments(assembler)
-        self._items = {DETAILS: Details(), BLOCKS: Details()}
-        self._carried: Json = {}
+        self._reasoning_items = {DETAILS: ReasoningItems(), BLOCKS: ReasoningItems()}
+        self._opaque_fields: Json = {}
         self._encrypted: list[str] = []
         self._signed_early = False
         self._audio: list[str] = []
@@ -62,18 +62,18 @@ class ChatDecoder(Decoder):
         if self.assembler.model is None:
             self.assembler.identify(event.get("id"), event.get("model"))
         choices = event.get("choices")
-        for choice in choices if type(choices) is list else self.objects(choices):
+        for choice in choices if type(choices) is list else self.expect_objects(choices):
             if type(choice) is not dict:
-                self.object(choice)
+                self.expect_object(choice)
             elif choice.get("index") in (0, None, "0"):
-                self._choice(choice, event)
+                self._read_choice(choice, event)
             else:
-                self._other_choice(choice)
+                self._read_other_choice(choice)
 
         if event.get("usage"):
-            self._usage(as_object(event["usage"]))
+            self._read_usage(as_object(event["usage"]))
         elif "x_groq" in event:
-            self._usage(as_object(as_object(event["x_groq"]).get("usage")))
+            self._read_usage(as_object(as_object(event["x_groq"]).get("usage")))
         elif "timings" in event:  # llama.cpp, unless it is asked for usage
             timings = as_object(event["timings"])
             prompt = total(timings.get("prompt_n"), timings.get("cache_n"))
@@ -84,7 +84,7 @@ class ChatDecoder(Decoder):
             self.assembler.finish("sensitive", FINISHES)
 
     def close(self, framed: bool) -> None:
-        self._sign()
+        self._sign_reasoning()
         if self._audio:
             self.text.whole_part(WireOnly(WIRE, "audio", {"audio": {"data": "".join(self._audio)}}, "media"))
         if not self._other_choices_calls:
@@ -99,39 +99,39 @@ class ChatDecoder(Decoder):
 
     # Choices
 
-    def _choice(self, choice: Json, event: Json) -> None:
+    def _read_choice(self, choice: Json, event: Json) -> None:
         if "error" in choice:
-            self._error(choice["error"])
+            self._read_error(choice["error"])
         if choice.get("finish_reason"):
             self.assembler.finish(choice["finish_reason"], FINISHES)
-            self._usage(as_object(choice.get("usage")))
+            self._read_usage(as_object(choice.get("usage")))
 
         delta = choice.get("delta")
         if type(delta) is not dict:
-            delta = self.object(delta)
+            delta = self.expect_object(delta)
         if delta and "message" not in choice and event.get("object") == self._delta_object:  # one more like the last
-            self._message(delta, whole=False)
+            self._read_message(delta, whole=False)
             return
-        message = self.object(choice["message"]) if "message" in choice else None
+        message = self.expect_object(choice["message"]) if "message" in choice else None
         if message and not any(map(delta.get, _CONTENT_KEYS)):
             delta = {}  # Perplexity sends an empty delta beside the message
         relabelled = self._delta_object == "chat.completion.chunk" and event.get("object") == "chat.completion"
 
         if self.assembler.parts.size and (relabelled or (message and not delta)):
-            self._summary(message or delta)
+            self._read_summary(message or delta)
         elif delta:
             self._delta_object = event.get("object")
-            self._message(delta, whole=False)
+            self._read_message(delta, whole=False)
         elif message:
             self.assembler.whole = "delta" not in choice or event.get("object") == "chat.completion"
-            self._message(message, whole=True)
+            self._read_message(message, whole=True)
         elif "delta" not in choice:
             self.text.answer(choice.get("text"))
 
-    def _other_choice(self, choice: Json) -> None:
+    def _read_other_choice(self, choice: Json) -> None:
         message = as_object(choice.get("delta") or choice.get("message"))
         self._other_choices_finish = choice.get("finish_reason") or self._other_choices_finish
-        for fragment in self.objects(message.get("tool_calls")):
+        for fragment in self.expect_objects(message.get("tool_calls")):
             self.assembler.parts.count_size(fragment)
             self._other_choices_calls.append((fragment, "message" in choice))
         if message.get("content") or choice.get("text"):
@@ -140,50 +140,55 @@ class ChatDecoder(Decoder):
     def _report_other_choices(self) -> None:
         self.assembler.notice("other-choices", "The response has more than one choice; only the first is read.")
 
-    def _summary(self, message: Json) -> None:
+    def _read_summary(self, message: Json) -> None:
         """A last event repeats the message. Only a kind of content that was never streamed is new."""
         self.assembler.notice("summary-event", "A last event repeats the whole message; it is kept once.")
-        unheard = ["annotations"]
+        new_fields = ["annotations"]
         if not self.text.sources:
-            unheard += _REASONING_KEYS
+            new_fields += _REASONING_KEYS
         if not self.text.answer_heard:
-            unheard.append("content")
+            new_fields.append("content")
         if not self.calls.by_key:
-            unheard.append("tool_calls")
-        self._message({name: message.get(name) for name in unheard}, whole=True)
+            new_fields.append("tool_calls")
+        self._read_message({name: message.get(name) for name in new_fields}, whole=True)
 
-    def _error(self, error: Any) -> None:
+    def _read_error(self, error: Any) -> None:
         failure = failures.find({"error": error}, marked=False)
         if failure:
             self.assembler.fail(failure)
 
     # A message, or a delta of one
 
-    def _message(self, message: Json, whole: bool) -> None:
+    def _read_message(self, message: Json, whole: bool) -> None:
         keys = message.keys()
         content = message.get("content")
         calls = message.get("tool_calls")
         if not keys.isdisjoint(_REASONING_KEYS):
-            thought = self._reasoning(message, whole)
-            if thought and not whole and self._content_mirrors is not False and self._mirrors(thought, content):
+            thought = self._read_reasoning(message, whole)
+            if (
+                thought
+                and not whole
+                and self._content_mirrors is not False
+                and self._content_is_mirror(thought, content)
+            ):
                 content = None
         if not self._signed_early and (content or calls) and self.text.sources:
             self._signed_early = True  # so that the reasoning's part ends with its signature
-            self._sign()
+            self._sign_reasoning()
 
         if type(content) is str:
             self.text.answer(content)
         elif content is not None:
-            self._structured_content(content, whole and self.assembler.expects_json and not calls)
+            self._read_structured_content(content, whole and self.assembler.expects_json and not calls)
         if calls:
-            for fragment in self.objects(calls):
+            for fragment in self.expect_objects(calls):
                 self._fragments.add(fragment, whole)
         if not keys <= _COMMON_KEYS:
             for name, value in message.items():
                 if value and name not in _COMMON_KEYS:
-                    self._rare_field(name, value, whole)
+                    self._read_rare_field(name, value, whole)
 
-    def _mirrors(self, thought: str, content: Any) -> bool:
+    def _content_is_mirror(self, thought: str, content: Any) -> bool:
         """Some servers copy each delta of the reasoning into the content, from the first one on."""
         if self._content_mirrors is None:
             self._content_mirrors = content == thought and not self.text.answer_heard
@@ -192,7 +197,7 @@ class ChatDecoder(Decoder):
         self.assembler.notice("answer-mirrored", "The reasoning is repeated in the content; it is kept once.")
         return True
 
-    def _reasoning(self, message: Json, whole: bool) -> str:
+    def _read_reasoning(self, message: Json, whole: bool) -> str:
         """Returns the text of the first field that has any."""
         texts: dict[str, list[str]] = {}  # each text, and the fields that hold it
         for name in TEXT_FIELDS:
@@ -203,9 +208,9 @@ class ChatDecoder(Decoder):
                 text = str(value) if type(value) in (int, float) else text_in(value)
                 if text:
                     texts.setdefault(text, []).append(name)
-        for name, details in self._items.items():
+        for name, details in self._reasoning_items.items():
             if message.get(name):
-                text = self._add_items(details, name, message[name], whole)
+                text = self._read_reasoning_items(details, name, message[name], whole)
                 if text:
                     texts.setdefault(text, []).append(name)
 
@@ -217,10 +222,10 @@ class ChatDecoder(Decoder):
             self.text.reasoning(text, tuple(names))
         return next(iter(texts), "")
 
-    def _add_items(self, details: Details, name: str, value: Any, whole: bool) -> str:
+    def _read_reasoning_items(self, details: ReasoningItems, name: str, value: Any, whole: bool) -> str:
         listed = value if isinstance(value, list) else [value]
         pieces = []
-        for item in self.objects([{"text": item} if isinstance(item, str) else item for item in listed]):
+        for item in self.expect_objects([{"text": item} if isinstance(item, str) else item for item in listed]):
             text, more_than_text = details.add(item, whole)
             pieces.append(text)
             if more_than_text:
@@ -229,35 +234,35 @@ class ChatDecoder(Decoder):
                 self.assembler.notice("details-untyped", "A reasoning_details item has no type, or an unknown one.")
         return "".join(pieces)
 
-    def _sign(self) -> None:
-        for name, details in self._items.items():
+    def _sign_reasoning(self) -> None:
+        for name, details in self._reasoning_items.items():
             if details.changed:
-                self._carried[name] = details.items()
+                self._opaque_fields[name] = details.items()
         if self._encrypted:
-            self._carried["encrypted_content"] = "".join(self._encrypted)
-        if self._carried:
-            self.text.sign_reasoning(Opaque(WIRE, dict(self._carried)), DETAILS, counted=True)
+            self._opaque_fields["encrypted_content"] = "".join(self._encrypted)
+        if self._opaque_fields:
+            self.text.sign_reasoning(Opaque(WIRE, dict(self._opaque_fields)), DETAILS, counted=True)
 
-    def _structured_content(self, content: Any, json_is_expected: bool) -> None:
+    def _read_structured_content(self, content: Any, json_is_expected: bool) -> None:
         """Read content that is no string: parts, or JSON that a gateway has parsed, as Cloudflare does."""
         items = content if isinstance(content, list) else [content]
         is_parts = any(map(_is_known_part, items))
         if not json_is_expected:
             is_parts = is_parts or content in ([], {}) or (items is content and any(map(_may_be_a_part, items)))
         if is_parts:
-            self._content_parts(items)
+            self._read_content_parts(items)
         else:
             self.text.answer(jsontext.dumps(content))
 
-    def _content_parts(self, parts: list[Any]) -> None:
-        for part in self.objects([{"text": part} if isinstance(part, str) else part for part in parts]):
+    def _read_content_parts(self, parts: list[Any]) -> None:
+        for part in self.expect_objects([{"text": part} if isinstance(part, str) else part for part in parts]):
             kind = part.get("type")
             if kind in ("thinking", "reasoning"):
                 self.text.reasoning(text_in(part.get("reasoning") or part), ("parts",))
                 if part.get("signature"):
-                    self._carried["part"] = {"signature": part["signature"]}
+                    self._opaque_fields["part"] = {"signature": part["signature"]}
             elif kind == "image_url":
-                self._images([part])
+                self._read_images([part])
             elif "text" in part:
                 self.text.answer(part["text"])
             elif kind == "tool_reference":  # Mistral
@@ -265,12 +270,12 @@ class ChatDecoder(Decoder):
             elif kind not in ("reference", "text", None):
                 self.text.whole_part(WireOnly(WIRE, str(kind), {"content": [part]}))
 
-    def _rare_field(self, name: str, value: Any, whole: bool) -> None:
+    def _read_rare_field(self, name: str, value: Any, whole: bool) -> None:
         if name == "refusal":
             self.text.answer(value)
             self.assembler.finish("content_filter", FINISHES)
         elif name == "error":
-            self._error(value)
+            self._read_error(value)
         elif name == "function_call":
             self._fragments.add({"function": value}, whole)
         elif name == "encrypted_content":
@@ -279,23 +284,23 @@ class ChatDecoder(Decoder):
         elif name == "annotations":
             self._cite([as_object(item).get("url_citation", item) for item in as_list(value)])
         elif name == "images":
-            self._images(value)
+            self._read_images(value)
         elif name == "audio":
-            audio = self.object(value)
+            audio = self.expect_object(value)
             self.text.answer(audio.get("transcript"))
             self._audio.append(as_text(audio.get("data")))
             self.assembler.parts.size += len(self._audio[-1])
         elif name == "executed_tools":  # Groq
-            for tool in self.objects(value):
+            for tool in self.expect_objects(value):
                 work = WireOnly(WIRE, str(tool.get("type")), {name: [tool]}, "hosted-tool")
                 self.text.whole_part(work, separates=False)
         elif name == "extra_content":  # Gemini's signature for the message as a whole
-            self._carried[name] = value
+            self._opaque_fields[name] = value
         elif isinstance(value, str) and name not in _NOT_TEXT and not name.endswith(("signature", "_id", "opaque")):
-            self.unknown(name, value)
+            self.report_unknown_field(name, value)
 
-    def _images(self, images: Any) -> None:
-        for image in self.objects(images):
+    def _read_images(self, images: Any) -> None:
+        for image in self.expect_objects(images):
             source = image.get("image_url")
             url = as_text(source) or as_text(as_object(source).get("url"))
             if url:
@@ -306,7 +311,7 @@ class ChatDecoder(Decoder):
             fields = source if isinstance(source, dict) else {"url": source}
             self.assembler.cite(fields.get("url"), fields.get("title"))
 
-    def _usage(self, usage: Json) -> None:
+    def _read_usage(self, usage: Json) -> None:
         prompt = usage.get("prompt_tokens")
         output = usage.get("completion_tokens")
         reasoning = as_object(usage.get("completion_tokens_details")).get("reasoning_tokens")

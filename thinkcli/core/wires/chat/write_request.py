@@ -25,7 +25,7 @@ from thinkcli.core.wires.common import writing
 
 
 def write_request(request: Request, rules: Rules) -> Json:
-    messages = [written for message in request.messages for written in _messages(message, rules.history)]
+    messages = [written for message in request.messages for written in _write_message(message, rules.history)]
     body: Json = {"model": request.model, "messages": messages}
     body |= writing.write_sampling(request, SAMPLING | {"max_tokens": rules.fields.limit})
     if request.tools:
@@ -88,36 +88,36 @@ def for_scripts(message: Message) -> Json:
 
 
 def takes_reasoning(part: Reasoning, rules: HistoryRules) -> bool:
-    return any(_send_back([part], "", rules).values())
+    return any(_write_reasoning([part], "", rules).values())
 
 
-def _messages(message: Message, rules: HistoryRules) -> Iterator[Json]:
+def _write_message(message: Message, rules: HistoryRules) -> Iterator[Json]:
     if message.role == "tool":
         for result in only(ToolResult, message.parts):
-            written = {"role": "tool", "tool_call_id": result.call_id, "content": _result_content(result)}
+            written = {"role": "tool", "tool_call_id": result.call_id, "content": _write_result_content(result)}
             yield written | message.data_for(WIRE)
         return
 
     content = [part for part in message.parts if isinstance(part, Content)]
     content = [part for part in content if not (isinstance(part, Text) and part.commentary)]
     plain = all(isinstance(part, Text) and part.cache is None and not part.data_for(WIRE) for part in content)
-    written = {"role": message.role, "content": message.text if plain else [_part(part) for part in content]}
+    written = {"role": message.role, "content": message.text if plain else [_write_part(part) for part in content]}
     if message.role == "assistant":
-        written |= _send_back(only(Reasoning, message.parts), message.text, rules)
+        written |= _write_reasoning(only(Reasoning, message.parts), message.text, rules)
         if message.calls:
             written["tool_calls"] = [writing.with_extra_fields(write_call(call), call, WIRE) for call in message.calls]
     yield written | message.data_for(WIRE)
 
 
-def _result_content(result: ToolResult) -> str | list[Json]:
+def _write_result_content(result: ToolResult) -> str | list[Json]:
     if result.cache is not None:
-        return [_part(Text(result.text, cache=result.cache))]
+        return [_write_part(Text(result.text, cache=result.cache))]
     if all(isinstance(part, Text) and part.cache is None for part in result.parts):
         return result.text
-    return [_part(part) for part in result.parts]
+    return [_write_part(part) for part in result.parts]
 
 
-def _part(part: Content) -> Json:
+def _write_part(part: Content) -> Json:
     written: Json
     if isinstance(part, Text):
         written = {"type": "text", "text": part.text}
@@ -130,7 +130,7 @@ def _part(part: Content) -> Json:
     return writing.with_extra_fields(written, part, WIRE)
 
 
-def _send_back(blocks: list[Reasoning], answer: str, rules: HistoryRules) -> Json:
+def _write_reasoning(blocks: list[Reasoning], answer: str, rules: HistoryRules) -> Json:
     """The fields of an assistant message that give this provider its reasoning back."""
     text = "".join(block.text for block in blocks)
     sources = {block.source for block in blocks if block.text}

@@ -21,7 +21,7 @@ class Decoder:
     def close(self, framed: bool) -> None:
         """Hand over anything that is only complete at the end. `framed` says that the body was a stream of events."""
 
-    def object(self, value: Any) -> Json:
+    def expect_object(self, value: Any) -> Json:
         """What should be an object."""
         if isinstance(value, dict):
             return value
@@ -29,7 +29,7 @@ class Decoder:
             self.assembler.parts.report_damage(f"Expected an object, and found {str(value)[:60]}")
         return {}
 
-    def objects(self, value: Any) -> list[Json]:
+    def expect_objects(self, value: Any) -> list[Json]:
         """The objects in what should be a list of them."""
         if not value:
             return []
@@ -39,7 +39,7 @@ class Decoder:
             self.assembler.parts.report_damage(f"Expected a list of objects, and found {str(value)[:60]}")
         return found
 
-    def unknown(self, name: str, value: Any) -> None:
+    def report_unknown_field(self, name: str, value: Any) -> None:
         if value:
             message = f"Text came in '{name[:60]}', which is no known field: {str(value)[:60]!r}"
             self.assembler.notice("unknown-field", message)

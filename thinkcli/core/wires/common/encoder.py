@@ -37,7 +37,7 @@ class Encoder:
         self.model = model
         self.created = created
         self.written: list[bytes] = []
-        self._in_thought = False
+        self._in_reasoning = False
         self.start()
 
     def encode(self, events: Iterable[Event]) -> bytes:
@@ -45,14 +45,14 @@ class Encoder:
         for event in events:
             if type(event) is AnswerDelta:
                 if event.text:
-                    self.text(event.text)
+                    self.write_text(event.text)
             elif type(event) is ReasoningDelta:
-                if not self._in_thought:
-                    self.between_thoughts(event.text)
+                if not self._in_reasoning:
+                    self.write_reasoning_separator(event.text)
                 elif event.text:
-                    self.thought(event.text)
+                    self.write_reasoning(event.text)
             else:
-                self._other(event)
+                self._encode_other_event(event)
         data = b"".join(self.written)
         self.written.clear()
         return data
@@ -70,71 +70,71 @@ class Encoder:
     def start(self) -> None:
         raise NotImplementedError
 
-    def text(self, text: str) -> None:
+    def write_text(self, text: str) -> None:
         raise NotImplementedError
 
-    def thought(self, text: str) -> None:
+    def write_reasoning(self, text: str) -> None:
         raise NotImplementedError
 
-    def between_thoughts(self, text: str) -> None:
+    def write_reasoning_separator(self, text: str) -> None:
         """The blank line between two blocks, for a wire that has no blocks."""
 
-    def end_thought(self, part: Reasoning) -> None:
+    def end_reasoning(self, part: Reasoning) -> None:
         raise NotImplementedError
 
-    def commentary(self, text: str) -> None:
+    def write_commentary(self, text: str) -> None:
         """Only Responses has a place for it."""
 
-    def call(self, call: ToolCall) -> None:
+    def write_call(self, call: ToolCall) -> None:
         raise NotImplementedError
 
-    def cut_call(self, call: ToolCall) -> None:
+    def write_cut_call(self, call: ToolCall) -> None:
         """Write a call that the reply ended in the middle of. It is never closed, since a client would run it."""
         raise NotImplementedError
 
-    def image(self, image: Image) -> None:
-        self.text(f"![image]({image.url})")
+    def write_image(self, image: Image) -> None:
+        self.write_text(f"![image]({image.url})")
 
-    def own_part(self, part: WireOnly) -> None:
+    def write_own_part(self, part: WireOnly) -> None:
         """A part that came on this same wire."""
         raise NotImplementedError
 
-    def finish(self, reply: Reply) -> None:
+    def write_finish(self, reply: Reply) -> None:
         raise NotImplementedError
 
-    def fail(self, message: str, code: str) -> None:
+    def write_error(self, message: str, code: str) -> None:
         raise NotImplementedError
 
-    def send(self, event: Json, named: bool = False) -> None:
+    def write_event(self, event: Json, named: bool = False) -> None:
         name = b"event: %s\n" % event["type"].encode() if named else b""
         self.written.append(b"%sdata: %s\n\n" % (name, jsontext.encode(event)))
 
-    def _other(self, event: Event) -> None:
+    def _encode_other_event(self, event: Event) -> None:
         if isinstance(event, PartStart):
-            self._in_thought = event.kind == "reasoning"
+            self._in_reasoning = event.kind == "reasoning"
         elif isinstance(event, PartEnd):
             self._end_part(event.part)
         elif isinstance(event, ToolCall) and event.cut:
-            self.cut_call(event)
+            self.write_cut_call(event)
         elif isinstance(event, ToolCall):
-            self.call(event)
+            self.write_call(event)
         elif isinstance(event, Commentary):
-            self.commentary(event.text)
+            self.write_commentary(event.text)
         elif isinstance(event, Finish):
             problem = problem_of(event.reply, self.wire)
             if problem:
-                self.fail(*problem)
+                self.write_error(*problem)
             else:
-                self.finish(event.reply)
+                self.write_finish(event.reply)
 
     def _end_part(self, part: Part) -> None:
         if isinstance(part, Reasoning):
-            self._in_thought = False
-            self.end_thought(part)
+            self._in_reasoning = False
+            self.end_reasoning(part)
         elif isinstance(part, Image):
-            self.image(part)
+            self.write_image(part)
         elif isinstance(part, WireOnly) and part.wire == self.wire:
-            self.own_part(part)
+            self.write_own_part(part)
 
 
 def problem_of(reply: Reply, wire: str) -> tuple[str, str] | None:

@@ -30,47 +30,45 @@ _TOOL_MODES: dict[str, Literal["auto", "none", "required"]] = {
 }
 
 
-class _Allowance:
+class _ItemBudget:
     """How many more list items the reading of one request may make objects of."""
 
     def __init__(self) -> None:
-        self._left = MAX_PARTS
+        self._remaining = MAX_PARTS
 
     def spend(self, items: int) -> None:
-        self._left -= items
-        if self._left < 0:
+        self._remaining -= items
+        if self._remaining < 0:
             raise UsageError(f"The request has more than {MAX_PARTS:,} messages, parts and tools.")
 
 
 class Node:
     """A JSON object that is being read. A key whose value is null counts as absent."""
 
-    def __init__(
-        self, value: Any, path: str = "", camel_case: bool = False, allowance: _Allowance | None = None
-    ) -> None:
+    def __init__(self, value: Any, path: str = "", camel_case: bool = False, budget: _ItemBudget | None = None) -> None:
         """With `camel_case`, `max_output_tokens` reads as `maxOutputTokens`, here and in every child."""
         if not isinstance(value, dict):
             raise _wrong_type(path or "The request", dict, value)
         self.path = path
         self.raw: Json = value
         self._camel_case = camel_case
-        self._allowance = allowance or _Allowance()
-        self._left = {key: item for key, item in value.items() if item is not None}
+        self._budget = budget or _ItemBudget()
+        self._unread = {key: item for key, item in value.items() if item is not None}
         if camel_case:
-            self._left = {_camel_case(key): item for key, item in self._left.items()}
+            self._unread = {_camel_case(key): item for key, item in self._unread.items()}
 
     def at(self, key: str) -> str:
         return f"{self.path}.{key}" if self.path else key
 
     def peek(self, key: str) -> Any:
-        return self._left.get(key)
+        return self._unread.get(key)
 
     def drop(self, *keys: str) -> None:
         for key in keys:
-            self._left.pop(key, None)
+            self._unread.pop(key, None)
 
     def take(self, key: str, kind: type[T]) -> T | None:
-        value = self._left.pop(key, None)
+        value = self._unread.pop(key, None)
         if value is None or type(value) is kind or kind is object or (kind is float and type(value) is int):
             return value  # type: ignore[no-any-return]
         if kind is int and as_count(value) is not None:
@@ -84,33 +82,33 @@ class Node:
         return value
 
     def child(self, key: str) -> "Node":
-        return Node(self._left.pop(key, {}), self.at(key), self._camel_case, self._allowance)
+        return Node(self._unread.pop(key, {}), self.at(key), self._camel_case, self._budget)
 
     def children(self, key: str, text_as: str = "") -> list["Node"]:
         """The objects in a list. With `text_as`, a string stands for `{"type": text_as, "text": ...}`."""
-        value = self._left.pop(key, [])
+        value = self._unread.pop(key, [])
         if isinstance(value, dict) or (text_as and isinstance(value, str)):
             value = [value]
         if not isinstance(value, list):
             raise _wrong_type(self.at(key), list, value)
-        self._allowance.spend(len(value))
+        self._budget.spend(len(value))
         nodes = []
         for position, item in enumerate(value):
             if text_as and isinstance(item, str):
                 item = {"type": text_as, "text": item}
-            nodes.append(Node(item, f"{self.at(key)}[{position}]", self._camel_case, self._allowance))
+            nodes.append(Node(item, f"{self.at(key)}[{position}]", self._camel_case, self._budget))
         return nodes
 
     def keep(self, key: str, child: "Node") -> None:
         """Put back what is left of a child."""
         if child.rest():
-            self._left[key] = child.rest()
+            self._unread[key] = child.rest()
 
     def rest(self) -> Json:
-        return self._left
+        return self._unread
 
     def opaque(self, wire: str) -> Opaque | None:
-        return Opaque(wire, self._left) if self._left else None
+        return Opaque(wire, self._unread) if self._unread else None
 
 
 def read_role(node: Node, roles: Mapping[str, Role]) -> Role:

@@ -27,19 +27,19 @@ _PATHS = {
 def read_request(value: Json) -> Request:
     body = Node(value, camel_case=True)
     messages = []
-    system = tuple(map(_content, body.child("systemInstruction").children("parts", text_as="text")))
+    system = tuple(map(_read_content, body.child("systemInstruction").children("parts", text_as="text")))
     if system:
         messages.append(Message("system", system, path="systemInstruction"))
     for node in body.children("contents"):
-        messages += _messages(node)
+        messages += _read_message(node)
 
     config = body.child("generationConfig")
     sampling = reading.read_sampling(config, SAMPLING)
-    output = _output(config)
+    output = _read_output(config)
     config.keep("thinkingConfig", config.child("thinkingConfig"))  # in camel case, for the switch to be found
     body.keep("generationConfig", config)
-    tools = tuple(tool for node in body.children("tools") for tool in _tools(node))
-    tool_choice = _tool_choice(body)
+    tools = tuple(tool for node in body.children("tools") for tool in _read_tools(node))
+    tool_choice = _read_tool_choice(body)
     return Request(
         model=body.take("model", str),
         messages=tuple(messages),
@@ -54,14 +54,14 @@ def read_request(value: Json) -> Request:
     )
 
 
-def _output(config: Node) -> OutputFormat | None:
+def _read_output(config: Node) -> OutputFormat | None:
     if config.peek("responseMimeType") != "application/json":
         return None
     config.drop("responseMimeType")
     return OutputFormat(config.take("responseJsonSchema", dict) or _as_json_schema(config.take("responseSchema", dict)))
 
 
-def _tools(node: Node) -> Iterator[Tool | HostedTool]:
+def _read_tools(node: Node) -> Iterator[Tool | HostedTool]:
     for declaration in node.children("functionDeclarations"):
         older_schema = _as_json_schema(declaration.take("parameters", dict))
         tool = reading.read_function(declaration, WIRE, "parametersJsonSchema")
@@ -70,7 +70,7 @@ def _tools(node: Node) -> Iterator[Tool | HostedTool]:
         yield HostedTool(WIRE, name, {name: settings}, path=node.at(name))
 
 
-def _tool_choice(body: Node) -> ToolChoice | None:
+def _read_tool_choice(body: Node) -> ToolChoice | None:
     config = body.child("toolConfig")
     calling = config.child("functionCallingConfig")
     mode = as_text(calling.peek("mode")).upper()
@@ -105,13 +105,13 @@ def _with_allowed_functions(
     )
 
 
-def _messages(node: Node) -> Iterator[Message]:
+def _read_message(node: Node) -> Iterator[Message]:
     role: Role = reading.read_role(node, _ROLES) if node.peek("role") else "user"
     parts: list[Part] = []
     for part in node.children("parts", text_as="text"):
         thought = part.take("thought", bool)
         if part.peek("functionResponse") is not None:
-            yield Message("tool", (_result(part.child("functionResponse")),), path=part.path)
+            yield Message("tool", (_read_result(part.child("functionResponse")),), path=part.path)
         elif part.peek("functionCall") is not None:
             call = part.child("functionCall")
             arguments = reading.read_arguments(call, "args")
@@ -121,19 +121,19 @@ def _messages(node: Node) -> Iterator[Message]:
         elif thought and role == "assistant" and part.peek("text") is not None:
             parts.append(Reasoning(part.need("text", str), "thought", opaque=part.opaque(WIRE)))
         else:
-            parts.append(_content(part))
+            parts.append(_read_content(part))
     if parts:
         yield Message(role, tuple(parts), path=node.path)
 
 
-def _content(part: Node) -> Content:
+def _read_content(part: Node) -> Content:
     part.drop("type", "thought")
     if part.peek("text") is not None:
         return Text(part.need("text", str), opaque=part.opaque(WIRE))
     return read_other_part(part.rest())
 
 
-def _result(node: Node) -> ToolResult:
+def _read_result(node: Node) -> ToolResult:
     response = node.take("response", dict) or {}
     failed = response.keys() == {"error"}
     text = response.get("error" if failed else "output")
@@ -142,7 +142,9 @@ def _result(node: Node) -> ToolResult:
         text = jsontext.dumps(response)
         opaque = Opaque(WIRE, {"response": response})
     parts = (
-        (Text(text), *map(_content, node.children("parts"))) if text else tuple(map(_content, node.children("parts")))
+        (Text(text), *map(_read_content, node.children("parts")))
+        if text
+        else tuple(map(_read_content, node.children("parts")))
     )
     return ToolResult(node.take("id", str) or "", node.take("name", str) or "", parts, failed, opaque=opaque)
 

@@ -31,16 +31,16 @@ _MAX_PATH_STEPS = 50
 class GeminiDecoder(Decoder):
     def __init__(self, assembler: Assembler) -> None:
         super().__init__(assembler)
-        self._block = 0
+        self._block_number = 0
         self._streaming_call: CallDraft | None = None
         self._partial_arguments: dict[str, list[Any]] = {}  # the pieces of the value at each JSON path
 
     def decode(self, event: Json) -> None:
         if self.assembler.model is None:
             self.assembler.identify(event.get("responseId"), event.get("modelVersion"))
-        candidates = self.objects(event.get("candidates"))
+        candidates = self.expect_objects(event.get("candidates"))
         if candidates and not candidates[0].get("index"):
-            self._candidate(candidates[0])
+            self._read_candidate(candidates[0])
         if len(candidates) > 1 or (candidates and candidates[0].get("index")):
             self.assembler.notice("other-choices", "The response has more than one candidate; only the first is read.")
         if "promptFeedback" in event:
@@ -49,23 +49,23 @@ class GeminiDecoder(Decoder):
                 self.assembler.finish("SAFETY", FINISHES)
                 self.assembler.filter_reason = str(feedback.get("blockReasonMessage") or feedback["blockReason"])
         if "usageMetadata" in event:
-            self._usage(as_object(event["usageMetadata"]))
+            self._read_usage(as_object(event["usageMetadata"]))
 
     def close(self, framed: bool) -> None:
         if self._streaming_call and self.assembler.finish_reason:
             self._end_call()
         self.assembler.whole = not framed and self.assembler.parts.event == 1
 
-    def _candidate(self, candidate: Json) -> None:
-        for part in self.objects(as_object(candidate.get("content")).get("parts")):
-            self._part(part)
+    def _read_candidate(self, candidate: Json) -> None:
+        for part in self.expect_objects(as_object(candidate.get("content")).get("parts")):
+            self._read_part(part)
         if "groundingMetadata" in candidate:
-            for chunk in self.objects(as_object(candidate["groundingMetadata"]).get("groundingChunks")):
+            for chunk in self.expect_objects(as_object(candidate["groundingMetadata"]).get("groundingChunks")):
                 for source in map(as_object, chunk.values()):
                     self.assembler.cite(source.get("uri"), source.get("title"))
         if "citationMetadata" in candidate:
             cited = as_object(candidate["citationMetadata"])
-            for source in self.objects(cited.get("citationSources") or cited.get("citations")):
+            for source in self.expect_objects(cited.get("citationSources") or cited.get("citations")):
                 self.assembler.cite(source.get("uri"), source.get("title"))
 
         reason = candidate.get("finishReason")
@@ -76,24 +76,24 @@ class GeminiDecoder(Decoder):
             self.assembler.filter_reason = words or str(reason)
             self.assembler.finish(reason, FINISHES)
 
-    def _part(self, part: Json) -> None:
+    def _read_part(self, part: Json) -> None:
         signature = Opaque(WIRE, {SIGNATURE: part[SIGNATURE]}) if part.get(SIGNATURE) else None
         if part.get("functionCall") is not None:
-            self._call(self.object(part["functionCall"]), signature)
-            self._block += 1
+            self._read_call(self.expect_object(part["functionCall"]), signature)
+            self._block_number += 1
         elif "text" not in part and part.keys() - {SIGNATURE, "thought"}:
             self.text.whole_part(read_other_part(part))
         elif part.get("thought"):
-            self.text.reasoning(part.get("text"), _THOUGHT, self._block)
+            self.text.reasoning(part.get("text"), _THOUGHT, self._block_number)
             if signature:
-                self.text.sign_reasoning(signature, "thought", self._block)
-                self._block += 1
+                self.text.sign_reasoning(signature, "thought", self._block_number)
+                self._block_number += 1
         else:
             self.text.answer(part.get("text"))
             if signature:
                 self.text.sign_answer(signature)
 
-    def _call(self, fields: Json, signature: Opaque | None) -> None:
+    def _read_call(self, fields: Json, signature: Opaque | None) -> None:
         """Vertex AI streams a call as values at JSON paths, until a part no longer says `willContinue`."""
         if fields.get("name"):
             self._end_call()
@@ -104,20 +104,22 @@ class GeminiDecoder(Decoder):
         if signature:
             self.assembler.parts.count_size(signature)
             self._streaming_call.opaque = signature
-        for piece in self.objects(fields.get("partialArgs")):
+        for piece in self.expect_objects(fields.get("partialArgs")):
             self.assembler.parts.count_size(piece)
             values = [piece[key] for key in ("stringValue", "numberValue", "boolValue") if key in piece]
             self._partial_arguments.setdefault(as_text(piece.get("jsonPath")), []).extend(values)
-        if not fields.get("willContinue") and not (fields.get("partialArgs") and _goes_on(fields["partialArgs"])):
+        if not fields.get("willContinue") and not (
+            fields.get("partialArgs") and _last_piece_continues(fields["partialArgs"])
+        ):
             self._end_call()
 
     def _end_call(self) -> None:
         if self._streaming_call and self._partial_arguments:
-            self.calls.arguments(self._streaming_call, jsontext.dumps(_arguments(self._partial_arguments)))
+            self.calls.arguments(self._streaming_call, jsontext.dumps(_build_arguments(self._partial_arguments)))
         self._streaming_call = None
         self._partial_arguments = {}
 
-    def _usage(self, usage: Json) -> None:
+    def _read_usage(self, usage: Json) -> None:
         thoughts = usage.get("thoughtsTokenCount")
         self.assembler.usage(
             input_tokens=total(usage.get("promptTokenCount"), usage.get("toolUsePromptTokenCount")),
@@ -127,11 +129,11 @@ class GeminiDecoder(Decoder):
         )
 
 
-def _goes_on(pieces: Any) -> bool:
+def _last_piece_continues(pieces: Any) -> bool:
     return isinstance(pieces, list) and bool(as_object(pieces[-1]).get("willContinue"))
 
 
-def _arguments(pieces_by_path: dict[str, list[Any]]) -> Any:
+def _build_arguments(pieces_by_path: dict[str, list[Any]]) -> Any:
     """Build the object that paths such as `$.stops[0].port` describe. Lists are first built as tables by position."""
     root: dict[Any, Any] = {}
     for path, pieces in pieces_by_path.items():

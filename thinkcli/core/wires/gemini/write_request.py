@@ -16,19 +16,21 @@ _MODES = {"auto": "AUTO", "none": "NONE", "required": "ANY"}
 
 def write_request(request: Request, rules: Rules) -> Json:
     system, rest = writing.split_system(request.messages)
-    turns = [("model" if message.role == "assistant" else "user", list(_parts(message.parts))) for message in rest]
+    turns = [
+        ("model" if message.role == "assistant" else "user", list(_write_parts(message.parts))) for message in rest
+    ]
     body: Json = {"contents": writing.join_roles(turns, "parts")}
-    instructions = [part for message in system for part in _parts(message.parts)]
+    instructions = [part for message in system for part in _write_parts(message.parts)]
     if instructions:
         body["systemInstruction"] = {"parts": instructions}
 
     tools = [tool.data for tool in request.tools if isinstance(tool, HostedTool)]
     if request.functions:
-        tools.insert(0, {"functionDeclarations": [_declaration(tool) for tool in request.functions]})
+        tools.insert(0, {"functionDeclarations": [_write_declaration(tool) for tool in request.functions]})
     if tools:
         body["tools"] = tools
         if request.tool_choice:
-            body["toolConfig"] = {"functionCallingConfig": _tool_choice(request.tool_choice)}
+            body["toolConfig"] = {"functionCallingConfig": _write_tool_choice(request.tool_choice)}
 
     config = writing.write_sampling(request, SAMPLING)
     if request.output:
@@ -42,33 +44,33 @@ def takes_reasoning(part: Reasoning, rules: HistoryRules) -> bool:
     return SIGNATURE in part.data_for(WIRE)
 
 
-def _declaration(tool: Tool) -> Json:
+def _write_declaration(tool: Tool) -> Json:
     written = {"name": tool.name, "description": tool.description, "parametersJsonSchema": writing.parameters_of(tool)}
     return without_none(written) | tool.data_for(WIRE)
 
 
-def _tool_choice(choice: ToolChoice) -> Json:
+def _write_tool_choice(choice: ToolChoice) -> Json:
     if choice.name:
         return {"mode": "ANY", "allowedFunctionNames": [choice.name]}
     return {"mode": _MODES[choice.mode]}
 
 
-def _parts(parts: Iterable[Part]) -> Iterator[Json]:
+def _write_parts(parts: Iterable[Part]) -> Iterator[Json]:
     first_call = True
     for part in parts:
         if isinstance(part, Reasoning):
             if SIGNATURE in part.data_for(WIRE):
                 yield {"text": part.text, "thought": True} | part.data_for(WIRE)
         elif isinstance(part, ToolCall):
-            yield _call(part, first_call)
+            yield _write_call(part, first_call)
             first_call = False
         elif isinstance(part, ToolResult):
-            yield _result(part)
+            yield _write_result(part)
         elif not isinstance(part, Text) or part.text or part.data_for(WIRE):
-            yield _content(part)
+            yield _write_content(part)
 
 
-def _call(call: ToolCall, first: bool) -> Json:
+def _write_call(call: ToolCall, first: bool) -> Json:
     written = {"functionCall": {"id": call.id, "name": call.name, "args": call.arguments}} | call.data_for(WIRE)
     # Gemini's OpenAI-style endpoint gives the same signature under another name.
     signature = paths.get(call.data_for("openai-chat"), "extra_content.google.thought_signature")
@@ -77,14 +79,14 @@ def _call(call: ToolCall, first: bool) -> Json:
     return written
 
 
-def _result(result: ToolResult) -> Json:
+def _write_result(result: ToolResult) -> Json:
     response = {"error" if result.failed else "output": result.text}
     written = {"id": result.call_id, "name": result.name, "response": response} | result.data_for(WIRE)
-    files = [_content(part) for part in result.parts if not isinstance(part, Text)]
+    files = [_write_content(part) for part in result.parts if not isinstance(part, Text)]
     return {"functionResponse": written | {"parts": files} if files else written}
 
 
-def _content(part: Content) -> Json:
+def _write_content(part: Content) -> Json:
     if isinstance(part, WireOnly):
         return part.data
     written: Json

@@ -15,8 +15,8 @@ class OllamaDecoder(Decoder):
             message = {"thinking": event.get("thinking"), "content": event.get("response")}
         self.text.reasoning(message.get("thinking"), ("thinking",))
         self.text.answer(message.get("content"))
-        for call in self.objects(message.get("tool_calls")):
-            function = self.object(call.get("function"))
+        for call in self.expect_objects(message.get("tool_calls")):
+            function = self.expect_object(call.get("function"))
             self.calls.add_whole(call.get("id"), function.get("name"), arguments_text(function.get("arguments")))
         if event.get("done"):
             self.assembler.ended = True

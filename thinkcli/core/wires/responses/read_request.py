@@ -55,7 +55,7 @@ def read_request(value: Json) -> Request:
     declared = body.children("tools")
     tool_choice = reading.read_tool_choice(body)
     resolved = directives.resolve(body, declared, items, tool_choice)
-    messages += _join_replies([_item(node) for node in items])
+    messages += _join_replies([_read_item(node) for node in items])
     return Request(
         model=body.take("model", str),
         messages=tuple(messages),
@@ -83,13 +83,13 @@ def _join_replies(items: list[Message]) -> list[Message]:
     return messages
 
 
-def _item(node: Node) -> Message:
+def _read_item(node: Node) -> Message:
     kind = node.take("type", str) or ("item_reference" if node.rest().keys() == {"id"} else "message")
     by_client = node.peek("execution") == "client"
     if kind == "message":
-        return _message(node)
+        return _read_message(node)
     if kind in ("function_call_output", "custom_tool_call_output"):
-        output = tuple(map(_content, node.children("output", text_as="input_text")))
+        output = tuple(map(_read_content, node.children("output", text_as="input_text")))
         result = ToolResult(node.need("call_id", str), "", output, reading.read_failure(node))
         return Message("tool", (result,), path=node.path)
     if kind == "tool_search_output" and by_client:
@@ -102,15 +102,15 @@ def _item(node: Node) -> Message:
         reminder = WireOnly(WIRE, kind, node.raw, "directive", f"The time is now {node.peek('current_time')}.")
         return Message("system", (reminder,), path=node.path)
     if kind == "agent_message":
-        return _agent_message(node)
-    return Message("assistant", (_reply_item(node, kind, by_client),), path=node.path)
+        return _read_agent_message(node)
+    return Message("assistant", (_read_reply_item(node, kind, by_client),), path=node.path)
 
 
-def _reply_item(node: Node, kind: str, by_client: bool) -> Part:
+def _read_reply_item(node: Node, kind: str, by_client: bool) -> Part:
     if kind == "reasoning":
-        return _reasoning(without_none(node.raw))
+        return _read_reasoning(without_none(node.raw))
     if kind in ("function_call", "custom_tool_call"):
-        return _call(node, kind)
+        return _read_call(node, kind)
     if kind == "tool_search_call" and by_client:
         own_fields = TOOL_SEARCH_CALL | without_none({"id": node.take("id", str)})
         arguments = reading.read_arguments(node, "arguments")
@@ -119,16 +119,18 @@ def _reply_item(node: Node, kind: str, by_client: bool) -> Part:
     return WireOnly(WIRE, kind, node.raw, "hosted-tool", essential=essential)
 
 
-def _agent_message(node: Node) -> Message:
+def _read_agent_message(node: Node) -> Message:
     text = directives.agent_text(node)
     directive = WireOnly(WIRE, "agent_message", node.raw, "directive", text, essential=True)
-    images = [_content(part) for part in node.children("content", "input_text") if part.peek("type") == "input_image"]
+    images = [
+        _read_content(part) for part in node.children("content", "input_text") if part.peek("type") == "input_image"
+    ]
     return Message("user", (directive, *images), path=node.path)
 
 
-def _message(node: Node) -> Message:
+def _read_message(node: Node) -> Message:
     role = reading.read_role(node, _ROLES)
-    parts = [_content(part) for part in node.children("content", text_as="input_text")]
+    parts = [_read_content(part) for part in node.children("content", text_as="input_text")]
     identity = without_none({"id": node.take("id", str), "phase": node.take("phase", str)})
     if role == "assistant" and identity and parts and all(isinstance(part, Text) for part in parts):
         text = "".join(part.text for part in parts if isinstance(part, Text))
@@ -136,7 +138,7 @@ def _message(node: Node) -> Message:
     return Message(role, tuple(parts), path=node.path)
 
 
-def _reasoning(item: Json) -> Reasoning:
+def _read_reasoning(item: Json) -> Reasoning:
     for source, key in (("reasoning_text", "content"), ("summary", "summary")):
         text = "\n\n".join(as_text(as_object(part).get("text")) for part in as_list(item.get(key)))
         if text:
@@ -144,7 +146,7 @@ def _reasoning(item: Json) -> Reasoning:
     return Reasoning("", "reasoning", opaque=Opaque(WIRE, item))
 
 
-def _call(node: Node, kind: str) -> ToolCall:
+def _read_call(node: Node, kind: str) -> ToolCall:
     name = node.need("name", str)
     namespace = node.take("namespace", str)
     own_fields = without_none({"id": node.take("id", str), "namespace": namespace})
@@ -159,7 +161,7 @@ def _call(node: Node, kind: str) -> ToolCall:
     return ToolCall(node.need("call_id", str), name, arguments, opaque=Opaque(WIRE, own_fields) if own_fields else None)
 
 
-def _content(node: Node) -> Content:
+def _read_content(node: Node) -> Content:
     kind = node.need("type", str)
     if kind in ("input_text", "output_text", "text"):
         node.drop("annotations", "logprobs", "parsed")

@@ -35,10 +35,10 @@ class ResponsesDecoder(Decoder):
     def __init__(self, assembler: Assembler) -> None:
         super().__init__(assembler)
         # Items are known by their kind, and by their index or id.
-        self._heard: set[tuple[str, Any]] = set()
-        self._finished: set[tuple[str, Any]] = set()
-        self._commentary: set[Any] = set()
-        self._speaking: Any = None  # the message that the last text belonged to
+        self._items_with_text: set[tuple[str, Any]] = set()
+        self._finished_items: set[tuple[str, Any]] = set()
+        self._commentary_keys: set[Any] = set()
+        self._message_key: Any = None  # the message that the last text belonged to
         self._section: tuple[Any, Any] | None = None
         self._any_other_item = False
 
@@ -46,62 +46,64 @@ class ResponsesDecoder(Decoder):
         kind = as_text(event.get("type"))
         key = as_key(event.get("output_index", event.get("item_id")))
         if kind == "response.output_text.delta":
-            self._say(event.get("delta"), key)
+            self._add_text(event.get("delta"), key)
         elif kind in _REASONING_DELTAS:
-            self._think(event.get("delta"), _REASONING_DELTAS[kind], key, event.get("summary_index"))
+            self._add_reasoning(event.get("delta"), _REASONING_DELTAS[kind], key, event.get("summary_index"))
         elif kind == "response.function_call_arguments.delta":
             self.calls.arguments(self.calls.get(key), event.get("delta"))
         elif kind == "response.output_text.done":
-            if self._is_new("message", key, event.get("item_id")):
-                self._say(event.get("text"), key)
+            if self._text_is_new("message", key, event.get("item_id")):
+                self._add_text(event.get("text"), key)
         elif kind == "response.refusal.delta":
-            self._say(event.get("delta"), key)
+            self._add_text(event.get("delta"), key)
             self.assembler.finish("content_filter", FINISHES)
         elif kind == "response.function_call_arguments.done":
-            self._whole_arguments(key, event.get("arguments"))
+            self._confirm_arguments(key, event.get("arguments"))
         elif kind == "response.output_text.annotation.added":
             self._cite([as_object(event.get("annotation"))])
         elif kind in ("response.output_item.added", "response.output_item.done"):
-            item = self.object(event.get("item"))
+            item = self.expect_object(event.get("item"))
             key = as_key(item.get("id")) if key is None else key
             if kind.endswith("added"):
                 self._begin_item(item, key)
             else:
-                self._end_item(item, key, self._is_new(as_text(item.get("type")), key, item.get("id")))
+                self._end_item(item, key, self._text_is_new(as_text(item.get("type")), key, item.get("id")))
         elif kind in _ENDINGS:
-            self._response(as_object(event.get("response")), kind.removeprefix("response."))
+            self._read_response(as_object(event.get("response")), kind.removeprefix("response."))
         elif kind == "response.created":
             response = as_object(event.get("response"))
             self.assembler.identify(response.get("id"), response.get("model"))
         elif "output" in event and not kind.startswith("response."):
-            self._response(event, "completed")
+            self._read_response(event, "completed")
 
-    def _is_new(self, kind: str, key: Any, item_id: Any) -> bool:
-        return self._heard.isdisjoint([(kind, key), (kind, as_key(item_id)), (kind, None)])
+    def _text_is_new(self, kind: str, key: Any, item_id: Any) -> bool:
+        return self._items_with_text.isdisjoint([(kind, key), (kind, as_key(item_id)), (kind, None)])
 
-    def _say(self, text: Any, key: Any) -> None:
+    def _add_text(self, text: Any, key: Any) -> None:
         if not text:
             return
-        self._heard.add(("message", key))
-        if key != self._speaking:
-            if type(key) is int and type(self._speaking) is int:  # not by id: some gateways give each delta a new one
+        self._items_with_text.add(("message", key))
+        if key != self._message_key:
+            if (
+                type(key) is int and type(self._message_key) is int
+            ):  # not by id: some gateways give each delta a new one
                 self.text.new_message()
-            self._speaking = key
-        if key in self._commentary:
+            self._message_key = key
+        if key in self._commentary_keys:
             self.text.commentary(text, key)
         else:
             self.text.answer(text)
 
-    def _think(self, text: Any, source: tuple[str], key: Any, section: Any) -> None:
+    def _add_reasoning(self, text: Any, source: tuple[str], key: Any, section: Any) -> None:
         if not text:
             return
-        self._heard.add(("reasoning", key))
+        self._items_with_text.add(("reasoning", key))
         if self._section and self._section[0] == key and self._section[1] != section:
             self.text.reasoning("\n\n", source, key)
         self._section = (key, section)
         self.text.reasoning(text, source, key)
 
-    def _whole_arguments(self, key: Any, arguments: Any) -> None:
+    def _confirm_arguments(self, key: Any, arguments: Any) -> None:
         self.calls.confirm_arguments(self.calls.get(key), arguments_text(arguments))
 
     def _cite(self, annotations: list[Json]) -> None:
@@ -112,21 +114,21 @@ class ResponsesDecoder(Decoder):
         if item.get("type") == "function_call":
             self.calls.name(self.calls.get(key), item.get("call_id"), item.get("name"))
         elif item.get("phase") == "commentary":
-            self._commentary.add(key)
+            self._commentary_keys.add(key)
 
     def _end_item(self, item: Json, key: Any, new: bool) -> None:
         """`new` says that its text has not come before."""
         kind = as_text(item.get("type"))
-        self._finished |= {(kind, key), (kind, as_key(item.get("id")))}
+        self._finished_items |= {(kind, key), (kind, as_key(item.get("id")))}
         identity = {name: item[name] for name in ("id", "phase", "namespace") if as_text(item.get(name))}
         if kind == "function_call":
             self._begin_item(item, key)
-            self._whole_arguments(key, item.get("arguments"))
+            self._confirm_arguments(key, item.get("arguments"))
             self.calls.get(key).opaque = Opaque(WIRE, identity) if identity else None
         elif kind == "reasoning":
             for source, name in (("summary", "summary"), ("reasoning_text", "content")):
-                for section, part in enumerate(self.objects(item.get(name)) if new else []):
-                    self._think(part.get("text"), (source,), key, section)
+                for section, part in enumerate(self.expect_objects(item.get(name)) if new else []):
+                    self._add_reasoning(part.get("text"), (source,), key, section)
             self.text.sign_reasoning(Opaque(WIRE, item), kind, key)
         elif kind == "message":
             self._end_message(item, key, new)
@@ -141,17 +143,17 @@ class ResponsesDecoder(Decoder):
     def _end_message(self, item: Json, key: Any, new: bool) -> None:
         if new:
             self._begin_item(item, key)
-        for part in self.objects(item.get("content")):
+        for part in self.expect_objects(item.get("content")):
             if new:
-                self._say(part.get("text") or part.get("refusal"), key)
+                self._add_text(part.get("text") or part.get("refusal"), key)
             if part.get("refusal"):
                 self.assembler.finish("content_filter", FINISHES)
-            self._cite(self.objects(part.get("annotations")))
+            self._cite(self.expect_objects(part.get("annotations")))
 
-    def _response(self, response: Json, implied_status: str) -> None:
+    def _read_response(self, response: Json, implied_status: str) -> None:
         self.assembler.ended = True
         self.assembler.identify(response.get("id"), response.get("model"))
-        self._items_not_yet_seen(self.objects(response.get("output")))
+        self._read_unseen_items(self.expect_objects(response.get("output")))
 
         usage = as_object(response.get("usage"))
         self.assembler.usage(
@@ -167,10 +169,10 @@ class ResponsesDecoder(Decoder):
         reason = paths.get(response, "incomplete_details.reason") or response.get("status") or implied_status
         self.assembler.finish(reason, FINISHES)
 
-    def _items_not_yet_seen(self, items: list[Json]) -> None:
+    def _read_unseen_items(self, items: list[Json]) -> None:
         """Gateways renumber and rename items here, so go by each call's id, and by which kinds of text have come."""
-        heard = {kind for kind, _ in self._heard}
-        finished = set(self._finished)
+        heard = {kind for kind, _ in self._items_with_text}
+        finished = set(self._finished_items)
         streamed_other_items = self._any_other_item
         call_keys = {call.id: key for key, call in self.calls.by_key.items()}
         for position, item in enumerate(items):

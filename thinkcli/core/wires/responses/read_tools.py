@@ -30,10 +30,10 @@ def _stand_ins(kind: str, node: Node) -> list[Tool]:
     if kind == "custom":
         return [_custom_as_function(node)]
     if kind == "namespace":
-        return _members(node)
+        return _namespace_members(node)
     if kind == TOOL_SEARCH and node.peek("execution") == "client":
         search = Tool(TOOL_SEARCH, node.take("description", str), node.take("parameters", dict), path=node.path)
-        return [_called_with(search, TOOL_SEARCH_CALL)]
+        return [_with_call_fields(search, TOOL_SEARCH_CALL)]
     return []
 
 
@@ -43,19 +43,19 @@ def _custom_as_function(node: Node) -> Tool:
     if grammar:
         description += f"\n\nThe input must follow this grammar:\n{grammar}"
     function = Tool(node.need("name", str), description.strip(), _CUSTOM_PARAMETERS, path=node.path)
-    return _called_with(function, {"type": "custom_tool_call"})
+    return _with_call_fields(function, {"type": "custom_tool_call"})
 
 
-def _members(node: Node) -> list[Tool]:
+def _namespace_members(node: Node) -> list[Tool]:
     namespace = node.need("name", str)
     members = []
     for function in functions_in(map(read_tool, node.children("tools"))):
-        member = _called_with(function, {"namespace": namespace, "name": function.name})
+        member = _with_call_fields(function, {"namespace": namespace, "name": function.name})
         members.append(replace(member, name=flat_name(namespace, function.name)))
     return members
 
 
-def _called_with(function: Tool, fields: Json) -> Tool:
+def _with_call_fields(function: Tool, fields: Json) -> Tool:
     """Note on a stand-in the fields that the client expects in a call to it."""
     earlier = function.data_for(WIRE).get(CALL_FIELDS, {})
     return replace(function, opaque=Opaque(WIRE, {CALL_FIELDS: earlier | fields}))

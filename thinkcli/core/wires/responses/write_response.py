@@ -22,87 +22,89 @@ class ResponsesEncoder(Encoder):
 
     def start(self) -> None:
         self._items: list[Json] = []
-        self._open = ""  # the type of the open item
+        self._open_type = ""  # the type of the open item
         self._pieces: list[str] = []
-        self._before_delta = b""
+        self._delta_prefix = b""
         self._sequence = 0
         tools = self.request.tools_in_force
         self._call_fields = {it.name: it.data_for(WIRE).get(CALL_FIELDS, {}) for it in functions_in(tools)}
-        self._event("created", response=self._response("in_progress"))
-        self._event("in_progress", response=self._response("in_progress"))
+        self._write_numbered("created", response=self._response_object("in_progress"))
+        self._write_numbered("in_progress", response=self._response_object("in_progress"))
 
-    def text(self, text: str) -> None:
-        if self._open != "message":
+    def write_text(self, text: str) -> None:
+        if self._open_type != "message":
             self._begin_message({})
-        self._delta(text)
+        self._write_delta(text)
 
-    def commentary(self, text: str) -> None:
+    def write_commentary(self, text: str) -> None:
         self._begin_message({"phase": "commentary"})
-        self._delta(text)
+        self._write_delta(text)
         self._end_message([])
 
-    def thought(self, text: str) -> None:
-        if self._open != "reasoning":
-            self._begin("rs", {"type": "reasoning", "summary": []})
-            place = self._place(summary_index=0)
-            self._event("reasoning_summary_part.added", **place, part={"type": "summary_text", "text": ""})
-            self._prepare_deltas("reasoning_summary_text.delta", place)
-        self._delta(text)
+    def write_reasoning(self, text: str) -> None:
+        if self._open_type != "reasoning":
+            self._begin_item("rs", {"type": "reasoning", "summary": []})
+            position = self._position(summary_index=0)
+            self._write_numbered("reasoning_summary_part.added", **position, part={"type": "summary_text", "text": ""})
+            self._prepare_deltas("reasoning_summary_text.delta", position)
+        self._write_delta(text)
 
-    def end_thought(self, part: Reasoning) -> None:
+    def end_reasoning(self, part: Reasoning) -> None:
         encrypted = part.data_for(WIRE).get("encrypted_content")
-        if self._open != "reasoning":
+        if self._open_type != "reasoning":
             if not encrypted:
                 return
-            self._begin("rs", {"type": "reasoning", "summary": []})
+            self._begin_item("rs", {"type": "reasoning", "summary": []})
         if self._pieces:
             summary = {"type": "summary_text", "text": "".join(self._pieces)}
-            self._event("reasoning_summary_text.done", **self._place(summary_index=0), text=summary["text"])
-            self._event("reasoning_summary_part.done", **self._place(summary_index=0), part=summary)
+            self._write_numbered("reasoning_summary_text.done", **self._position(summary_index=0), text=summary["text"])
+            self._write_numbered("reasoning_summary_part.done", **self._position(summary_index=0), part=summary)
             self._items[-1]["summary"] = [summary]
-        self._end({"encrypted_content": encrypted} if encrypted else {})
+        self._end_item({"encrypted_content": encrypted} if encrypted else {})
 
-    def call(self, call: ToolCall) -> None:
+    def write_call(self, call: ToolCall) -> None:
         item = self._call_item(call)
         if item["type"] in _CALL_INPUTS:
             prefix, field, events = _CALL_INPUTS[item["type"]]
-            self._begin(prefix, item | {field: "", "status": "in_progress"})
-            self._event(f"{events}.delta", **self._place(), delta=item[field])
-            self._event(f"{events}.done", **self._place(), name=item["name"], **{field: item[field]})
+            self._begin_item(prefix, item | {field: "", "status": "in_progress"})
+            self._write_numbered(f"{events}.delta", **self._position(), delta=item[field])
+            self._write_numbered(f"{events}.done", **self._position(), name=item["name"], **{field: item[field]})
         else:
-            self._begin("tsc", item | {"status": "in_progress"})
-        self._end(item | {"status": "completed"})
+            self._begin_item("tsc", item | {"status": "in_progress"})
+        self._end_item(item | {"status": "completed"})
 
-    def cut_call(self, call: ToolCall) -> None:
+    def write_cut_call(self, call: ToolCall) -> None:
         item = self._call_item(call)
         if item["type"] in _CALL_INPUTS:
             prefix, field, events = _CALL_INPUTS[item["type"]]
-            self._begin(prefix, item | {field: "", "status": "in_progress"})
-            self._event(f"{events}.delta", **self._place(), delta=call.raw_arguments)
+            self._begin_item(prefix, item | {field: "", "status": "in_progress"})
+            self._write_numbered(f"{events}.delta", **self._position(), delta=call.raw_arguments)
             self._items[-1] |= {field: call.raw_arguments, "status": "incomplete"}
-            self._open = ""
+            self._open_type = ""
 
-    def own_part(self, part: WireOnly) -> None:
-        self._begin("item", part.data)
-        self._end({})
+    def write_own_part(self, part: WireOnly) -> None:
+        self._begin_item("item", part.data)
+        self._end_item({})
 
-    def finish(self, reply: Reply) -> None:
+    def write_finish(self, reply: Reply) -> None:
         span = {"type": "url_citation", "start_index": 0, "end_index": 0}
         links = [span | {"url": it.url, "title": it.title or it.url} for it in reply.citations if it.url]
         self._end_message(links, "incomplete" if reply.finish in _INCOMPLETE else "completed")
         response = self.whole(reply)
-        self._event(response["status"], response=response)
+        self._write_numbered(response["status"], response=response)
 
-    def fail(self, message: str, code: str) -> None:
-        self._event("failed", response=self._response("failed") | {"error": {"code": code, "message": message}})
+    def write_error(self, message: str, code: str) -> None:
+        self._write_numbered(
+            "failed", response=self._response_object("failed") | {"error": {"code": code, "message": message}}
+        )
 
     def whole(self, reply: Reply) -> Json:
-        response = self._response("completed") | {"output": self._items, "usage": _usage(reply.usage)}
+        response = self._response_object("completed") | {"output": self._items, "usage": _write_usage(reply.usage)}
         if reply.finish in _INCOMPLETE:
             response |= {"status": "incomplete", "incomplete_details": {"reason": _INCOMPLETE[reply.finish]}}
         return response
 
-    def _response(self, status: str) -> Json:
+    def _response_object(self, status: str) -> Json:
         return {
             "id": f"resp_{self.reply_id}",
             "object": "response",
@@ -119,16 +121,16 @@ class ResponsesEncoder(Encoder):
 
     # Items
 
-    def _begin(self, prefix: str, item: Json) -> None:
+    def _begin_item(self, prefix: str, item: Json) -> None:
         self._end_message([])
         self._items.append({"id": f"{prefix}_{self.reply_id}_{len(self._items)}"} | item)
-        self._open = str(item.get("type"))
-        self._event("output_item.added", output_index=len(self._items) - 1, item=self._items[-1])
+        self._open_type = str(item.get("type"))
+        self._write_numbered("output_item.added", output_index=len(self._items) - 1, item=self._items[-1])
 
-    def _end(self, fields: Json) -> None:
+    def _end_item(self, fields: Json) -> None:
         self._items[-1] |= fields
-        self._event("output_item.done", output_index=len(self._items) - 1, item=self._items[-1])
-        self._open = ""
+        self._write_numbered("output_item.done", output_index=len(self._items) - 1, item=self._items[-1])
+        self._open_type = ""
         self._pieces = []
 
     def _call_item(self, call: ToolCall) -> Json:
@@ -136,41 +138,45 @@ class ResponsesEncoder(Encoder):
         return write_call(call, own_fields | self._call_fields.get(call.name, {}))
 
     def _begin_message(self, fields: Json) -> None:
-        self._begin("msg", {"type": "message", "role": "assistant", "status": "in_progress", "content": []} | fields)
-        place = self._place(content_index=0)
-        self._event("content_part.added", **place, part={"type": "output_text", "text": "", "annotations": []})
-        self._prepare_deltas("output_text.delta", place | {"logprobs": []})
+        self._begin_item(
+            "msg", {"type": "message", "role": "assistant", "status": "in_progress", "content": []} | fields
+        )
+        position = self._position(content_index=0)
+        self._write_numbered(
+            "content_part.added", **position, part={"type": "output_text", "text": "", "annotations": []}
+        )
+        self._prepare_deltas("output_text.delta", position | {"logprobs": []})
 
     def _end_message(self, annotations: list[Json], status: str = "completed") -> None:
-        if self._open != "message":
+        if self._open_type != "message":
             return
         part = {"type": "output_text", "text": "".join(self._pieces), "annotations": annotations}
-        self._event("output_text.done", **self._place(content_index=0), text=part["text"], logprobs=[])
-        self._event("content_part.done", **self._place(content_index=0), part=part)
-        self._end({"status": status, "content": [part]})
+        self._write_numbered("output_text.done", **self._position(content_index=0), text=part["text"], logprobs=[])
+        self._write_numbered("content_part.done", **self._position(content_index=0), part=part)
+        self._end_item({"status": status, "content": [part]})
 
     # Events
 
-    def _place(self, **more: int) -> Json:
+    def _position(self, **more: int) -> Json:
         return {"item_id": self._items[-1]["id"], "output_index": len(self._items) - 1, **more}
 
-    def _event(self, kind: str, **fields: object) -> None:
-        self.send({"type": f"response.{kind}", "sequence_number": self._sequence, **fields}, named=True)
+    def _write_numbered(self, kind: str, **fields: object) -> None:
+        self.write_event({"type": f"response.{kind}", "sequence_number": self._sequence, **fields}, named=True)
         self._sequence += 1
 
     def _prepare_deltas(self, kind: str, fields: Json) -> None:
         """Every delta of an item begins with the same bytes."""
         name = f"response.{kind}"
-        self._before_delta = b"event: %s\ndata: %s" % (name.encode(), jsontext.encode({"type": name} | fields)[:-1])
+        self._delta_prefix = b"event: %s\ndata: %s" % (name.encode(), jsontext.encode({"type": name} | fields)[:-1])
 
-    def _delta(self, text: str) -> None:
+    def _write_delta(self, text: str) -> None:
         self._pieces.append(text)
         rest = b',"sequence_number":%d,"delta":%s}\n\n' % (self._sequence, jsontext.encode(text))
-        self.written.append(self._before_delta + rest)
+        self.written.append(self._delta_prefix + rest)
         self._sequence += 1
 
 
-def _usage(usage: Usage) -> Json:
+def _write_usage(usage: Usage) -> Json:
     prompt = usage.input_tokens or 0
     output = usage.output_tokens or 0
     return {
