@@ -1,9 +1,11 @@
-"""Wire formats. Each is a package, with a `format` that says what it can do, and a module for each of four verbs.
+"""The wire formats, and functions that look one up by name, URL or content.
 
-    read_request    body to `Request`        write_request   `Request` to body
-    read_response   events into a reply      write_response  a reply's events to a body
+Each wire is a package. Its `format` module says what it can do, and up to four modules do the work:
 
-Wires never import each other, and know no provider's name.
+    read_request    a body to a `Request`              write_request   a `Request` to a body
+    read_response   a response's events to a reply     write_response  a reply's events to a body
+
+Wires never import each other, and never test a provider's name.
 """
 
 import re
@@ -26,25 +28,30 @@ GEMINI = GeminiFormat()
 ACP = AcpFormat()
 
 SERVED: tuple[ServedFormat, ...] = (CHAT, RESPONSES, ANTHROPIC)
+"""The wires that `serve` accepts from clients."""
 _FOR_PROVIDERS: dict[Wire, ProviderFormat] = {wire.name: wire for wire in (*SERVED, GEMINI)}
 _ALL: tuple[ResponseFormat, ...] = (*_FOR_PROVIDERS.values(), OllamaFormat(), ACP)
 
 
 def named(name: Wire) -> ProviderFormat:
+    """Return the wire with this name, from those that requests can be sent on."""
     return _FOR_PROVIDERS[name]
 
 
 def of_reply(name: str | None) -> ResponseFormat | None:
-    """The wire that a reply or a message names."""
+    """Return the wire that a reply or a message records as its own, or None if the name is unknown."""
     return next((wire for wire in _ALL if wire.name == name), None)
 
 
 def of_response(event: Json) -> ResponseFormat | None:
-    """The wire that an event, or a whole response, belongs to."""
+    """Return the wire that an event or a whole response belongs to, or None if no wire recognises it."""
     return next((wire for wire in _ALL if wire.recognises(event)), None)
 
 
 def of_url(url: str) -> ResponseFormat | None:
-    """The wire of a model call to this URL."""
+    """Return the wire that a URL's path belongs to, or None if the URL is not that of a model call."""
     path = url.partition("?")[0].rstrip("/").lower()
-    return next((wire for wire in _ALL if wire.path_pattern and re.search(wire.path_pattern, path)), None)
+    for wire in _ALL:
+        if wire.path_pattern and re.search(wire.path_pattern, path):
+            return wire
+    return None

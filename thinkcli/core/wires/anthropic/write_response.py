@@ -4,6 +4,7 @@ from thinkcli.core import jsontext
 from thinkcli.core.jsontext import Json, as_object
 from thinkcli.core.model.messages import Reasoning, ToolCall, WireOnly
 from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.request import Request
 from thinkcli.core.model.usage import Usage
 from thinkcli.core.wires.anthropic.names import WIRE
 from thinkcli.core.wires.common.encoder import Encoder, error_type
@@ -13,21 +14,24 @@ _DELTA = b'event: content_block_delta\ndata: {"type":"content_block_delta","inde
 
 
 class AnthropicEncoder(Encoder):
+    """Writes a reply as Anthropic Messages events, or as one message."""
+
     wire = WIRE
     keep_alive = b'event: ping\ndata: {"type":"ping"}\n\n'
+
+    def __init__(self, request: Request, reply_id: str, model: str, created: int) -> None:
+        super().__init__(request, reply_id, model, created)
+        self._blocks: list[Json] = []
+        self._open_type = ""  # the type of the last block, until it is closed
+        self._pieces: list[str] = []  # the text of the open block
+        message = self._message_object([], None, Usage())
+        self.write_event({"type": "message_start", "message": message}, named=True)
 
     @classmethod
     def error_body(cls, message: str, status: int, code: str | None = None) -> Json:
         if code == "context_length_exceeded" and "prompt is too long" not in message:
             message = f"prompt is too long: {message}"  # this wire has no codes, so clients go by these words
         return {"type": "error", "error": {"type": error_type(status), "message": message}}
-
-    def start(self) -> None:
-        self._blocks: list[Json] = []
-        self._open_type = ""  # the type of the open block
-        self._pieces: list[str] = []
-        message = self._message_object([], None, Usage())
-        self.write_event({"type": "message_start", "message": message}, named=True)
 
     def write_text(self, text: str) -> None:
         if self._open_type != "text":
@@ -54,13 +58,15 @@ class AnthropicEncoder(Encoder):
 
     def write_call(self, call: ToolCall) -> None:
         self._begin_block({"type": "tool_use", "id": call.id, "name": call.name, "input": {}})
-        # Here an input is always an object. Broken arguments stay visible, for the tool to refuse.
         arguments = call.arguments
-        self._write_input(arguments if isinstance(arguments, dict) else {"invalid_arguments": call.raw_arguments})
+        if not isinstance(arguments, dict):
+            # An input must be an object. Broken arguments are wrapped in one, for the tool to refuse.
+            arguments = {"invalid_arguments": call.raw_arguments}
+        self._write_input(arguments)
         self._end_block()
 
     def write_cut_call(self, call: ToolCall) -> None:
-        """A block's input has to be a whole object, so the call is left out. The stop reason tells the client why."""
+        """Leave the call out, since a block's input must be a whole object. The stop reason tells the client why."""
 
     def write_own_part(self, part: WireOnly) -> None:
         if "input" in part.data:
@@ -122,20 +128,22 @@ class AnthropicEncoder(Encoder):
         if not self._open_type:
             return
         if self._pieces:
-            self._blocks[-1][self._open_type] = "".join(self._pieces)  # each of the two types names its own text field
+            # A "text" block holds its text under "text", and a "thinking" block under "thinking".
+            self._blocks[-1][self._open_type] = "".join(self._pieces)
             self._pieces = []
         self.write_event({"type": "content_block_stop", "index": len(self._blocks) - 1}, named=True)
         self._open_type = ""
 
 
 def _stop_reason(reply: Reply) -> str:
-    if reply.wire == WIRE and reply.raw_finish in ("pause_turn", "stop_sequence") and not reply.tool_calls:
+    """Return the wire's stop reason. Two that have no neutral form are passed on from an Anthropic provider."""
+    if reply.wire == WIRE and not reply.tool_calls and reply.raw_finish in ("pause_turn", "stop_sequence"):
         return reply.raw_finish
     return _FINISHES[reply.finish]
 
 
 def _write_usage(usage: Usage) -> Json:
-    """On this wire, cached input is not part of `input_tokens`."""
+    """Write the token counts. On this wire, `input_tokens` leaves out cached input."""
     cached = usage.cached_tokens or 0
     written: Json = {
         "input_tokens": max((usage.input_tokens or 0) - cached, 0),

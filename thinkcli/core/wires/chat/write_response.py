@@ -3,7 +3,8 @@
 from thinkcli.core import jsontext
 from thinkcli.core.jsontext import Json, as_object, without_none
 from thinkcli.core.model.messages import Image, Reasoning, ToolCall, WireOnly
-from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.reply import Citation, Reply
+from thinkcli.core.model.request import Request
 from thinkcli.core.model.usage import Usage
 from thinkcli.core.wires.chat.names import OPAQUE_FIELDS, WIRE
 from thinkcli.core.wires.chat.write_request import write_call
@@ -13,11 +14,15 @@ _FINISHES = {"filtered": "content_filter"}
 
 
 class ChatEncoder(Encoder):
+    """Writes a reply as Chat Completions chunks, or as one completion."""
+
     wire = WIRE
 
-    def start(self) -> None:
-        self._message: Json = {}  # all but the text
+    def __init__(self, request: Request, reply_id: str, model: str, created: int) -> None:
+        super().__init__(request, reply_id, model, created)
+        self._message: Json = {}  # the fields of the whole message, apart from its answer and reasoning
         self._reasoning_pieces: list[str] = []
+        # Every delta starts with the same bytes, so they are encoded once, without the closing brace.
         head = jsontext.encode(self._top_level_fields("chat.completion.chunk"))[:-1]
         self._delta_prefix = b'data: %s,"choices":[{"index":0,"finish_reason":null,"delta":' % head
         self._write_delta({"role": "assistant", "content": ""})
@@ -33,12 +38,12 @@ class ChatEncoder(Encoder):
         self.write_reasoning(text)
 
     def end_reasoning(self, part: Reasoning) -> None:
-        carried = {name: value for name, value in part.data_for(WIRE).items() if name in OPAQUE_FIELDS}
-        if carried:
-            self._write_fields(carried)
+        opaque_fields = {name: value for name, value in part.data_for(WIRE).items() if name in OPAQUE_FIELDS}
+        if opaque_fields:
+            self._write_fields(opaque_fields)
 
     def write_call(self, call: ToolCall) -> None:
-        if self.request.path_of("tools") == "functions":
+        if self.request.path_of("tools") == "functions":  # the client uses the older form
             self._write_fields({"function_call": write_call(call)["function"]})
             return
         calls = self._message.setdefault("tool_calls", [])
@@ -47,7 +52,7 @@ class ChatEncoder(Encoder):
         calls.append(written)
 
     def write_cut_call(self, call: ToolCall) -> None:
-        """This wire cannot mark a call as open, and some clients run any call whose arguments parse."""
+        """Write the call only if its arguments do not parse, since some clients run any call whose arguments do."""
         if call.arguments is None:
             self.write_call(call)
 
@@ -60,12 +65,9 @@ class ChatEncoder(Encoder):
             self._write_fields(part.data)
 
     def write_finish(self, reply: Reply) -> None:
-        links = [{"url": it.url, "title": it.title or it.url} for it in reply.citations if it.url]
-        if links:
-            span = {"start_index": 0, "end_index": 0}
-            self._write_fields(
-                {"annotations": [{"type": "url_citation", "url_citation": link | span} for link in links]}
-            )
+        annotations = [_write_citation(citation) for citation in reply.citations if citation.url]
+        if annotations:
+            self._write_fields({"annotations": annotations})
 
         chunk = self._top_level_fields("chat.completion.chunk")
         last = chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": self._finish_reason(reply)}]}
@@ -83,7 +85,8 @@ class ChatEncoder(Encoder):
 
     def whole(self, reply: Reply) -> Json:
         message: Json = {"role": "assistant", "content": reply.answer}
-        if self._message.keys() & {"tool_calls", "function_call"} and not reply.answer:
+        has_calls = "tool_calls" in self._message or "function_call" in self._message
+        if has_calls and not reply.answer:
             message["content"] = None
         if self._reasoning_pieces:
             message["reasoning_content"] = "".join(self._reasoning_pieces)
@@ -102,9 +105,18 @@ class ChatEncoder(Encoder):
         self.written.append(b"%s%s}]}\n\n" % (self._delta_prefix, jsontext.encode(delta)))
 
     def _write_fields(self, fields: Json) -> None:
+        """Write fields as a delta, and add them to the whole message. A list extends the earlier list."""
         self._write_delta(fields)
         for name, value in fields.items():
-            self._message[name] = self._message.get(name, []) + value if isinstance(value, list) else value
+            if isinstance(value, list):
+                self._message[name] = self._message.get(name, []) + value
+            else:
+                self._message[name] = value
+
+
+def _write_citation(citation: Citation) -> Json:
+    link = {"url": citation.url, "title": citation.title or citation.url, "start_index": 0, "end_index": 0}
+    return {"type": "url_citation", "url_citation": link}
 
 
 def _write_usage(usage: Usage) -> Json:

@@ -1,1 +1,1 @@
-"""What the wires share."""
+"""Base classes and helpers that the wires share."""

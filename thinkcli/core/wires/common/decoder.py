@@ -1,4 +1,4 @@
-"""The base of every response reader. A reader checks each type that it relies on, as a provider may send anything."""
+"""The base class of the response readers. A provider may send anything, so a reader checks each type it relies on."""
 
 from typing import Any
 
@@ -16,13 +16,14 @@ class Decoder:
         self.calls = assembler.calls
 
     def decode(self, event: Json) -> None:
+        """Read one parsed event of a stream, or one whole body."""
         raise NotImplementedError
 
     def close(self, framed: bool) -> None:
-        """Hand over anything that is only complete at the end. `framed` says that the body was a stream of events."""
+        """Give the assembler anything that was held until the end. `framed` is true if the body was a stream."""
 
     def expect_object(self, value: Any) -> Json:
-        """What should be an object."""
+        """Return `value` if it is an object, and otherwise an empty one. A non-empty wrong value is reported."""
         if isinstance(value, dict):
             return value
         if value:
@@ -30,7 +31,7 @@ class Decoder:
         return {}
 
     def expect_objects(self, value: Any) -> list[Json]:
-        """The objects in what should be a list of them."""
+        """Return the objects in a list, and report any other item but null. A lone object counts as a list."""
         if not value:
             return []
         items = value if isinstance(value, list) else [value]
@@ -40,17 +41,20 @@ class Decoder:
         return found
 
     def report_unknown_field(self, name: str, value: Any) -> None:
+        """Add a notice that text came in a field that the reader does not know."""
         if value:
             message = f"Text came in '{name[:60]}', which is no known field: {str(value)[:60]!r}"
             self.assembler.notice("unknown-field", message)
 
 
 def arguments_text(arguments: Any) -> str | None:
+    """Return a call's arguments as JSON text, whether they came as text or already parsed."""
     if arguments is None or isinstance(arguments, str):
         return arguments
     return jsontext.dumps(arguments)
 
 
 def total(*counts: Any) -> int | None:
+    """Add up the token counts that are given. Return None if none is."""
     known = [count for count in map(jsontext.as_count, counts) if count is not None]
     return sum(known) if known else None

@@ -1,8 +1,10 @@
-"""The base of every response writer.
+"""The base class of the response writers.
 
-A writer turns events into a stream, and keeps enough to give the same reply as one whole body. A call is written only
-once it is whole, since only then has it been mended. A reply that did not finish ends in the wire's error, never in a
-finish reason. Events must not hold a `Retraction`: what is written cannot be taken back.
+A writer turns a reply's events into a stream, and keeps enough to give the same reply as one whole body.
+
+- A tool call is written only once it is complete, since only then has it been repaired.
+- A reply that did not finish ends in the wire's error, never in a finish reason.
+- The events must not include a `Retraction`, since bytes that are written cannot be taken back.
 """
 
 from collections.abc import Iterable
@@ -28,6 +30,12 @@ _ERROR_TYPES = {
 
 
 class Encoder:
+    """Writes one reply for a client of `serve`.
+
+    `encode` calls a `write_` method for each event, and that method appends bytes to `written`. A subclass's
+    `__init__` queues the events that open its stream.
+    """
+
     wire: ClassVar[str]
     keep_alive: ClassVar[bytes] = b": keep-alive\n\n"
 
@@ -38,10 +46,9 @@ class Encoder:
         self.created = created
         self.written: list[bytes] = []
         self._in_reasoning = False
-        self.start()
 
     def encode(self, events: Iterable[Event]) -> bytes:
-        """The next bytes of the stream."""
+        """Encode more of the reply's events, and return the bytes of the stream that are now ready."""
         for event in events:
             if type(event) is AnswerDelta:
                 if event.text:
@@ -58,17 +65,15 @@ class Encoder:
         return data
 
     def whole(self, reply: Reply) -> Json:
-        """The reply as one body, once all its events have been encoded."""
+        """Return the reply as one body. All its events must have been passed to `encode` first."""
         raise NotImplementedError
 
     @classmethod
     def error_body(cls, message: str, status: int, code: str | None = None) -> Json:
+        """Return the body of an error response on this wire."""
         return {"error": {"message": message, "type": error_type(status), "param": None, "code": code}}
 
-    # What each wire writes
-
-    def start(self) -> None:
-        raise NotImplementedError
+    # The methods that each wire implements
 
     def write_text(self, text: str) -> None:
         raise NotImplementedError
@@ -77,13 +82,14 @@ class Encoder:
         raise NotImplementedError
 
     def write_reasoning_separator(self, text: str) -> None:
-        """The blank line between two blocks, for a wire that has no blocks."""
+        """Write the blank line between two blocks of reasoning. A wire that has blocks writes nothing."""
 
     def end_reasoning(self, part: Reasoning) -> None:
+        """End a block of reasoning, and write its signature if it has one for this wire."""
         raise NotImplementedError
 
     def write_commentary(self, text: str) -> None:
-        """Only Responses has a place for it."""
+        """Write a remark that is not part of the answer. Only Responses has a place for one."""
 
     def write_call(self, call: ToolCall) -> None:
         raise NotImplementedError
@@ -93,19 +99,23 @@ class Encoder:
         raise NotImplementedError
 
     def write_image(self, image: Image) -> None:
+        """Write an image. The default is a Markdown link in the answer."""
         self.write_text(f"![image]({image.url})")
 
     def write_own_part(self, part: WireOnly) -> None:
-        """A part that came on this same wire."""
+        """Write a part that has no neutral form and that came from a provider on this same wire."""
         raise NotImplementedError
 
     def write_finish(self, reply: Reply) -> None:
+        """End the stream with the reply's finish reason and usage."""
         raise NotImplementedError
 
     def write_error(self, message: str, code: str) -> None:
+        """End the stream with an error."""
         raise NotImplementedError
 
     def write_event(self, event: Json, named: bool = False) -> None:
+        """Queue one server-sent event. With `named`, its type is also given in an `event:` line."""
         name = b"event: %s\n" % event["type"].encode() if named else b""
         self.written.append(b"%sdata: %s\n\n" % (name, jsontext.encode(event)))
 
@@ -138,19 +148,20 @@ class Encoder:
 
 
 def problem_of(reply: Reply, wire: str) -> tuple[str, str] | None:
-    """The message and code of the error that a reply has to end in, if it has to."""
+    """Return the message and code of the error that a client on `wire` gets for this reply, or None."""
     if reply.failure:
         if reply.failure.kind == "context-too-long":
             return reply.failure.message, "context_length_exceeded"  # clients compact their history on this code
         return reply.failure.message, next(iter(reply.failure.codes), "upstream_error")
     if reply.raw_finish == "pause_turn" and wire == reply.wire:
-        return None
+        return None  # an Anthropic client resumes a paused turn itself
     if reply.finish in ("truncated", "cancelled"):
         return "The provider's reply ended before it was finished.", "incomplete_reply"
     return None
 
 
 def error_type(status: int) -> str:
+    """Return the `type` of an error body for an HTTP status."""
     if status in _ERROR_TYPES:
         return _ERROR_TYPES[status]
     return "api_error" if status >= 500 else "invalid_request_error"

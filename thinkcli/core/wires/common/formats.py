@@ -1,4 +1,4 @@
-"""The base classes of the wires. Each says what a wire can do, so that no other code has to know its name.
+"""The base classes of the wires. Their attributes say what a wire can do, so that no other code tests its name.
 
 A wire's own modules are imported inside its methods, so that a run loads only the wires that it uses.
 """
@@ -20,15 +20,15 @@ if TYPE_CHECKING:
 
 
 class ReplySoFar(NamedTuple):
-    """How far the current reply has come, in a file that may hold several."""
+    """The state of the reply being read from a capture, used to find where the next reply begins."""
 
     finished: bool
     closed: bool
-    """It was a whole body, or its stream has said that nothing more will come."""
+    """The reply was a whole body, or its stream has signalled that nothing more will come."""
     has_output: bool
     id: Any
     id_is_steady: bool
-    """Its last two events had the same id, so a different one means something."""
+    """The last two events had the same id. Some gateways change the id in every event."""
 
 
 class ResponseFormat(ABC):
@@ -36,70 +36,89 @@ class ResponseFormat(ABC):
 
     name: str
     path_pattern: str | None = None
-    """Matches the path of a model call's URL, in lower case. None for a wire that does not use HTTP."""
+    """A regular expression for the lower-case URL path of a model call. None if the wire does not use HTTP."""
     streams_json_lines = False
-    """It streams lines of JSON, and not server-sent events."""
+    """Streams are lines of JSON, not server-sent events."""
 
     @abstractmethod
     def recognises(self, event: Json) -> bool:
-        """Whether an event, or a whole response, is of this wire."""
+        """Whether an event or a whole response belongs to this wire."""
 
     @abstractmethod
     def begins_another_reply(self, event: Json, current: ReplySoFar) -> bool:
         """Whether an event of this wire is the first of a new reply."""
 
     @abstractmethod
-    def decoder(self, assembler: "Assembler") -> "Decoder": ...
+    def decoder(self, assembler: "Assembler") -> "Decoder":
+        """Create a decoder that reads one response into `assembler`."""
 
 
 class ProviderFormat(ResponseFormat):
     """A wire on which requests can be read, and sent to a provider."""
 
     name: Wire
+
+    # Requests
     sampling: Mapping[str, str]
-    """The sampling settings that it has, and its name for each."""
+    """The wire's name for each field of `Sampling` that it supports."""
     models_path = "/models"
+    """The path that lists a provider's models, relative to the base URL."""
     model_prefix = ""
-    """What its list of models puts before each id."""
+    """The prefix of each id in the list of models."""
     streams_by_default = False
+    """A body without a `stream` field is sent as a streaming request."""
     required_limit: int | None = None
-    """The token limit to send if it insists on one, and neither the user nor the catalog gives one."""
+    """On a wire that requires a token limit, the limit to send if neither the user nor the catalog gives one."""
     limit_has_two_names = False
+    """The token limit may be called `max_tokens` or `max_completion_tokens`."""
     beta_fields: Mapping[str, str] = {}
-    """Fields that are refused without a header, and that header's name."""
+    """Maps each field that needs a beta header to the name of that header."""
     shared_fields: Mapping[str, tuple[str, ...]] = {}
-    """For each other wire, the fields of its requests that mean the same here."""
+    """Maps another wire's name to those of its request fields that mean the same on this wire."""
 
+    # Features
     has_adaptive_thinking = False
+    """Thinking has an `adaptive` type, which some models require in place of `enabled`."""
     has_json_mode = True
+    """A request can ask for JSON without giving a schema."""
     has_parallel_calls = True
+    """A request can turn parallel tool calls off."""
     requires_tool_schema = True
+    """Every tool needs a schema, even one that has no parameters."""
     flags_failed_results = False
+    """A tool result has a field that marks it as an error."""
     takes_files_in_results = True
+    """A tool result can hold images and documents."""
     takes_own_parts_back = True
-    """The media and hosted tools' work of a reply can go back in a later request."""
+    """A reply's media and its hosted tools' work can be sent back in a later request."""
     cache_markers: Literal["always", "optional", "never"] = "never"
+    """Whether requests carry cache markers. "optional" means that only some providers accept them."""
     later_system_messages: Literal["always", "own clients only", "never"] = "always"
+    """Whether a system message can follow other messages. "own clients only": if the request came on this wire."""
 
+    # Sending reasoning back
     reasoning_place: str
-    """What holds earlier reasoning in a request, as a notice names it."""
+    """The name that notices use for the part of a request that holds earlier reasoning."""
     reasoning_fields: tuple[str, ...] = ()
-    """The fields for earlier reasoning, where each provider picks its own."""
+    """The fields that can hold earlier reasoning, on a wire where each provider picks its own."""
     needs_signed_reasoning = False
-    """A tool loop cannot go on thinking without the signed reasoning of its first step."""
+    """A tool loop can only keep thinking if the signed reasoning of its first step is sent back."""
 
     @abstractmethod
-    def path(self, stream: bool) -> str: ...
+    def path(self, stream: bool) -> str:
+        """Return the path of a model call, relative to the base URL. It may contain `{model}`."""
 
     def headers(self, key: str | None) -> dict[str, str]:
+        """Return the headers that every request needs, including the API key if there is one."""
         return {"authorization": f"Bearer {key}"} if key else {}
 
     @abstractmethod
-    def read_request(self, body: Json) -> "Request": ...
+    def read_request(self, body: Json) -> "Request":
+        """Read a request body into the neutral form. Raises `UsageError` if the body is malformed."""
 
     @abstractmethod
     def write_request(self, request: "Request", rules: "Rules") -> Json:
-        """Write a request that `translate` has fitted to this wire."""
+        """Write the body of a request that `translate` has prepared for this wire."""
 
     @abstractmethod
     def takes_reasoning(self, part: "Reasoning", rules: "HistoryRules") -> bool:
@@ -110,17 +129,20 @@ class ServedFormat(ProviderFormat):
     """A wire that clients of `serve` can speak, because its responses can be written."""
 
     endpoint: str
+    """The path at which `serve` accepts model calls on this wire."""
     count_endpoint: str | None = None
+    """The path at which `serve` counts a request's tokens, if the wire has one."""
     client_header: str | None = None
     """A header that only clients of this wire send."""
     carries_unsigned_reasoning = False
-    """Its clients send reasoning back without a signature, and some drop the text if there is one."""
+    """Clients send reasoning back without needing a signature, and some drop the text if it has one."""
     stores_responses = False
-    """A request may go on from an earlier response, by that one's id."""
+    """A request can continue an earlier response by giving that response's id."""
 
     @abstractmethod
-    def encoder(self) -> "type[Encoder]": ...
+    def encoder(self) -> "type[Encoder]":
+        """Return the class that writes this wire's responses."""
 
     @abstractmethod
     def signature_fields(self, signature: str, index: int) -> Json:
-        """The opaque data that gives a client a signature for its `index`th block of reasoning."""
+        """Return the opaque data that gives a client `signature` for the block of reasoning at `index`."""

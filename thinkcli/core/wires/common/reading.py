@@ -1,4 +1,7 @@
-"""Read a request's JSON key by key, so that what is left over is exactly what has no neutral form."""
+"""Helpers for the request readers.
+
+A reader takes keys out of a `Node` one by one, so the keys that remain are exactly those with no neutral form.
+"""
 
 import re
 from collections.abc import Mapping
@@ -31,7 +34,7 @@ _TOOL_MODES: dict[str, Literal["auto", "none", "required"]] = {
 
 
 class _ItemBudget:
-    """How many more list items the reading of one request may make objects of."""
+    """Limits the number of list items read from one request. All the request's nodes share one budget."""
 
     def __init__(self) -> None:
         self._remaining = MAX_PARTS
@@ -43,7 +46,10 @@ class _ItemBudget:
 
 
 class Node:
-    """A JSON object that is being read. A key whose value is null counts as absent."""
+    """A JSON object in a request, with its path for error messages and the keys that are still unread.
+
+    A key whose value is null counts as absent. A value of the wrong type raises `UsageError`.
+    """
 
     def __init__(self, value: Any, path: str = "", camel_case: bool = False, budget: _ItemBudget | None = None) -> None:
         """With `camel_case`, `max_output_tokens` reads as `maxOutputTokens`, here and in every child."""
@@ -58,34 +64,45 @@ class Node:
             self._unread = {_camel_case(key): item for key, item in self._unread.items()}
 
     def at(self, key: str) -> str:
+        """Return the path of a key, such as `messages[0].role`."""
         return f"{self.path}.{key}" if self.path else key
 
     def peek(self, key: str) -> Any:
+        """Return a key's value, and leave it unread."""
         return self._unread.get(key)
 
     def drop(self, *keys: str) -> None:
+        """Mark keys as read, and discard their values."""
         for key in keys:
             self._unread.pop(key, None)
 
     def take(self, key: str, kind: type[T]) -> T | None:
+        """Read an optional value of the type `kind`. Pass `object` to accept any type."""
         value = self._unread.pop(key, None)
-        if value is None or type(value) is kind or kind is object or (kind is float and type(value) is int):
+        if value is None or kind is object or type(value) is kind:
             return value  # type: ignore[no-any-return]
-        if kind is int and as_count(value) is not None:
+        if kind is float and type(value) is int:
+            return value  # type: ignore[return-value]
+        if kind is int and as_count(value) is not None:  # written as 12.0 or "12"
             return as_count(value)  # type: ignore[return-value]
         raise _wrong_type(self.at(key), kind, value)
 
     def need(self, key: str, kind: type[T]) -> T:
+        """Read a required value of the type `kind`."""
         value = self.take(key, kind)
         if value is None:
             raise UsageError(f"{self.at(key)} is missing.", path=self.at(key))
         return value
 
     def child(self, key: str) -> "Node":
+        """Read a nested object. An absent one gives an empty node."""
         return Node(self._unread.pop(key, {}), self.at(key), self._camel_case, self._budget)
 
     def children(self, key: str, text_as: str = "") -> list["Node"]:
-        """The objects in a list. With `text_as`, a string stands for `{"type": text_as, "text": ...}`."""
+        """Read a list of objects. A lone object counts as a list of one.
+
+        With `text_as`, a string is read as `{"type": text_as, "text": string}`.
+        """
         value = self._unread.pop(key, [])
         if isinstance(value, dict) or (text_as and isinstance(value, str)):
             value = [value]
@@ -100,18 +117,21 @@ class Node:
         return nodes
 
     def keep(self, key: str, child: "Node") -> None:
-        """Put back what is left of a child."""
+        """Put a child's unread keys back under `key`, if it has any."""
         if child.rest():
             self._unread[key] = child.rest()
 
     def rest(self) -> Json:
+        """Return the unread keys and their values."""
         return self._unread
 
     def opaque(self, wire: str) -> Opaque | None:
+        """Return the unread keys as opaque data for `wire`, or None if there are none."""
         return Opaque(wire, self._unread) if self._unread else None
 
 
 def read_role(node: Node, roles: Mapping[str, Role]) -> Role:
+    """Read a message's role. `roles` maps the wire's names to the neutral ones."""
     role = node.need("role", str)
     if role not in roles:
         raise UsageError(
@@ -121,36 +141,46 @@ def read_role(node: Node, roles: Mapping[str, Role]) -> Role:
 
 
 def read_sampling(node: Node, names: Mapping[str, str]) -> Sampling:
-    """`names` gives the wire's name for each setting that it has."""
+    """Read the sampling settings. `names` gives the wire's name for each setting that it supports."""
     given: Json = {}
     for setting, name in names.items():
-        if setting != "stop":
-            given[setting] = node.take(name, int if setting in _WHOLE_NUMBERS else float)
-        elif isinstance(node.peek(name), str):
-            given[setting] = [node.take(name, str)]
+        if setting == "stop":
+            given[setting] = _read_stop_sequences(node, name)
+        elif setting in _WHOLE_NUMBERS:
+            given[setting] = node.take(name, int)
         else:
-            given[setting] = node.take(name, list) or None
-            if not all(isinstance(stop, str) for stop in given[setting] or []):
-                raise UsageError(f"{node.at(name)} must hold only text.", path=node.at(name))
+            given[setting] = node.take(name, float)
     return Sampling(**given)
 
 
+def _read_stop_sequences(node: Node, key: str) -> list[str] | None:
+    if isinstance(node.peek(key), str):
+        return [node.need(key, str)]
+    sequences = node.take(key, list)
+    if not sequences:
+        return None
+    if not all(isinstance(sequence, str) for sequence in sequences):
+        raise UsageError(f"{node.at(key)} must hold only text.", path=node.at(key))
+    return sequences
+
+
 def read_tool_choice(body: Node) -> ToolChoice | None:
-    """Any wire's spelling, since people mix them. A choice with no neutral form stays in the body."""
+    """Read `tool_choice` in any wire's form, since people mix them. A choice with no neutral form stays unread."""
     choice = body.peek("tool_choice")
     fields = as_object(choice)
-    word = as_text(choice) or as_text(fields.get("type"))
+    kind = as_text(choice) or as_text(fields.get("type"))
     name = as_text(as_object(fields.get("function")).get("name") or fields.get("name"))
-    if name and word in ("function", "tool", ""):
+    if name and kind in ("function", "tool", ""):
         body.drop("tool_choice")
         return ToolChoice("required", name)
-    if word.lower() in _TOOL_MODES:
+    if kind.lower() in _TOOL_MODES:
         body.drop("tool_choice")
-        return ToolChoice(_TOOL_MODES[word.lower()])
+        return ToolChoice(_TOOL_MODES[kind.lower()])
     return None
 
 
 def read_function(node: Node, wire: str, schema_key: str = "parameters") -> Tool:
+    """Read a function tool's definition, whose schema is under `schema_key`."""
     name = node.need("name", str)
     if not name:
         raise UsageError(f"{node.at('name')} is empty.", path=node.at("name"))
@@ -166,7 +196,10 @@ def read_function(node: Node, wire: str, schema_key: str = "parameters") -> Tool
 
 
 def read_output(parent: Node, key: str) -> OutputFormat | None:
-    """An output format, with its schema nested as on Chat Completions or flat as elsewhere. Other kinds stay."""
+    """Read an output format, with its schema nested as on Chat Completions or flat as on other wires.
+
+    Return None for plain text. A format of an unknown type stays unread.
+    """
     kind = as_object(parent.peek(key)).get("type")
     if kind not in ("json_schema", "json_object", "text"):
         return None
@@ -181,7 +214,7 @@ def read_output(parent: Node, key: str) -> OutputFormat | None:
 
 
 def read_failure(result: Node) -> bool:
-    """Whether a tool's result says that the tool failed. Clients use either spelling on every wire."""
+    """Read whether a tool result reports a failure. Clients use `is_error` or `status` on any wire."""
     failed = result.peek("is_error") is True or result.peek("status") in ("failed", "error")
     result.drop("is_error")
     if failed:
@@ -190,6 +223,7 @@ def read_failure(result: Node) -> bool:
 
 
 def read_arguments(node: Node, key: str) -> str:
+    """Read a call's arguments as JSON text, whether they are given as text or as an object."""
     arguments = node.take(key, object)
     if arguments is None:
         return ""
@@ -201,7 +235,9 @@ def data_url(media_type: str, data: str) -> str:
 
 
 def _camel_case(key: str) -> str:
-    return re.sub(r"(?<=[a-z])_([a-z])", lambda found: found[1].upper(), key) if "_" in key else key
+    if "_" not in key:
+        return key
+    return re.sub(r"(?<=[a-z])_([a-z])", lambda found: found[1].upper(), key)
 
 
 def _wrong_type(path: str, kind: type, value: Any) -> UsageError:

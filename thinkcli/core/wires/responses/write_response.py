@@ -4,7 +4,7 @@ from thinkcli.core import jsontext
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.messages import Reasoning, ToolCall, WireOnly
 from thinkcli.core.model.reply import Reply
-from thinkcli.core.model.request import functions_in
+from thinkcli.core.model.request import Request, functions_in
 from thinkcli.core.model.usage import Usage
 from thinkcli.core.wires.common.encoder import Encoder
 from thinkcli.core.wires.responses.names import CALL_FIELDS, WIRE, write_call
@@ -18,16 +18,19 @@ _CALL_INPUTS = {
 
 
 class ResponsesEncoder(Encoder):
+    """Writes a reply as Responses events, or as one response. At most one item is open at a time."""
+
     wire = WIRE
 
-    def start(self) -> None:
+    def __init__(self, request: Request, reply_id: str, model: str, created: int) -> None:
+        super().__init__(request, reply_id, model, created)
         self._items: list[Json] = []
-        self._open_type = ""  # the type of the open item
-        self._pieces: list[str] = []
+        self._open_type = ""  # the type of the last item, until it is closed
+        self._pieces: list[str] = []  # the text of the open item
         self._delta_prefix = b""
         self._sequence = 0
-        tools = self.request.tools_in_force
-        self._call_fields = {it.name: it.data_for(WIRE).get(CALL_FIELDS, {}) for it in functions_in(tools)}
+        functions = functions_in(request.tools_in_force)
+        self._call_fields = {tool.name: tool.data_for(WIRE).get(CALL_FIELDS, {}) for tool in functions}
         self._write_numbered("created", response=self._response_object("in_progress"))
         self._write_numbered("in_progress", response=self._response_object("in_progress"))
 
@@ -88,15 +91,15 @@ class ResponsesEncoder(Encoder):
 
     def write_finish(self, reply: Reply) -> None:
         span = {"type": "url_citation", "start_index": 0, "end_index": 0}
-        links = [span | {"url": it.url, "title": it.title or it.url} for it in reply.citations if it.url]
+        cited = [citation for citation in reply.citations if citation.url]
+        links = [span | {"url": citation.url, "title": citation.title or citation.url} for citation in cited]
         self._end_message(links, "incomplete" if reply.finish in _INCOMPLETE else "completed")
         response = self.whole(reply)
         self._write_numbered(response["status"], response=response)
 
     def write_error(self, message: str, code: str) -> None:
-        self._write_numbered(
-            "failed", response=self._response_object("failed") | {"error": {"code": code, "message": message}}
-        )
+        error = {"code": code, "message": message}
+        self._write_numbered("failed", response=self._response_object("failed") | {"error": error})
 
     def whole(self, reply: Reply) -> Json:
         response = self._response_object("completed") | {"output": self._items, "usage": _write_usage(reply.usage)}
@@ -122,32 +125,34 @@ class ResponsesEncoder(Encoder):
     # Items
 
     def _begin_item(self, prefix: str, item: Json) -> None:
+        """Close any open message and open an item. An item without an id gets one that starts with `prefix`."""
         self._end_message([])
         self._items.append({"id": f"{prefix}_{self.reply_id}_{len(self._items)}"} | item)
         self._open_type = str(item.get("type"))
         self._write_numbered("output_item.added", output_index=len(self._items) - 1, item=self._items[-1])
 
     def _end_item(self, fields: Json) -> None:
+        """Add the last fields to the open item, and close it."""
         self._items[-1] |= fields
         self._write_numbered("output_item.done", output_index=len(self._items) - 1, item=self._items[-1])
         self._open_type = ""
         self._pieces = []
 
     def _call_item(self, call: ToolCall) -> Json:
+        """Return a call's item, with the type, name and namespace under which the client defined the tool."""
         own_fields = {name: value for name, value in call.data_for(WIRE).items() if name == "namespace"}
         return write_call(call, own_fields | self._call_fields.get(call.name, {}))
 
     def _begin_message(self, fields: Json) -> None:
-        self._begin_item(
-            "msg", {"type": "message", "role": "assistant", "status": "in_progress", "content": []} | fields
-        )
+        item = {"type": "message", "role": "assistant", "status": "in_progress", "content": []} | fields
+        self._begin_item("msg", item)
         position = self._position(content_index=0)
-        self._write_numbered(
-            "content_part.added", **position, part={"type": "output_text", "text": "", "annotations": []}
-        )
+        part = {"type": "output_text", "text": "", "annotations": []}
+        self._write_numbered("content_part.added", **position, part=part)
         self._prepare_deltas("output_text.delta", position | {"logprobs": []})
 
     def _end_message(self, annotations: list[Json], status: str = "completed") -> None:
+        """Close the open item if it is a message."""
         if self._open_type != "message":
             return
         part = {"type": "output_text", "text": "".join(self._pieces), "annotations": annotations}
@@ -158,14 +163,16 @@ class ResponsesEncoder(Encoder):
     # Events
 
     def _position(self, **more: int) -> Json:
+        """Return the fields by which an event refers to the open item."""
         return {"item_id": self._items[-1]["id"], "output_index": len(self._items) - 1, **more}
 
     def _write_numbered(self, kind: str, **fields: object) -> None:
+        """Write a `response.<kind>` event with the next sequence number."""
         self.write_event({"type": f"response.{kind}", "sequence_number": self._sequence, **fields}, named=True)
         self._sequence += 1
 
     def _prepare_deltas(self, kind: str, fields: Json) -> None:
-        """Every delta of an item begins with the same bytes."""
+        """Encode once the bytes that every delta of the open item starts with, up to the closing brace."""
         name = f"response.{kind}"
         self._delta_prefix = b"event: %s\ndata: %s" % (name.encode(), jsontext.encode({"type": name} | fields)[:-1])
 
