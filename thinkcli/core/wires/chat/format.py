@@ -1,4 +1,4 @@
-"""What Chat Completions can do."""
+"""The capabilities of the Chat Completions wire."""
 
 from typing import TYPE_CHECKING
 
@@ -42,12 +42,16 @@ class ChatFormat(ServedFormat):
 
     def begins_another_reply(self, event: Json, current: ReplySoFar) -> bool:
         message = _message_in(event)
-        if not current.finished:
-            return current.id_is_steady and event.get("id") != current.id and "role" in message
+        if not current.finished:  # the reply was cut off, and only a changed id shows that another follows
+            id_changed = current.id_is_steady and event.get("id") != current.id
+            return id_changed and "role" in message
+
         has_content = any(message.get(key) for key in ("content", "reasoning_content", "reasoning", "tool_calls"))
         opens_message = "role" in message and "usage" not in event
         has_new_id = event.get("id") not in (None, "", current.id)
-        return (has_content or opens_message) and (current.closed or has_new_id)
+        if not (has_content or opens_message):
+            return False
+        return current.closed or has_new_id
 
     def decoder(self, assembler: "Assembler") -> "Decoder":
         from thinkcli.core.wires.chat.read_response import ChatDecoder
@@ -76,5 +80,9 @@ class ChatFormat(ServedFormat):
 
 
 def _message_in(event: Json) -> Json:
-    choice = as_object(next(iter(as_list(event.get("choices"))), None))
+    """Return the message or the delta of an event's first choice."""
+    choices = as_list(event.get("choices"))
+    if not choices:
+        return {}
+    choice = as_object(choices[0])
     return as_object(choice.get("message")) or as_object(choice.get("delta"))

@@ -9,10 +9,14 @@ from thinkcli.core.reply.parts import CallDraft
 from thinkcli.core.wires.chat.names import WIRE
 from thinkcli.core.wires.common.decoder import arguments_text
 
-_MAX_FALSE_STARTS = 100  # each costs a parse of the arguments so far
+# A false start is a fragment that looks like a new call and is not. Each costs a parse of the arguments so far.
+_MAX_FALSE_STARTS = 100
+_MAX_NAME_LENGTH = 1000
 
 
 class CallFragments:
+    """Assigns each fragment of `tool_calls` to the call that it continues, or to a new call."""
+
     def __init__(self, assembler: Assembler) -> None:
         self._calls = assembler.calls
         self._parts = assembler.parts
@@ -21,6 +25,7 @@ class CallFragments:
         self._false_starts = 0
 
     def add(self, fragment: Json, whole: bool) -> None:
+        """Add a fragment, or with `whole` a complete call."""
         function = as_object(fragment.get("function"))
         call_id = as_key(fragment.get("id"))
         index = as_count(fragment.get("index"))
@@ -29,16 +34,19 @@ class CallFragments:
         signature = fragment.get("extra_content")  # Gemini's, on its OpenAI-style endpoint
 
         call = None if whole else self._continued(index, call_id, name)
-        if call is None and not (call_id or name or arguments):
+        is_empty = not (call_id or name or arguments)
+        if call is None and is_empty:
             return  # some providers fill the field with an empty call
-        if call is None or (name and call.name and self._begins_another(call, call_id, arguments)):
-            call = self._calls.get(object())
+        named_again = call is not None and name and call.name
+        if call is None or (named_again and self._begins_another(call, call_id, arguments)):
+            call = self._calls.get(object())  # a unique key makes a new call
         self._last = self._known[index] = call
         if call_id:
             self._known[call_id] = call
 
-        if name and call.name and name != call.name and not call.pieces and len(call.name) < 1000:
-            call.name += name
+        has_other_name = name and call.name and name != call.name
+        if has_other_name and not call.pieces and len(call.name) < _MAX_NAME_LENGTH:
+            call.name += name  # the name itself is streamed in pieces, before any arguments
         if signature:
             self._parts.count_size(signature)
             call.opaque = Opaque(WIRE, {"extra_content": signature})
@@ -46,12 +54,15 @@ class CallFragments:
         self._calls.arguments(call, arguments)
 
     def _continued(self, index: int | None, call_id: Any, name: str) -> CallDraft | None:
-        """The call that a fragment seems to go on with."""
+        """Return the call that a fragment seems to continue, going by its index and then by its id."""
         if index is None:
             return self._known.get(call_id) or self._last
         call = self._known.get(index)
-        id_disagrees = call_id != call.id if call else not name
-        if call_id and id_disagrees:
+        if not call_id:
+            return call
+        if call is None:  # at a new index, only a fragment without a name can continue a call
+            return None if name else self._known.get(call_id)
+        if call_id != call.id:
             return self._known.get(call_id) or call
         return call
 
@@ -59,8 +70,11 @@ class CallFragments:
         """Whether a named fragment is a new call, at providers that give every call one index or none."""
         if call_id and call.id:
             return str(call_id) != call.id
-        starts_object = (arguments or "{").startswith("{")
-        if not (call.pieces and starts_object and self._false_starts < _MAX_FALSE_STARTS):
+
+        # Without ids, a new call starts a JSON object after the last call's arguments are complete.
+        if arguments and not arguments.startswith("{"):
+            return False
+        if not call.pieces or self._false_starts >= _MAX_FALSE_STARTS:
             return False
         if call.freeze().arguments is None:
             self._false_starts += 1

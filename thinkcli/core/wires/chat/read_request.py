@@ -38,11 +38,12 @@ _ROLES: dict[str, Role] = {
     "tool": "tool",
     "function": "tool",
 }
-# The SDKs put these on a reply's message, and scripts append that as it is.
+# The SDKs add these fields to a reply's message, and scripts send that message back unchanged.
 _ECHOED = ("annotations", "parsed", "provider_specific_fields")
 
 
 def read_request(value: Json) -> Request:
+    """Read a Chat Completions body, including the older `functions` and `function_call` fields."""
     body = Node(value)
     sampling = reading.read_sampling(body, SAMPLING)
     paths = {}
@@ -54,7 +55,7 @@ def read_request(value: Json) -> Request:
     if body.peek("function_call") is not None and body.peek("tool_choice") is None:
         body.rest()["tool_choice"] = body.take("function_call", object)
     parallel_calls = body.take("parallel_tool_calls", bool)
-    if body.peek("functions") and not body.peek("tools"):  # this older form has room for one call in a reply
+    if body.peek("functions") and not body.peek("tools"):  # the older form allows one call per reply
         paths["tools"] = "functions"
         parallel_calls = False
     declared = [*body.children("tools"), *body.children("functions")]
@@ -92,23 +93,26 @@ def _read_messages(nodes: list[Node]) -> tuple[Message, ...]:
     any_call = False
     for node in nodes:
         message = _read_stored_message(node) or _read_message(node)
-        any_call = any_call or bool(message.calls)
-        if message.role == "tool" and not (any_call or node.raw.get("tool_call_id")):
+        if message.calls:
+            any_call = True
+        can_be_paired = any_call or node.raw.get("tool_call_id")
+        if message.role == "tool" and not can_be_paired:
             raise UsageError(f"{node.path} is a tool result, and needs a tool_call_id.", path=node.at("tool_call_id"))
         messages.append(message)
     return tuple(messages)
 
 
 def _read_stored_message(node: Node) -> Message | None:
-    """The message under `thinkcli`, unless the script has edited the visible one since."""
+    """Return the full message that `for_scripts` stored, unless the script has since edited the standard fields."""
     stored = node.take(OWN_KEY, dict)
     if not stored:
         return None
     message = convert(upgrade_message(stored), Message, node.at(OWN_KEY))
-    given = for_scripts(message)
-    if all((node.peek(key) or None) == (given.get(key) or None) for key in ("content", "tool_calls", *TEXT_FIELDS)):
-        return replace(message, path=node.path)
-    return None
+    original = for_scripts(message)
+    for key in ("content", "tool_calls", *TEXT_FIELDS):
+        if (node.peek(key) or None) != (original.get(key) or None):  # an empty value equals an absent one
+            return None
+    return replace(message, path=node.path)
 
 
 def _read_message(node: Node) -> Message:
@@ -156,19 +160,26 @@ def _read_content_part(node: Node) -> Content | Reasoning:
 
 
 def _read_reasoning(node: Node) -> list[Reasoning]:
+    """Read an assistant message's reasoning as at most one block, from the first field that has text."""
     texts: dict[str, Any] = {name: node.take(name, str) for name in TEXT_FIELDS}
-    carried = {name: node.take(name, object) for name in OPAQUE_FIELDS}
-    carried = {name: value for name, value in carried.items() if value}
-    texts |= {name: text_in(value) for name, value in carried.items() if isinstance(value, list)}
+    opaque_fields = {}
+    for name in OPAQUE_FIELDS:
+        value = node.take(name, object)
+        if value:
+            opaque_fields[name] = value
+        if isinstance(value, list):
+            texts[name] = text_in(value)
+    opaque = Opaque(WIRE, opaque_fields) if opaque_fields else None
 
-    opaque = Opaque(WIRE, carried) if carried else None
     for source, text in texts.items():
         if text:
             return [Reasoning(text, source, opaque=opaque)]
     for source in TEXT_FIELDS:
-        if texts[source] == "":
+        if texts[source] == "":  # some providers want even an empty field back
             return [Reasoning("", source, opaque=opaque)]
-    return [Reasoning("", DETAILS, opaque=opaque)] if opaque else []
+    if opaque:
+        return [Reasoning("", DETAILS, opaque=opaque)]
+    return []
 
 
 def _read_call(node: Node, function: Node) -> ToolCall:

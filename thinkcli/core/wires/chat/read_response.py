@@ -1,4 +1,8 @@
-"""Read a Chat Completions response."""
+"""Read a Chat Completions response.
+
+Providers differ most on this wire. Reasoning may come in any of five fields or in parts of the content, and often in
+two places at once. It is kept once. The common case, a delta of text, is tested first and takes the fewest calls.
+"""
 
 from typing import Any
 
@@ -39,32 +43,44 @@ _DETAIL_TYPES = ("reasoning.text", "reasoning.summary", "reasoning.encrypted")
 _REASONING_KEYS = frozenset((*TEXT_FIELDS, DETAILS, BLOCKS))
 _COMMON_KEYS = _REASONING_KEYS | {"content", "role", "name", "channel", "audio_content", "token_id", "tool_calls"}
 _CONTENT_KEYS = (*_REASONING_KEYS, "content", "tool_calls")
-# Text in these is no part of the reply.
+# These fields hold strings that are not part of the reply, so they are not reported as unknown.
 _NOT_TEXT = ("padding", "obfuscation", "id", "type", "phase", "tool_call_id", "finish_reason", "final_text_preview")
+_NOT_TEXT_SUFFIXES = ("signature", "_id", "opaque")
+_CACHED_TOKEN_FIELDS = ("prompt_cache_hit_tokens", "cached_tokens", "cache_read_input_tokens", "num_cached_tokens")
 
 
 class ChatDecoder(Decoder):
+    """Reads Chat Completions chunks, or one whole completion, into an assembler."""
+
     def __init__(self, assembler: Assembler) -> None:
         super().__init__(assembler)
         self._fragments = CallFragments(assembler)
+        self._audio: list[str] = []
+        self._delta_object: Any = ""  # the `object` field of the last event that held a delta
+
+        # Signed and encrypted reasoning, which the provider wants back.
         self._reasoning_items = {DETAILS: ReasoningItems(), BLOCKS: ReasoningItems()}
         self._opaque_fields: Json = {}
         self._encrypted: list[str] = []
         self._signed_early = False
-        self._audio: list[str] = []
+
+        # Reasoning that comes twice.
+        self._fields_mirrored = False
+        self._content_mirrors: bool | None = None  # None until the first delta of reasoning
+
+        # Choices after the first. Each call fragment is kept with whether it came whole.
         self._other_choices_calls: list[tuple[Json, bool]] = []
         self._other_choices_finish: Any = None
-        self._delta_object: Any = ""  # the `object` of the events that held deltas
-        self._fields_mirrored = False
-        self._content_mirrors: bool | None = None
 
     def decode(self, event: Json) -> None:
         if self.assembler.model is None:
             self.assembler.identify(event.get("id"), event.get("model"))
         choices = event.get("choices")
-        for choice in choices if type(choices) is list else self.expect_objects(choices):
+        if type(choices) is not list:
+            choices = self.expect_objects(choices)
+        for choice in choices:
             if type(choice) is not dict:
-                self.expect_object(choice)
+                self.expect_object(choice)  # reports the damage
             elif choice.get("index") in (0, None, "0"):
                 self._read_choice(choice, event)
             else:
@@ -87,9 +103,11 @@ class ChatDecoder(Decoder):
         self._sign_reasoning()
         if self._audio:
             self.text.whole_part(WireOnly(WIRE, "audio", {"audio": {"data": "".join(self._audio)}}, "media"))
-        if not self._other_choices_calls:
-            return
-        # GitHub Copilot puts a reply's text in one choice and its calls in the next.
+        if self._other_choices_calls:
+            self._adopt_other_choices_calls()
+
+    def _adopt_other_choices_calls(self) -> None:
+        """Take the calls of later choices if the first has none. GitHub Copilot puts them apart from the text."""
         if self.assembler.finish_reason in (None, "tool_calls") and not self.calls.by_key:
             for fragment, whole in self._other_choices_calls:
                 self._fragments.add(fragment, whole)
@@ -100,6 +118,7 @@ class ChatDecoder(Decoder):
     # Choices
 
     def _read_choice(self, choice: Json, event: Json) -> None:
+        """Read the first choice, which holds a delta, a whole message, both, or a legacy completion's text."""
         if "error" in choice:
             self._read_error(choice["error"])
         if choice.get("finish_reason"):
@@ -109,26 +128,31 @@ class ChatDecoder(Decoder):
         delta = choice.get("delta")
         if type(delta) is not dict:
             delta = self.expect_object(delta)
-        if delta and "message" not in choice and event.get("object") == self._delta_object:  # one more like the last
-            self._read_message(delta, whole=False)
+        event_object = event.get("object")
+        if delta and "message" not in choice and event_object == self._delta_object:
+            self._read_message(delta, whole=False)  # the common case: one more delta like the last
             return
-        message = self.expect_object(choice["message"]) if "message" in choice else None
+
+        message = self.expect_object(choice["message"]) if "message" in choice else {}
         if message and not any(map(delta.get, _CONTENT_KEYS)):
             delta = {}  # Perplexity sends an empty delta beside the message
-        relabelled = self._delta_object == "chat.completion.chunk" and event.get("object") == "chat.completion"
+        labelled_whole = event_object == "chat.completion"
+        follows_chunks = self._delta_object == "chat.completion.chunk"
+        holds_whole_message = (labelled_whole and follows_chunks) or (message and not delta)
 
-        if self.assembler.parts.size and (relabelled or (message and not delta)):
+        if holds_whole_message and self.assembler.parts.size:
             self._read_summary(message or delta)
         elif delta:
-            self._delta_object = event.get("object")
+            self._delta_object = event_object
             self._read_message(delta, whole=False)
         elif message:
-            self.assembler.whole = "delta" not in choice or event.get("object") == "chat.completion"
+            self.assembler.whole = labelled_whole or "delta" not in choice
             self._read_message(message, whole=True)
         elif "delta" not in choice:
             self.text.answer(choice.get("text"))
 
     def _read_other_choice(self, choice: Json) -> None:
+        """Keep the calls of a choice after the first until the end, and report any text in it."""
         message = as_object(choice.get("delta") or choice.get("message"))
         self._other_choices_finish = choice.get("finish_reason") or self._other_choices_finish
         for fragment in self.expect_objects(message.get("tool_calls")):
@@ -141,7 +165,7 @@ class ChatDecoder(Decoder):
         self.assembler.notice("other-choices", "The response has more than one choice; only the first is read.")
 
     def _read_summary(self, message: Json) -> None:
-        """A last event repeats the message. Only a kind of content that was never streamed is new."""
+        """Read a last event that repeats the whole message, taking only the kinds of content not yet streamed."""
         self.assembler.notice("summary-event", "A last event repeats the whole message; it is kept once.")
         new_fields = ["annotations"]
         if not self.text.sources:
@@ -160,26 +184,25 @@ class ChatDecoder(Decoder):
     # A message, or a delta of one
 
     def _read_message(self, message: Json, whole: bool) -> None:
+        """Read a delta, or with `whole` a complete message."""
         keys = message.keys()
         content = message.get("content")
         calls = message.get("tool_calls")
         if not keys.isdisjoint(_REASONING_KEYS):
-            thought = self._read_reasoning(message, whole)
-            if (
-                thought
-                and not whole
-                and self._content_mirrors is not False
-                and self._content_is_mirror(thought, content)
-            ):
+            reasoning = self._read_reasoning(message, whole)
+            may_be_mirrored = not whole and self._content_mirrors is not False
+            if reasoning and may_be_mirrored and self._content_is_mirror(reasoning, content):
                 content = None
         if not self._signed_early and (content or calls) and self.text.sources:
-            self._signed_early = True  # so that the reasoning's part ends with its signature
+            # The first output ends the reasoning's part, which must have its signature by then.
+            self._signed_early = True
             self._sign_reasoning()
 
         if type(content) is str:
             self.text.answer(content)
         elif content is not None:
-            self._read_structured_content(content, whole and self.assembler.expects_json and not calls)
+            json_is_expected = whole and self.assembler.expects_json and not calls
+            self._read_structured_content(content, json_is_expected)
         if calls:
             for fragment in self.expect_objects(calls):
                 self._fragments.add(fragment, whole)
@@ -188,18 +211,18 @@ class ChatDecoder(Decoder):
                 if value and name not in _COMMON_KEYS:
                     self._read_rare_field(name, value, whole)
 
-    def _content_is_mirror(self, thought: str, content: Any) -> bool:
-        """Some servers copy each delta of the reasoning into the content, from the first one on."""
+    def _content_is_mirror(self, reasoning: str, content: Any) -> bool:
+        """Whether the content is a copy of this delta of reasoning. A server that copies does so from the start."""
         if self._content_mirrors is None:
-            self._content_mirrors = content == thought and not self.text.answer_heard
-        if not self._content_mirrors or content != thought:
+            self._content_mirrors = content == reasoning and not self.text.answer_heard
+        if not self._content_mirrors or content != reasoning:
             return False
         self.assembler.notice("answer-mirrored", "The reasoning is repeated in the content; it is kept once.")
         return True
 
     def _read_reasoning(self, message: Json, whole: bool) -> str:
-        """Returns the text of the first field that has any."""
-        texts: dict[str, list[str]] = {}  # each text, and the fields that hold it
+        """Read every reasoning field, keeping equal texts once. Return the first text found."""
+        fields_by_text: dict[str, list[str]] = {}
         for name in TEXT_FIELDS:
             value = message.get(name)
             if value == "":
@@ -207,55 +230,58 @@ class ChatDecoder(Decoder):
             elif value:
                 text = str(value) if type(value) in (int, float) else text_in(value)
                 if text:
-                    texts.setdefault(text, []).append(name)
-        for name, details in self._reasoning_items.items():
+                    fields_by_text.setdefault(text, []).append(name)
+        for name, items in self._reasoning_items.items():
             if message.get(name):
-                text = self._read_reasoning_items(details, name, message[name], whole)
+                text = self._read_reasoning_items(items, name, message[name], whole)
                 if text:
-                    texts.setdefault(text, []).append(name)
+                    fields_by_text.setdefault(text, []).append(name)
 
-        for text, names in texts.items():
+        for text, names in fields_by_text.items():
             if len(names) > 1 and not self._fields_mirrored:
                 self._fields_mirrored = True
                 where = " and ".join(names)
                 self.assembler.notice("fields-mirrored", f"The same reasoning is in {where}; it is kept once.")
             self.text.reasoning(text, tuple(names))
-        return next(iter(texts), "")
+        return next(iter(fields_by_text), "")
 
-    def _read_reasoning_items(self, details: ReasoningItems, name: str, value: Any, whole: bool) -> str:
-        listed = value if isinstance(value, list) else [value]
+    def _read_reasoning_items(self, items: ReasoningItems, name: str, value: Any, whole: bool) -> str:
+        """Add the fragments in the field `name` to `items`, and return their text."""
+        if not isinstance(value, list):
+            value = [value]
+        fragments = [{"text": item} if isinstance(item, str) else item for item in value]
         pieces = []
-        for item in self.expect_objects([{"text": item} if isinstance(item, str) else item for item in listed]):
-            text, more_than_text = details.add(item, whole)
+        for fragment in self.expect_objects(fragments):
+            text, more_than_text = items.add(fragment, whole)
             pieces.append(text)
             if more_than_text:
-                self.assembler.parts.count_size(item)
-            if text and name == DETAILS and item.get("type") not in _DETAIL_TYPES:
+                self.assembler.parts.count_size(fragment)
+            if text and name == DETAILS and fragment.get("type") not in _DETAIL_TYPES:
                 self.assembler.notice("details-untyped", "A reasoning_details item has no type, or an unknown one.")
         return "".join(pieces)
 
     def _sign_reasoning(self) -> None:
-        for name, details in self._reasoning_items.items():
-            if details.changed:
-                self._opaque_fields[name] = details.items()
+        """Attach the opaque fields that have come so far to the reasoning."""
+        for name, items in self._reasoning_items.items():
+            if items.changed:
+                self._opaque_fields[name] = items.joined()
         if self._encrypted:
             self._opaque_fields["encrypted_content"] = "".join(self._encrypted)
         if self._opaque_fields:
             self.text.sign_reasoning(Opaque(WIRE, dict(self._opaque_fields)), DETAILS, counted=True)
 
     def _read_structured_content(self, content: Any, json_is_expected: bool) -> None:
-        """Read content that is no string: parts, or JSON that a gateway has parsed, as Cloudflare does."""
+        """Read content that is not a string: parts, or a JSON answer that a gateway such as Cloudflare has parsed."""
         items = content if isinstance(content, list) else [content]
-        is_parts = any(map(_is_known_part, items))
-        if not json_is_expected:
-            is_parts = is_parts or content in ([], {}) or (items is content and any(map(_may_be_a_part, items)))
-        if is_parts:
+        has_known_part = any(map(_is_known_part, items))
+        if has_known_part or (not json_is_expected and _may_be_parts(content)):
             self._read_content_parts(items)
         else:
             self.text.answer(jsontext.dumps(content))
 
     def _read_content_parts(self, parts: list[Any]) -> None:
-        for part in self.expect_objects([{"text": part} if isinstance(part, str) else part for part in parts]):
+        parts = [{"text": part} if isinstance(part, str) else part for part in parts]
+        for part in self.expect_objects(parts):
             kind = part.get("type")
             if kind in ("thinking", "reasoning"):
                 self.text.reasoning(text_in(part.get("reasoning") or part), ("parts",))
@@ -271,6 +297,7 @@ class ChatDecoder(Decoder):
                 self.text.whole_part(WireOnly(WIRE, str(kind), {"content": [part]}))
 
     def _read_rare_field(self, name: str, value: Any, whole: bool) -> None:
+        """Read a field of a message that is not in `_COMMON_KEYS`."""
         if name == "refusal":
             self.text.answer(value)
             self.assembler.finish("content_filter", FINISHES)
@@ -296,7 +323,7 @@ class ChatDecoder(Decoder):
                 self.text.whole_part(work, separates=False)
         elif name == "extra_content":  # Gemini's signature for the message as a whole
             self._opaque_fields[name] = value
-        elif isinstance(value, str) and name not in _NOT_TEXT and not name.endswith(("signature", "_id", "opaque")):
+        elif isinstance(value, str) and name not in _NOT_TEXT and not name.endswith(_NOT_TEXT_SUFFIXES):
             self.report_unknown_field(name, value)
 
     def _read_images(self, images: Any) -> None:
@@ -315,18 +342,23 @@ class ChatDecoder(Decoder):
         prompt = usage.get("prompt_tokens")
         output = usage.get("completion_tokens")
         reasoning = as_object(usage.get("completion_tokens_details")).get("reasoning_tokens")
-        reasoning = usage.get("reasoning_tokens") if reasoning is None else reasoning
+        if reasoning is None:
+            reasoning = usage.get("reasoning_tokens")
         if reasoning and usage.get("total_tokens") == total(prompt, output, reasoning):
-            output = total(output, reasoning)  # xAI counts reasoning apart
+            output = total(output, reasoning)  # xAI leaves reasoning out of completion_tokens
         self.assembler.usage(input_tokens=prompt, output_tokens=output, reasoning_tokens=reasoning)
 
         self.assembler.usage(cached_tokens=as_object(usage.get("prompt_tokens_details")).get("cached_tokens"))
-        for name in ("prompt_cache_hit_tokens", "cached_tokens", "cache_read_input_tokens", "num_cached_tokens"):
+        for name in _CACHED_TOKEN_FIELDS:
             self.assembler.usage(cached_tokens=usage.get(name))
+
         cost = usage.get("cost")
-        self.assembler.cost(cost.get("total_cost") if isinstance(cost, dict) else cost)
-        if type(usage.get("cost_in_usd_ticks")) is int and usage["cost_in_usd_ticks"] < 1e18:  # xAI
-            self.assembler.cost(usage["cost_in_usd_ticks"] / 1e10)
+        if isinstance(cost, dict):
+            cost = cost.get("total_cost")
+        self.assembler.cost(cost)
+        ticks = usage.get("cost_in_usd_ticks")  # xAI's unit: 10**10 ticks are one dollar
+        if type(ticks) is int and ticks < 1e18:
+            self.assembler.cost(ticks / 1e10)
 
 
 def _is_known_part(item: Any) -> bool:
@@ -335,5 +367,14 @@ def _is_known_part(item: Any) -> bool:
     return kind in ("text", "thinking", "reasoning", "image_url") and (kind in item or "text" in item)
 
 
+def _may_be_parts(content: Any) -> bool:
+    """Whether content is empty, or a list with an item that could be a part of an unknown type."""
+    if content in ([], {}):
+        return True
+    return isinstance(content, list) and any(map(_may_be_a_part, content))
+
+
 def _may_be_a_part(item: Any) -> bool:
-    return isinstance(item, str) or not as_object(item).keys().isdisjoint(("type", "text"))
+    if isinstance(item, dict):
+        return "type" in item or "text" in item
+    return isinstance(item, str)

@@ -1,7 +1,5 @@
 """Write a Chat Completions request."""
 
-from collections.abc import Iterator
-
 from msgspec import to_builtins
 from msgspec.structs import replace
 
@@ -25,17 +23,24 @@ from thinkcli.core.wires.common import writing
 
 
 def write_request(request: Request, rules: Rules) -> Json:
-    messages = [written for message in request.messages for written in _write_message(message, rules.history)]
+    """Write a translated request as a Chat Completions body."""
+    messages: list[Json] = []
+    for message in request.messages:
+        if message.role == "tool":
+            messages += _write_results(message)
+        else:
+            messages.append(_write_message(message, rules.history))
+
     body: Json = {"model": request.model, "messages": messages}
     body |= writing.write_sampling(request, SAMPLING | {"max_tokens": rules.fields.limit})
     if request.tools:
         body["tools"] = [write_tool(tool) for tool in request.tools]
     if request.tool_choice:
-        body["tool_choice"] = write_tool_choice(request.tool_choice)
+        body["tool_choice"] = _write_tool_choice(request.tool_choice)
     if request.parallel_calls is not None:
         body["parallel_tool_calls"] = request.parallel_calls
     if request.output:
-        body["response_format"] = write_output(request.output)
+        body["response_format"] = _write_output(request.output)
     if request.stream and rules.fields.ask_for_usage:
         body["stream_options"] = {"include_usage": True}
     body["stream"] = bool(request.stream)
@@ -51,15 +56,19 @@ def write_tool(tool: Tool | HostedTool) -> Json:
         "parameters": tool.parameters,
         "strict": tool.strict,
     }
-    written = {"type": "function", "function": without_none(function) | tool.data_for(WIRE)}
-    return written if tool.cache is None else written | {"cache_control": tool.cache}
+    written: Json = {"type": "function", "function": without_none(function) | tool.data_for(WIRE)}
+    if tool.cache is not None:
+        written["cache_control"] = tool.cache
+    return written
 
 
-def write_tool_choice(choice: ToolChoice) -> str | Json:
-    return {"type": "function", "function": {"name": choice.name}} if choice.name else choice.mode
+def _write_tool_choice(choice: ToolChoice) -> str | Json:
+    if choice.name:
+        return {"type": "function", "function": {"name": choice.name}}
+    return choice.mode
 
 
-def write_output(output: OutputFormat) -> Json:
+def _write_output(output: OutputFormat) -> Json:
     if output.schema is None:
         return {"type": "json_object"}
     return {"type": "json_schema", "json_schema": {"name": "answer"} | to_builtins(output)}
@@ -70,43 +79,72 @@ def write_call(call: ToolCall) -> Json:
 
 
 def for_scripts(message: Message) -> Json:
-    """An assistant message that a later request can hold as it is, with nothing lost."""
+    """Write an assistant message that a script can append to its next request.
+
+    If the standard fields would lose something, such as a signature, the full message is added under `OWN_KEY`.
+    """
     written: Json = {"role": message.role, "content": message.text}
-    blocks = only(Reasoning, message.parts)
-    reasoning = "".join(block.text for block in blocks)
+    reasoning = "".join(block.text for block in only(Reasoning, message.parts))
     if reasoning:
         written["reasoning_content"] = reasoning
     calls = only(ToolCall, message.parts)
     if calls:
         written["tool_calls"] = [write_call(call) for call in calls]
-
-    plain_parts = all(isinstance(part, Text | Reasoning | ToolCall) and not part.opaque for part in message.parts)
-    plain_reasoning = all(block.text and block.source == "reasoning_content" for block in blocks)
-    if not (plain_parts and plain_reasoning and (blocks or not calls)):
+    if not _fits_standard_fields(message):
         written[OWN_KEY] = to_builtins(replace(message, usage=None, timing=None))
     return written
 
 
+def _fits_standard_fields(message: Message) -> bool:
+    """Whether `content`, `reasoning_content` and `tool_calls` are enough to restore a message."""
+    for part in message.parts:
+        if part.opaque or not isinstance(part, Text | Reasoning | ToolCall):
+            return False
+    blocks = only(Reasoning, message.parts)
+    if not blocks:
+        # A call without reasoning would look as if the script had dropped the reasoning.
+        return not only(ToolCall, message.parts)
+    return all(block.text and block.source == "reasoning_content" for block in blocks)
+
+
 def takes_reasoning(part: Reasoning, rules: HistoryRules) -> bool:
+    """Whether a request would hold anything of this block of earlier reasoning."""
     return any(_write_reasoning([part], "", rules).values())
 
 
-def _write_message(message: Message, rules: HistoryRules) -> Iterator[Json]:
-    if message.role == "tool":
-        for result in only(ToolResult, message.parts):
-            written = {"role": "tool", "tool_call_id": result.call_id, "content": _write_result_content(result)}
-            yield written | message.data_for(WIRE)
-        return
-
-    content = [part for part in message.parts if isinstance(part, Content)]
-    content = [part for part in content if not (isinstance(part, Text) and part.commentary)]
-    plain = all(isinstance(part, Text) and part.cache is None and not part.data_for(WIRE) for part in content)
-    written = {"role": message.role, "content": message.text if plain else [_write_part(part) for part in content]}
+def _write_message(message: Message, rules: HistoryRules) -> Json:
+    written: Json = {"role": message.role, "content": _write_content(message)}
     if message.role == "assistant":
         written |= _write_reasoning(only(Reasoning, message.parts), message.text, rules)
         if message.calls:
             written["tool_calls"] = [writing.with_extra_fields(write_call(call), call, WIRE) for call in message.calls]
-    yield written | message.data_for(WIRE)
+    return written | message.data_for(WIRE)
+
+
+def _write_content(message: Message) -> str | list[Json]:
+    """Write a message's content as a string if nothing is lost by that, and otherwise as a list of parts."""
+    content = [part for part in message.parts if isinstance(part, Content) and not _is_commentary(part)]
+    if all(_is_plain_text(part) for part in content):
+        return message.text
+    return [_write_part(part) for part in content]
+
+
+def _is_commentary(part: Content) -> bool:
+    return isinstance(part, Text) and part.commentary
+
+
+def _is_plain_text(part: Content) -> bool:
+    """Whether a part is text with no cache marker and no extra fields."""
+    return isinstance(part, Text) and part.cache is None and not part.data_for(WIRE)
+
+
+def _write_results(message: Message) -> list[Json]:
+    """Write one `tool` message for each result."""
+    messages = []
+    for result in only(ToolResult, message.parts):
+        written = {"role": "tool", "tool_call_id": result.call_id, "content": _write_result_content(result)}
+        messages.append(written | message.data_for(WIRE))
+    return messages
 
 
 def _write_result_content(result: ToolResult) -> str | list[Json]:
@@ -131,26 +169,62 @@ def _write_part(part: Content) -> Json:
 
 
 def _write_reasoning(blocks: list[Reasoning], answer: str, rules: HistoryRules) -> Json:
-    """The fields of an assistant message that give this provider its reasoning back."""
-    text = "".join(block.text for block in blocks)
-    sources = {block.source for block in blocks if block.text}
-    carried = {name: value for block in blocks for name, value in block.data_for(WIRE).items()}
+    """Return the fields of an assistant message that send its reasoning back.
 
+    The provider's rules choose the form: tags in the content, a thinking part in the content, or separate fields.
+    """
+    forms = _accepted_forms(blocks, rules)
+    text = "".join(block.text for block in blocks)
+    if text:
+        sources = {block.source for block in blocks if block.text}
+        keeps_inline = "inline" in forms and sources == {INLINE}
+        if "tags" in forms or keeps_inline:
+            return {"content": f"<think>{text}</think>\n\n{answer}"}
+        if "parts" in forms and sources == {"parts"}:
+            return {"content": _write_thinking_parts(blocks, text, answer)}
+    return _write_reasoning_fields(blocks, text, forms, rules)
+
+
+def _accepted_forms(blocks: list[Reasoning], rules: HistoryRules) -> set[str]:
+    """Return the forms in `rules.send`, with "as-received" expanded to the fields that these blocks came in."""
     forms: set[str] = set(rules.send)
     if "as-received" in forms:
-        forms |= {block.source for block in blocks} | set(OPAQUE_FIELDS)
+        forms.update(block.source for block in blocks)
+        forms.update(OPAQUE_FIELDS)
         forms.discard(INLINE)
+    return forms
 
-    if text and ("tags" in forms or ("inline" in forms and sources == {INLINE})):
-        return {"content": f"<think>{text}</think>\n\n{answer}"}
-    if text and "parts" in forms and sources == {"parts"}:
-        content = [{"type": "thinking", "thinking": [{"type": "text", "text": text}], **carried.get("part", {})}]
-        if answer:
-            content.append({"type": "text", "text": answer})
-        return {"content": content}
 
-    came_empty = {block.source for block in blocks}
-    fields: Json = {name: text for name in TEXT_FIELDS if name in forms and (text or rules.pad or name in came_empty)}
-    if text and rules.unsigned and DETAILS in rules.send:
-        carried.setdefault(DETAILS, [{"type": "reasoning.text", "text": text}])
-    return fields | {name: carried[name] for name in OPAQUE_FIELDS if name in forms and name in carried}
+def _write_thinking_parts(blocks: list[Reasoning], text: str, answer: str) -> list[Json]:
+    """Write Mistral's form of content: a thinking part, then the answer."""
+    signature = _opaque_fields(blocks).get("part", {})
+    content = [{"type": "thinking", "thinking": [{"type": "text", "text": text}], **signature}]
+    if answer:
+        content.append({"type": "text", "text": answer})
+    return content
+
+
+def _write_reasoning_fields(blocks: list[Reasoning], text: str, forms: set[str], rules: HistoryRules) -> Json:
+    fields: Json = {}
+    received = {block.source for block in blocks}
+    for name in TEXT_FIELDS:
+        send_even_if_empty = rules.pad or name in received
+        if name in forms and (text or send_even_if_empty):
+            fields[name] = text
+
+    opaque = _opaque_fields(blocks)
+    takes_unsigned_details = rules.unsigned and DETAILS in rules.send
+    if text and takes_unsigned_details:
+        opaque.setdefault(DETAILS, [{"type": "reasoning.text", "text": text}])
+    for name in OPAQUE_FIELDS:
+        if name in forms and name in opaque:
+            fields[name] = opaque[name]
+    return fields
+
+
+def _opaque_fields(blocks: list[Reasoning]) -> Json:
+    """Merge the blocks' opaque data for this wire."""
+    fields: Json = {}
+    for block in blocks:
+        fields |= block.data_for(WIRE)
+    return fields
