@@ -1,4 +1,4 @@
-"""What the Agent Client Protocol can do."""
+"""The capabilities of the Agent Client Protocol as a wire."""
 
 from typing import TYPE_CHECKING
 

@@ -18,6 +18,8 @@ FINISHES: dict[str, FinishReason] = {
 
 
 class AcpDecoder(Decoder):
+    """Reads an agent's session updates, and the result of its prompt, into an assembler."""
+
     def __init__(self, assembler: Assembler) -> None:
         super().__init__(assembler)
         self._thought_id: Any = None
@@ -57,6 +59,7 @@ class AcpDecoder(Decoder):
         return content.get("text") or content.get("uri") or paths.get(content, "resource.text")
 
     def _read_tool_update(self, update: Json) -> None:
+        """Read the start, the progress or the result of a call that the agent runs itself."""
         call_id = as_key(update.get("toolCallId"))
         call = self.calls.get(call_id, delegated=True)
         self.calls.name(call, call_id, update.get("title") or call.name or call_id)

@@ -1,4 +1,4 @@
-"""What Anthropic Messages can do."""
+"""The capabilities of the Anthropic Messages wire."""
 
 from typing import TYPE_CHECKING
 
@@ -46,10 +46,13 @@ class AnthropicFormat(ServedFormat):
 
     def recognises(self, event: Json) -> bool:
         kind = as_text(event.get("type"))
-        return kind.startswith(("message_", "content_block_")) or (kind == "message" and "content" in event)
+        if kind == "message":
+            return "content" in event
+        return kind.startswith(("message_", "content_block_"))
 
     def begins_another_reply(self, event: Json, current: ReplySoFar) -> bool:
-        return event.get("type") in ("message_start", "message") and (current.finished or current.has_output)
+        opens_message = event.get("type") in ("message_start", "message")
+        return opens_message and (current.finished or current.has_output)
 
     def decoder(self, assembler: "Assembler") -> "Decoder":
         from thinkcli.core.wires.anthropic.read_response import AnthropicDecoder

@@ -11,4 +11,4 @@ SAMPLING = {
     "stop": "stop_sequences",
 }
 HOSTED_WORK = ("_tool_use", "_tool_result")
-"""How the types of a hosted tool's blocks end."""
+"""The suffixes of the block types that record a hosted tool's work, such as `server_tool_use`."""

@@ -15,6 +15,7 @@ from thinkcli.core.model.messages import (
     ToolCall,
     ToolResult,
     WireOnly,
+    only,
 )
 from thinkcli.core.model.request import HostedTool, Request, Tool
 from thinkcli.core.wires.anthropic.names import HOSTED_WORK, SAMPLING, WIRE
@@ -33,6 +34,7 @@ _PATHS = {
 
 
 def read_request(value: Json) -> Request:
+    """Read an Anthropic Messages body."""
     body = Node(value)
     messages = []
     system = tuple(map(_read_content, body.children("system", text_as="text")))
@@ -44,7 +46,7 @@ def read_request(value: Json) -> Request:
     config = body.child("output_config")
     output = reading.read_output(config, "format") or reading.read_output(body, "output_format")
     body.keep("output_config", config)
-    serial = as_object(body.peek("tool_choice")).get("disable_parallel_tool_use")
+    no_parallel_calls = as_object(body.peek("tool_choice")).get("disable_parallel_tool_use")
     declared = body.children("tools")
     tool_choice = reading.read_tool_choice(body)
     return Request(
@@ -53,7 +55,7 @@ def read_request(value: Json) -> Request:
         tools=tuple(map(_read_tool, declared)),
         tool_choice=tool_choice,
         resolved=_apply_tool_changes(declared, messages).resolved(tool_choice),
-        parallel_calls=False if serial else None,
+        parallel_calls=False if no_parallel_calls else None,
         output=output,
         sampling=reading.read_sampling(body, SAMPLING),
         stream=body.take("stream", bool),
@@ -65,16 +67,17 @@ def read_request(value: Json) -> Request:
 
 def _read_tool(node: Node) -> Tool | HostedTool:
     kind = node.take("type", str)
-    if kind in (None, "custom"):
+    if kind is None or kind == "custom":
         return reading.read_function(node, WIRE, "input_schema")
-    return HostedTool(WIRE, str(kind), node.raw, path=node.path, essential=str(kind).startswith(_ESSENTIAL_TOOLS))
+    return HostedTool(WIRE, kind, node.raw, path=node.path, essential=kind.startswith(_ESSENTIAL_TOOLS))
 
 
 def _apply_tool_changes(declared: list[Node], messages: list[Message]) -> ToolSet:
+    """Apply the messages' `tool_addition` and `tool_removal` blocks to the declared tools, in order."""
     tool_set = ToolSet(_read_tool, declared)
     for message in messages:
-        for part in message.parts:
-            if not (isinstance(part, WireOnly) and part.name in _TOOL_CHANGES):
+        for part in only(WireOnly, message.parts):
+            if part.name not in _TOOL_CHANGES:
                 continue
             tool = as_object(part.data.get("tool"))
             if part.name == "tool_removal":
@@ -87,7 +90,7 @@ def _apply_tool_changes(declared: list[Node], messages: list[Message]) -> ToolSe
 
 
 def _read_message(node: Node) -> Iterator[Message]:
-    """Tool results stand in a user's message here, and become messages of their own."""
+    """Read one message. This wire puts tool results in a user message, and each becomes a message of its own."""
     role = reading.read_role(node, _ROLES)
     parts: list[Part] = []
     blocks = node.children("content", text_as="text")
@@ -161,12 +164,19 @@ def _url_of(source: Json) -> str:
 
 
 def _as_plain_text(block: Json, source: Json) -> str:
-    """A text document, a search result or a summary, for a wire that has no such block."""
+    """Return the text of a document, a search result or a summary, to send on a wire that has no such block.
+
+    The result is empty if the block holds anything but text.
+    """
     if block.get("type") == "tool_reference":
         return f"The tool {block.get('tool_name')} is available."
     content = source.get("data") or source.get("content") or block.get("content")
-    texts = [as_text(content), *(as_text(as_object(item).get("text")) for item in as_list(content))]
-    if not any(texts) or any(as_object(item).get("type") != "text" for item in as_list(content)):
+    texts = [as_text(content)]
+    for item in map(as_object, as_list(content)):
+        if item.get("type") != "text":
+            return ""
+        texts.append(as_text(item.get("text")))
+    if not any(texts):
         return ""
     labels = [as_text(block.get(key)) for key in ("title", "source", "context")]
     return "\n\n".join(text for text in (*labels, *texts) if text)

@@ -24,7 +24,10 @@ _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_inpu
 
 
 class _Block:
-    """Its own identity is its key, since some gateways give every block the same index."""
+    """A content block that is being read.
+
+    The object itself is the key of its call or its reasoning, since some gateways give every block the same index.
+    """
 
     def __init__(self, opening: Json) -> None:
         self.fields = dict(opening)
@@ -34,10 +37,12 @@ class _Block:
 
 
 class AnthropicDecoder(Decoder):
+    """Reads Anthropic Messages events, or one whole message, into an assembler."""
+
     def __init__(self, assembler: Assembler) -> None:
         super().__init__(assembler)
-        self._open: dict[Any, _Block] = {}
-        self._stopped_thinking: dict[Any, _Block] = {}
+        self._open: dict[Any, _Block] = {}  # by index
+        self._stopped_thinking: dict[Any, _Block] = {}  # by index, in case a signature comes late
         self._usage: Json = {}
 
     def decode(self, event: Json) -> None:
@@ -114,11 +119,13 @@ class AnthropicDecoder(Decoder):
             block.pieces.append(text)
 
     def _thinking_block(self, index: Any) -> _Block:
+        """Return the block at an index, opening a thinking block if no start event came."""
         if index not in self._open:
             self._open[index] = _Block({"type": "thinking"})
         return self._open[index]
 
     def _stop_block(self, index: Any) -> None:
+        """Close the block at an index, if one is open, and give the assembler what needed the whole block."""
         block = self._open.pop(index, None)
         if block is None or block.kind == "text":
             return
@@ -131,7 +138,7 @@ class AnthropicDecoder(Decoder):
             self.text.sign_reasoning(Opaque(WIRE, block.fields), block.kind, block)
         elif block.kind == "tool_use":
             call = self.calls.get(block)
-            if not call.pieces:
+            if not call.pieces:  # the input came whole, in the start event
                 self.calls.arguments(call, arguments_text(block.fields.get("input")))
         else:
             self._add_other_block(block)
@@ -141,6 +148,7 @@ class AnthropicDecoder(Decoder):
             self._stop_block(index)
 
     def _add_other_block(self, block: _Block) -> None:
+        """Add a block that has no neutral form, such as a hosted tool's call or result."""
         fields = block.fields
         streamed_input = "".join(block.pieces)
         if streamed_input:
@@ -149,9 +157,10 @@ class AnthropicDecoder(Decoder):
             except ValueError:
                 fields["input"] = {"partial_json": streamed_input}
         name = as_text(fields.get("name")) or block.kind
-        self.text.whole_part(
-            WireOnly(WIRE, name, fields, "hosted-tool" if block.kind.endswith(HOSTED_WORK) else "other")
-        )
+        if block.kind.endswith(HOSTED_WORK):
+            self.text.whole_part(WireOnly(WIRE, name, fields, "hosted-tool"))
+        else:
+            self.text.whole_part(WireOnly(WIRE, name, fields, "other"))
 
     def _cite(self, citation: Json) -> None:
         title = citation.get("title") or citation.get("document_title") or as_text(citation.get("cited_text"))[:200]
@@ -164,13 +173,17 @@ class AnthropicDecoder(Decoder):
             self.assembler.filter_reason = as_text(as_object(ending.get("stop_details")).get("explanation"))
 
         counts = jsontext.without_none(as_object(usage))
-        if total(*map(counts.get, _INPUT_COUNTS)):
-            self._usage |= counts
-        else:  # gateways zero the input in the last event
-            self._usage |= counts | {name: self._usage[name] for name in _INPUT_COUNTS if name in self._usage}
+        if not _input_tokens(counts):  # gateways zero the input in the last event, so keep the earlier counts
+            counts |= {name: self._usage[name] for name in _INPUT_COUNTS if name in self._usage}
+        self._usage |= counts
         self.assembler.usage(
-            input_tokens=total(*map(self._usage.get, _INPUT_COUNTS)),
+            input_tokens=_input_tokens(self._usage),
             output_tokens=self._usage.get("output_tokens"),
             reasoning_tokens=paths.get(self._usage, "output_tokens_details.thinking_tokens"),
             cached_tokens=self._usage.get("cache_read_input_tokens"),
         )
+
+
+def _input_tokens(usage: Json) -> int | None:
+    """Add up the input tokens, which this wire counts apart as uncached, written to the cache and read from it."""
+    return total(*map(usage.get, _INPUT_COUNTS))

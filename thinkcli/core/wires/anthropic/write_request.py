@@ -3,28 +3,31 @@
 from collections.abc import Iterable, Iterator
 
 from thinkcli.core.jsontext import Json, without_none
-from thinkcli.core.model.messages import Content, Document, Image, Part, Reasoning, Text, ToolCall, ToolResult, WireOnly
-from thinkcli.core.model.request import HostedTool, Request, Tool
+from thinkcli.core.model.messages import (
+    Content,
+    Document,
+    Image,
+    Message,
+    Part,
+    Reasoning,
+    Text,
+    ToolCall,
+    ToolResult,
+    WireOnly,
+)
+from thinkcli.core.model.request import HostedTool, Request, Tool, ToolChoice
 from thinkcli.core.model.rules import HistoryRules, Rules
 from thinkcli.core.wires.anthropic.names import SAMPLING, WIRE
 from thinkcli.core.wires.common import writing
 
 
 def write_request(request: Request, rules: Rules) -> Json:
+    """Write a translated request as an Anthropic Messages body."""
     system, rest = writing.split_system(request.messages)
-    # Results go as the user's. A role of their own keeps them apart from the user's text, where that is required.
-    result_role = "tool" if rules.history.results_alone else "user"
-    turns = [
-        (result_role if message.role == "tool" else message.role, list(_write_blocks(message.parts, rules.history)))
-        for message in rest
-    ]
-    messages = writing.join_roles(turns, "content")
-    for message in messages:
-        if message["role"] == "tool":
-            message["role"] = "user"
-
-    body: Json = {"model": request.model, "messages": messages}
-    system_blocks = [block for message in system for block in _write_blocks(message.parts, rules.history)]
+    body: Json = {"model": request.model, "messages": _write_messages(rest, rules.history)}
+    system_blocks: list[Json] = []
+    for message in system:
+        system_blocks += _write_blocks(message.parts, rules.history)
     if system_blocks:
         body["system"] = _text_or_blocks(system_blocks)
     body |= writing.write_sampling(request, SAMPLING)
@@ -39,8 +42,30 @@ def write_request(request: Request, rules: Rules) -> Json:
 
 
 def takes_reasoning(part: Reasoning, rules: HistoryRules) -> bool:
+    """Whether a block of earlier reasoning is sent. Most providers accept only a signed or a redacted one."""
     block = part.data_for(WIRE)
-    return bool(block.get("signature") or block.get("data") or (rules.unsigned and (part.text or block)))
+    if block.get("signature") or block.get("data"):
+        return True
+    return rules.unsigned and bool(part.text or block)
+
+
+def _write_messages(messages: Iterable[Message], rules: HistoryRules) -> list[Json]:
+    """Write messages with alternating roles. Tool results are sent in user messages.
+
+    With `rules.results_alone`, results keep their own role until after joining, so no user text joins them.
+    """
+    contents = []
+    for message in messages:
+        role = message.role
+        if role == "tool" and not rules.results_alone:
+            role = "user"
+        contents.append((role, list(_write_blocks(message.parts, rules))))
+
+    joined = writing.join_roles(contents, "content")
+    for written in joined:
+        if written["role"] == "tool":
+            written["role"] = "user"
+    return joined
 
 
 def _write_thinking(part: Reasoning) -> Json:
@@ -60,12 +85,14 @@ def _write_tool(tool: Tool | HostedTool) -> Json:
 
 
 def _write_tool_choice(request: Request) -> Json:
-    wanted = request.tool_choice
-    choice: Json = {"type": "auto"}
-    if wanted and wanted.name:
+    wanted = request.tool_choice or ToolChoice("auto")
+    choice: Json
+    if wanted.name:
         choice = {"type": "tool", "name": wanted.name}
-    elif wanted:
-        choice = {"type": "any" if wanted.mode == "required" else wanted.mode}
+    elif wanted.mode == "required":
+        choice = {"type": "any"}
+    else:
+        choice = {"type": wanted.mode}
     if request.parallel_calls is False and choice["type"] != "none":
         choice["disable_parallel_tool_use"] = True
     return choice
@@ -85,7 +112,9 @@ def _write_blocks(parts: Iterable[Part], rules: HistoryRules) -> Iterator[Json]:
             if part.failed:
                 result["is_error"] = True
             yield writing.with_extra_fields(result, part, WIRE)
-        elif not isinstance(part, Text) or part.text.strip():  # a blank text block is refused
+        elif isinstance(part, Text) and not part.text.strip():
+            continue  # Anthropic refuses a blank text block
+        else:
             yield _write_content(part)
 
 
@@ -110,7 +139,7 @@ def _write_source(file: Image | Document) -> Json:
 
 
 def _text_or_blocks(blocks: list[Json]) -> str | list[Json]:
-    """One plain text goes as a string, which every server of this wire reads."""
+    """Return a lone plain text block as a string, which every server of this wire accepts."""
     if not blocks:
         return ""
     if len(blocks) == 1 and blocks[0].keys() == {"type", "text"}:

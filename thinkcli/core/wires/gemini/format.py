@@ -1,4 +1,4 @@
-"""What Gemini's wire can do."""
+"""The capabilities of the Gemini wire."""
 
 from typing import TYPE_CHECKING
 
@@ -43,8 +43,11 @@ class GeminiFormat(ProviderFormat):
             return False
         if event.get("responseId") not in (None, "", current.id):
             return True
+        if current.id is not None:
+            return False
+        # Without ids, any text after the finish reason belongs to a new reply.
         texts = paths.find(event, "candidates.0.content.parts.*.text")
-        return current.id is None and any(part[key] for part, key in texts)
+        return any(part[key] for part, key in texts)
 
     def decoder(self, assembler: "Assembler") -> "Decoder":
         from thinkcli.core.wires.gemini.read_response import GeminiDecoder

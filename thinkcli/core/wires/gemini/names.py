@@ -15,3 +15,4 @@ SAMPLING = {
     "frequency_penalty": "frequencyPenalty",
 }
 HOSTED_WORK = ("executableCode", "codeExecutionResult", "toolCall", "toolResponse")
+"""The keys of the parts that record a hosted tool's work."""

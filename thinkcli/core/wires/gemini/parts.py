@@ -7,7 +7,7 @@ from thinkcli.core.wires.gemini.names import HOSTED_WORK, WIRE
 
 
 def read_other_part(part: Json) -> Image | Document | WireOnly:
-    """A part that is neither text, a call nor a result."""
+    """Read a part that is not text, a function call or a function response."""
     for name in HOSTED_WORK:
         if name in part:
             return WireOnly(WIRE, name, part, "hosted-tool")

@@ -25,6 +25,7 @@ _PATHS = {
 
 
 def read_request(value: Json) -> Request:
+    """Read a Gemini generateContent body."""
     body = Node(value, camel_case=True)
     messages = []
     system = tuple(map(_read_content, body.child("systemInstruction").children("parts", text_as="text")))
@@ -36,9 +37,10 @@ def read_request(value: Json) -> Request:
     config = body.child("generationConfig")
     sampling = reading.read_sampling(config, SAMPLING)
     output = _read_output(config)
-    config.keep("thinkingConfig", config.child("thinkingConfig"))  # in camel case, for the switch to be found
+    # Reading this object and putting it back turns its keys to camel case, in which the switch is looked for.
+    config.keep("thinkingConfig", config.child("thinkingConfig"))
     body.keep("generationConfig", config)
-    tools = tuple(tool for node in body.children("tools") for tool in _read_tools(node))
+    tools = tuple(_read_tools(body))
     tool_choice = _read_tool_choice(body)
     return Request(
         model=body.take("model", str),
@@ -61,16 +63,19 @@ def _read_output(config: Node) -> OutputFormat | None:
     return OutputFormat(config.take("responseJsonSchema", dict) or _as_json_schema(config.take("responseSchema", dict)))
 
 
-def _read_tools(node: Node) -> Iterator[Tool | HostedTool]:
-    for declaration in node.children("functionDeclarations"):
-        older_schema = _as_json_schema(declaration.take("parameters", dict))
-        tool = reading.read_function(declaration, WIRE, "parametersJsonSchema")
-        yield replace(tool, parameters=tool.parameters or older_schema)
-    for name, settings in node.rest().items():
-        yield HostedTool(WIRE, name, {name: settings}, path=node.at(name))
+def _read_tools(body: Node) -> Iterator[Tool | HostedTool]:
+    """Read `tools`. In each entry, every key but `functionDeclarations` is a hosted tool."""
+    for node in body.children("tools"):
+        for declaration in node.children("functionDeclarations"):
+            older_schema = _as_json_schema(declaration.take("parameters", dict))
+            tool = reading.read_function(declaration, WIRE, "parametersJsonSchema")
+            yield replace(tool, parameters=tool.parameters or older_schema)
+        for name, settings in node.rest().items():
+            yield HostedTool(WIRE, name, {name: settings}, path=node.at(name))
 
 
 def _read_tool_choice(body: Node) -> ToolChoice | None:
+    """Read the calling mode. A list of several allowed functions has no neutral form, and stays in the body."""
     config = body.child("toolConfig")
     calling = config.child("functionCallingConfig")
     mode = as_text(calling.peek("mode")).upper()
@@ -81,8 +86,10 @@ def _read_tool_choice(body: Node) -> ToolChoice | None:
         calling.drop("allowedFunctionNames")
     elif mode == "ANY":
         choice = ToolChoice("required")
-    elif mode in ("AUTO", "NONE"):
-        choice = ToolChoice("auto" if mode == "AUTO" else "none")
+    elif mode == "AUTO":
+        choice = ToolChoice("auto")
+    elif mode == "NONE":
+        choice = ToolChoice("none")
     if choice:
         calling.drop("mode")
     config.keep("functionCallingConfig", calling)
@@ -93,6 +100,7 @@ def _read_tool_choice(body: Node) -> ToolChoice | None:
 def _with_allowed_functions(
     tools: tuple[Tool | HostedTool, ...], tool_choice: ToolChoice | None, extra: Json
 ) -> Resolved | None:
+    """Limit the tools to `allowedFunctionNames`, for wires that lack such a list. Return None if there is none."""
     allowed = set(map(str, as_list(paths.get(extra, _ALLOWED_FUNCTIONS))))
     if not allowed:
         return None
@@ -106,6 +114,7 @@ def _with_allowed_functions(
 
 
 def _read_message(node: Node) -> Iterator[Message]:
+    """Read one entry of `contents`. Each function response in it becomes a message of its own."""
     role: Role = reading.read_role(node, _ROLES) if node.peek("role") else "user"
     parts: list[Part] = []
     for part in node.children("parts", text_as="text"):
@@ -113,11 +122,7 @@ def _read_message(node: Node) -> Iterator[Message]:
         if part.peek("functionResponse") is not None:
             yield Message("tool", (_read_result(part.child("functionResponse")),), path=part.path)
         elif part.peek("functionCall") is not None:
-            call = part.child("functionCall")
-            arguments = reading.read_arguments(call, "args")
-            parts.append(
-                ToolCall(call.take("id", str) or "", call.need("name", str), arguments, opaque=part.opaque(WIRE))
-            )
+            parts.append(_read_call(part))
         elif thought and role == "assistant" and part.peek("text") is not None:
             parts.append(Reasoning(part.need("text", str), "thought", opaque=part.opaque(WIRE)))
         else:
@@ -133,7 +138,14 @@ def _read_content(part: Node) -> Content:
     return read_other_part(part.rest())
 
 
+def _read_call(part: Node) -> ToolCall:
+    call = part.child("functionCall")
+    arguments = reading.read_arguments(call, "args")
+    return ToolCall(call.take("id", str) or "", call.need("name", str), arguments, opaque=part.opaque(WIRE))
+
+
 def _read_result(node: Node) -> ToolResult:
+    """Read a function response. A lone `output` or `error` string is its text; any other object is read as JSON."""
     response = node.take("response", dict) or {}
     failed = response.keys() == {"error"}
     text = response.get("error" if failed else "output")
@@ -141,16 +153,14 @@ def _read_result(node: Node) -> ToolResult:
     if len(response) != 1 or not isinstance(text, str):
         text = jsontext.dumps(response)
         opaque = Opaque(WIRE, {"response": response})
-    parts = (
-        (Text(text), *map(_read_content, node.children("parts")))
-        if text
-        else tuple(map(_read_content, node.children("parts")))
-    )
+    parts = tuple(map(_read_content, node.children("parts")))
+    if text:
+        parts = (Text(text), *parts)
     return ToolResult(node.take("id", str) or "", node.take("name", str) or "", parts, failed, opaque=opaque)
 
 
 def _as_json_schema(schema: Any) -> Any:
-    """Gemini's older schemas are OpenAPI's: types in upper case, and `nullable`."""
+    """Convert one of Gemini's older OpenAPI schemas, with upper-case types and `nullable`, to JSON Schema."""
     if not isinstance(schema, dict):
         return schema
     converted = dict(Node(schema, camel_case=True).rest())

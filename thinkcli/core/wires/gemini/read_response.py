@@ -24,14 +24,16 @@ FINISHES: dict[str, FinishReason] = {
     **dict.fromkeys(_FILTERS, "filtered"),
 }
 _THOUGHT = ("thought",)
-_PATH_STEP = r"\.([^.\[]+)|\[(\d{1,9})\]|\[['\"](.*?)['\"]\]"
-_MAX_PATH_STEPS = 50
+_PATH_KEY = r"\.([^.\[]+)|\[(\d{1,9})\]|\[['\"](.*?)['\"]\]"  # .name, [0] or ['name']
+_MAX_PATH_DEPTH = 50
 
 
 class GeminiDecoder(Decoder):
+    """Reads Gemini's streamed chunks, or one whole response, into an assembler. Both have the same shape."""
+
     def __init__(self, assembler: Assembler) -> None:
         super().__init__(assembler)
-        self._block_number = 0
+        self._block_number = 0  # the key of the current block of reasoning; a signature or a call ends a block
         self._streaming_call: CallDraft | None = None
         self._partial_arguments: dict[str, list[Any]] = {}  # the pieces of the value at each JSON path
 
@@ -39,9 +41,12 @@ class GeminiDecoder(Decoder):
         if self.assembler.model is None:
             self.assembler.identify(event.get("responseId"), event.get("modelVersion"))
         candidates = self.expect_objects(event.get("candidates"))
-        if candidates and not candidates[0].get("index"):
+        has_other_candidates = len(candidates) > 1
+        if candidates and candidates[0].get("index"):
+            has_other_candidates = True
+        elif candidates:
             self._read_candidate(candidates[0])
-        if len(candidates) > 1 or (candidates and candidates[0].get("index")):
+        if has_other_candidates:
             self.assembler.notice("other-choices", "The response has more than one candidate; only the first is read.")
         if "promptFeedback" in event:
             feedback = as_object(event["promptFeedback"])
@@ -70,10 +75,10 @@ class GeminiDecoder(Decoder):
 
         reason = candidate.get("finishReason")
         if reason and reason != "FINISH_REASON_UNSPECIFIED":
-            words = as_text(candidate.get("finishMessage"))
-            if words and str(reason) not in FINISHES:
-                self.assembler.fail(Failure(f"{reason}: {words}", (str(reason),)))
-            self.assembler.filter_reason = words or str(reason)
+            explanation = as_text(candidate.get("finishMessage"))
+            if explanation and str(reason) not in FINISHES:
+                self.assembler.fail(Failure(f"{reason}: {explanation}", (str(reason),)))
+            self.assembler.filter_reason = explanation or str(reason)
             self.assembler.finish(reason, FINISHES)
 
     def _read_part(self, part: Json) -> None:
@@ -94,7 +99,10 @@ class GeminiDecoder(Decoder):
                 self.text.sign_answer(signature)
 
     def _read_call(self, fields: Json, signature: Opaque | None) -> None:
-        """Vertex AI streams a call as values at JSON paths, until a part no longer says `willContinue`."""
+        """Read a whole call, or a piece of one.
+
+        Vertex AI streams a call's arguments as values at JSON paths, until a part no longer says `willContinue`.
+        """
         if fields.get("name"):
             self._end_call()
             arguments = arguments_text(fields.get("args"))
@@ -108,9 +116,10 @@ class GeminiDecoder(Decoder):
             self.assembler.parts.count_size(piece)
             values = [piece[key] for key in ("stringValue", "numberValue", "boolValue") if key in piece]
             self._partial_arguments.setdefault(as_text(piece.get("jsonPath")), []).extend(values)
-        if not fields.get("willContinue") and not (
-            fields.get("partialArgs") and _last_piece_continues(fields["partialArgs"])
-        ):
+        continues = fields.get("willContinue")
+        if not continues and fields.get("partialArgs"):
+            continues = _last_piece_continues(fields["partialArgs"])
+        if not continues:
             self._end_call()
 
     def _end_call(self) -> None:
@@ -134,27 +143,45 @@ def _last_piece_continues(pieces: Any) -> bool:
 
 
 def _build_arguments(pieces_by_path: dict[str, list[Any]]) -> Any:
-    """Build the object that paths such as `$.stops[0].port` describe. Lists are first built as tables by position."""
+    """Build the object that paths such as `$.stops[0].port` describe.
+
+    A list is first built as a dict with integer keys, since its items may come in any order.
+    """
     root: dict[Any, Any] = {}
     for path, pieces in pieces_by_path.items():
-        steps = [int(index) if index else name or quoted for name, index, quoted in re.findall(_PATH_STEP, path)]
-        if not 0 < len(steps) <= _MAX_PATH_STEPS:
+        keys = _parse_path(path)
+        if not keys or len(keys) > _MAX_PATH_DEPTH:
             continue
-        holder = root
-        for step in steps[:-1]:
-            if not isinstance(holder.get(step), dict):
-                holder[step] = {}
-            holder = holder[step]
-        if not pieces:
-            holder[steps[-1]] = None
-        elif all(isinstance(piece, str) for piece in pieces):
-            holder[steps[-1]] = "".join(pieces)
-        else:
-            holder[steps[-1]] = pieces[0]
+        parent = root
+        for key in keys[:-1]:
+            if not isinstance(parent.get(key), dict):
+                parent[key] = {}
+            parent = parent[key]
+        parent[keys[-1]] = _join_pieces(pieces)
     return _with_lists(root)
 
 
+def _parse_path(path: str) -> list[str | int]:
+    keys: list[str | int] = []
+    for name, index, quoted_name in re.findall(_PATH_KEY, path):
+        if index:
+            keys.append(int(index))
+        else:
+            keys.append(name or quoted_name)
+    return keys
+
+
+def _join_pieces(pieces: list[Any]) -> Any:
+    """Return the value that was streamed for one path. Only a string comes in several pieces."""
+    if not pieces:
+        return None
+    if all(isinstance(piece, str) for piece in pieces):
+        return "".join(pieces)
+    return pieces[0]
+
+
 def _with_lists(value: Any) -> Any:
+    """Turn each dict whose keys are all integers into a list."""
     if not isinstance(value, dict):
         return value
     if value and all(isinstance(key, int) for key in value):

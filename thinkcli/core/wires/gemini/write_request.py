@@ -15,12 +15,17 @@ _MODES = {"auto": "AUTO", "none": "NONE", "required": "ANY"}
 
 
 def write_request(request: Request, rules: Rules) -> Json:
+    """Write a translated request as a Gemini generateContent body."""
     system, rest = writing.split_system(request.messages)
-    turns = [
-        ("model" if message.role == "assistant" else "user", list(_write_parts(message.parts))) for message in rest
-    ]
-    body: Json = {"contents": writing.join_roles(turns, "parts")}
-    instructions = [part for message in system for part in _write_parts(message.parts)]
+    contents = []
+    for message in rest:
+        role = "model" if message.role == "assistant" else "user"
+        contents.append((role, list(_write_parts(message.parts))))
+    body: Json = {"contents": writing.join_roles(contents, "parts")}
+
+    instructions: list[Json] = []
+    for message in system:
+        instructions += _write_parts(message.parts)
     if instructions:
         body["systemInstruction"] = {"parts": instructions}
 
@@ -41,6 +46,7 @@ def write_request(request: Request, rules: Rules) -> Json:
 
 
 def takes_reasoning(part: Reasoning, rules: HistoryRules) -> bool:
+    """Whether a block of earlier reasoning is sent. Only one with Gemini's own signature is."""
     return SIGNATURE in part.data_for(WIRE)
 
 
@@ -66,7 +72,10 @@ def _write_parts(parts: Iterable[Part]) -> Iterator[Json]:
             first_call = False
         elif isinstance(part, ToolResult):
             yield _write_result(part)
-        elif not isinstance(part, Text) or part.text or part.data_for(WIRE):
+        elif isinstance(part, Text):
+            if part.text or part.data_for(WIRE):  # an empty text may still carry a signature
+                yield _write_content(part)
+        else:
             yield _write_content(part)
 
 
@@ -74,7 +83,7 @@ def _write_call(call: ToolCall, first: bool) -> Json:
     written = {"functionCall": {"id": call.id, "name": call.name, "args": call.arguments}} | call.data_for(WIRE)
     # Gemini's OpenAI-style endpoint gives the same signature under another name.
     signature = paths.get(call.data_for("openai-chat"), "extra_content.google.thought_signature")
-    if signature or first:  # an unsigned first call is refused
+    if signature or first:  # Gemini refuses a message whose first call has no signature
         written.setdefault(SIGNATURE, signature or _STAND_IN_SIGNATURE)
     return written
 
@@ -83,7 +92,9 @@ def _write_result(result: ToolResult) -> Json:
     response = {"error" if result.failed else "output": result.text}
     written = {"id": result.call_id, "name": result.name, "response": response} | result.data_for(WIRE)
     files = [_write_content(part) for part in result.parts if not isinstance(part, Text)]
-    return {"functionResponse": written | {"parts": files} if files else written}
+    if files:
+        written["parts"] = files
+    return {"functionResponse": written}
 
 
 def _write_content(part: Content) -> Json:
@@ -93,7 +104,8 @@ def _write_content(part: Content) -> Json:
     if isinstance(part, Text):
         written = {"text": part.text}
     elif part.inline:
-        written = {"inlineData": {"mimeType": part.inline[0], "data": part.inline[1]}}
+        media_type, data = part.inline
+        written = {"inlineData": {"mimeType": media_type, "data": data}}
     elif isinstance(part, Document):
         written = {"fileData": {"fileUri": part.url, "mimeType": "application/pdf"}}
     else:

@@ -1,4 +1,4 @@
-"""What Ollama's own wire can do."""
+"""The capabilities of Ollama's native wire."""
 
 from typing import TYPE_CHECKING
 

@@ -8,6 +8,8 @@ FINISHES: dict[str, FinishReason] = {"stop": "stop", "length": "length"}
 
 
 class OllamaDecoder(Decoder):
+    """Reads the lines of an `/api/chat` or `/api/generate` response into an assembler."""
+
     def decode(self, event: Json) -> None:
         self.assembler.identify(None, event.get("model"))
         message = as_object(event.get("message"))

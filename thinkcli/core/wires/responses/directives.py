@@ -16,28 +16,43 @@ _CIPHERTEXT_START = "gAAAAA"
 
 
 def resolve(body: Node, declared: list[Node], items: list[Node], tool_choice: ToolChoice | None) -> Resolved | None:
-    """Apply the items that change the request's settings, in order. Returns None if there are none."""
+    """Apply the items that change the request's settings, in order. Return None if nothing changes."""
     tool_set = ToolSet(read_tool, declared)
-    updates: Json = {}
-    for item in items:
-        if item.peek("type") not in _SETTING_ITEMS:
+    settings: Json = {}
+    for original in items:
+        kind = original.peek("type")
+        if kind not in _SETTING_ITEMS:
             continue
-        item = Node(item.raw, item.path)  # a copy, since the item is read again as a message
-        if item.peek("type") != "configuration_update":
+        item = Node(original.raw, original.path)  # a copy, since the item is read again as a message
+        if kind == "configuration_update":
+            _update_tools(tool_set, item.child("tools"))
+            settings |= _read_settings(item)
+        else:
             tool_set.add(item.children("tools"))
-            continue
-        _update_tools(tool_set, item.child("tools"))
-        effort = item.child("reasoning").take("effort", str)
-        if effort:
-            updates["intent"] = convert({"effort": "off" if effort == "none" else effort}, Intent, item.at("reasoning"))
-        if item.peek("text") is not None:
-            updates |= {"changes_output": True, "output": reading.read_output(item.child("text"), "format")}
     tool_set.limit_to(body.peek("tool_choice"))
+
     resolved = tool_set.resolved(tool_choice)
-    return resolved and replace(resolved, **updates)
+    if resolved is None:
+        return None
+    return replace(resolved, **settings)
+
+
+def _read_settings(update: Node) -> Json:
+    """Read the effort and the output format of a `configuration_update`, as fields of `Resolved`."""
+    settings: Json = {}
+    effort = update.child("reasoning").take("effort", str)
+    if effort == "none":
+        effort = "off"
+    if effort:
+        settings["intent"] = convert({"effort": effort}, Intent, update.at("reasoning"))
+    if update.peek("text") is not None:
+        settings["changes_output"] = True
+        settings["output"] = reading.read_output(update.child("text"), "format")
+    return settings
 
 
 def _update_tools(tool_set: ToolSet, update: Node) -> None:
+    """Apply an update's `replace`, `remove` and `add` lists. An entry defines a tool or refers to an earlier one."""
     if update.peek("replace") is not None:
         tool_set.remove_all()
     for reference in update.children("remove"):
@@ -56,13 +71,13 @@ def found_tools(item: Node) -> str:
 
 
 def agent_text(item: Node) -> str:
-    """The text of a message from another agent. Empty if only OpenAI can decrypt it."""
+    """Return the text of a message from another agent, or an empty string if only OpenAI can decrypt it."""
     texts = []
     for part in map(as_object, as_list(item.raw.get("content"))):
         # Codex puts plain text into `encrypted_content` when the sender was not one of OpenAI's models.
-        sealed = as_text(part.get("encrypted_content"))
-        if sealed.startswith(_CIPHERTEXT_START):
+        encrypted = as_text(part.get("encrypted_content"))
+        if encrypted.startswith(_CIPHERTEXT_START):
             return ""
-        texts.append(as_text(part.get("text")) or sealed)
+        texts.append(as_text(part.get("text")) or encrypted)
     body = "\n".join(text.removesuffix("\n") for text in texts if text) or as_text(item.raw.get("content"))
     return f"Message from the agent {as_text(item.raw.get('author'))}:\n{body}"

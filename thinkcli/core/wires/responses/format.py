@@ -1,4 +1,4 @@
-"""What the Responses wire can do."""
+"""The capabilities of the Responses wire."""
 
 from typing import TYPE_CHECKING
 

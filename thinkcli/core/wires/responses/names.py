@@ -1,4 +1,4 @@
-"""The names that reading and writing Responses share."""
+"""The names and the forms of tool calls that reading and writing Responses share."""
 
 from typing import Final
 
@@ -11,30 +11,32 @@ SAMPLING = {"max_tokens": "max_output_tokens", "temperature": "temperature", "to
 TOOL_SEARCH = "tool_search"
 TOOL_SEARCH_CALL = {"type": "tool_search_call", "execution": "client"}
 CALL_FIELDS = "as_called"
-"""The key, in a stand-in function's opaque data, of the fields that a call to the real tool has."""
+"""The key in a stand-in function's opaque data that holds the fields which the client expects in a call to it."""
 
 _DEFAULT_NAMESPACE = "functions"
 
 
 def flat_name(namespace: str | None, name: str) -> str:
-    """What a tool in a namespace is called where there are no namespaces."""
+    """Return the name of a namespaced tool on a wire that has no namespaces."""
     if not namespace or namespace == _DEFAULT_NAMESPACE:
         return name
     return f"{namespace.removesuffix('__')}__{name}"
 
 
 def custom_arguments(text: str) -> str:
-    """A custom tool takes free text. As a function, it has that text as its one argument."""
+    """Wrap a custom tool's free-text input as the arguments of the function that stands in for the tool."""
     return jsontext.dumps({"input": text})
 
 
 def write_call(call: ToolCall, own_fields: Json) -> Json:
-    """`own_fields` may give the call another type, name or namespace than a plain function's."""
+    """Write a call as an item. `own_fields` can override its type and name, and add a namespace."""
     item = {"type": "function_call", "call_id": call.id, "name": call.name} | own_fields
     if item["type"] == TOOL_SEARCH_CALL["type"]:
         del item["name"]
-        return item | {"arguments": as_object(call.arguments)}
-    if item["type"] != "custom_tool_call":
-        return item | {"arguments": call.raw_arguments or "{}"}
-    text = as_object(call.arguments).get("input")
-    return item | {"input": text if isinstance(text, str) else call.raw_arguments}
+        item["arguments"] = as_object(call.arguments)
+    elif item["type"] == "custom_tool_call":
+        text = as_object(call.arguments).get("input")
+        item["input"] = text if isinstance(text, str) else call.raw_arguments
+    else:
+        item["arguments"] = call.raw_arguments or "{}"
+    return item

@@ -1,6 +1,6 @@
 """Read a Responses request."""
 
-from itertools import groupby
+from itertools import chain, groupby
 
 from msgspec.structs import replace
 
@@ -40,6 +40,7 @@ _ESSENTIAL_ITEMS = ("item_reference", "compaction", "compaction_trigger", "mcp_a
 
 
 def read_request(value: Json) -> Request:
+    """Read a Responses body."""
     body = Node(value)
     messages = []
     instructions = body.take("instructions", str)
@@ -73,18 +74,23 @@ def read_request(value: Json) -> Request:
 
 
 def _join_replies(items: list[Message]) -> list[Message]:
-    """The items of one reply stand side by side, and make one message."""
+    """Join each run of assistant items into one message, since this wire gives each part of a reply its own item."""
     messages = []
     for role, group in groupby(items, lambda message: message.role):
         run = list(group)
         if role == "assistant":
-            run = [replace(run[0], parts=tuple(part for message in run for part in message.parts))]
-        messages += run
+            parts = chain.from_iterable(message.parts for message in run)
+            messages.append(replace(run[0], parts=tuple(parts)))
+        else:
+            messages += run
     return messages
 
 
 def _read_item(node: Node) -> Message:
-    kind = node.take("type", str) or ("item_reference" if node.rest().keys() == {"id"} else "message")
+    """Read one item of `input` as a message."""
+    kind = node.take("type", str)
+    if not kind:
+        kind = "item_reference" if node.rest().keys() == {"id"} else "message"
     by_client = node.peek("execution") == "client"
     if kind == "message":
         return _read_message(node)
@@ -107,6 +113,7 @@ def _read_item(node: Node) -> Message:
 
 
 def _read_reply_item(node: Node, kind: str, by_client: bool) -> Part:
+    """Read an item that a model made: reasoning, a call, or a hosted tool's work."""
     if kind == "reasoning":
         return _read_reasoning(without_none(node.raw))
     if kind in ("function_call", "custom_tool_call"):
@@ -122,9 +129,8 @@ def _read_reply_item(node: Node, kind: str, by_client: bool) -> Part:
 def _read_agent_message(node: Node) -> Message:
     text = directives.agent_text(node)
     directive = WireOnly(WIRE, "agent_message", node.raw, "directive", text, essential=True)
-    images = [
-        _read_content(part) for part in node.children("content", "input_text") if part.peek("type") == "input_image"
-    ]
+    parts = node.children("content", text_as="input_text")
+    images = [_read_content(part) for part in parts if part.peek("type") == "input_image"]
     return Message("user", (directive, *images), path=node.path)
 
 
@@ -132,13 +138,16 @@ def _read_message(node: Node) -> Message:
     role = reading.read_role(node, _ROLES)
     parts = [_read_content(part) for part in node.children("content", text_as="input_text")]
     identity = without_none({"id": node.take("id", str), "phase": node.take("phase", str)})
-    if role == "assistant" and identity and parts and all(isinstance(part, Text) for part in parts):
-        text = "".join(part.text for part in parts if isinstance(part, Text))
-        parts = [Text(text, opaque=Opaque(WIRE, identity))]
+    texts = [part.text for part in parts if isinstance(part, Text)]
+    is_all_text = bool(parts) and len(texts) == len(parts)
+    if role == "assistant" and identity and is_all_text:
+        # The id and the phase belong to the whole item, so its texts become one part that carries them.
+        parts = [Text("".join(texts), opaque=Opaque(WIRE, identity))]
     return Message(role, tuple(parts), path=node.path)
 
 
 def _read_reasoning(item: Json) -> Reasoning:
+    """Read a reasoning item, preferring its full text to its summary. The whole item is kept to be sent back."""
     for source, key in (("reasoning_text", "content"), ("summary", "summary")):
         text = "\n\n".join(as_text(as_object(part).get("text")) for part in as_list(item.get(key)))
         if text:

@@ -1,6 +1,7 @@
 """Read a Responses response.
 
-Text comes up to four times: in deltas, in a `done` event, in the finished item and in the response. The first counts.
+The same text comes up to four times: in deltas, in a `done` event, in the finished item and in the final response.
+Only its first appearance is used. An item's `key` is its `output_index`, or its id where an event has no index.
 """
 
 from typing import Any
@@ -32,15 +33,17 @@ _CORE_ITEMS = ("message", "reasoning", "function_call")
 
 
 class ResponsesDecoder(Decoder):
+    """Reads Responses events, or one whole response, into an assembler."""
+
     def __init__(self, assembler: Assembler) -> None:
         super().__init__(assembler)
-        # Items are known by their kind, and by their index or id.
+        # These two sets hold pairs of an item's type and its key or id.
         self._items_with_text: set[tuple[str, Any]] = set()
         self._finished_items: set[tuple[str, Any]] = set()
         self._commentary_keys: set[Any] = set()
         self._message_key: Any = None  # the message that the last text belonged to
-        self._section: tuple[Any, Any] | None = None
-        self._any_other_item = False
+        self._section: tuple[Any, Any] | None = None  # the item's key and the summary index of the last reasoning
+        self._any_other_item = False  # an item of a type outside `_CORE_ITEMS` has come
 
     def decode(self, event: Json) -> None:
         kind = as_text(event.get("type"))
@@ -63,11 +66,13 @@ class ResponsesDecoder(Decoder):
             self._cite([as_object(event.get("annotation"))])
         elif kind in ("response.output_item.added", "response.output_item.done"):
             item = self.expect_object(event.get("item"))
-            key = as_key(item.get("id")) if key is None else key
+            if key is None:
+                key = as_key(item.get("id"))
             if kind.endswith("added"):
                 self._begin_item(item, key)
             else:
-                self._end_item(item, key, self._text_is_new(as_text(item.get("type")), key, item.get("id")))
+                text_is_new = self._text_is_new(as_text(item.get("type")), key, item.get("id"))
+                self._end_item(item, key, text_is_new)
         elif kind in _ENDINGS:
             self._read_response(as_object(event.get("response")), kind.removeprefix("response."))
         elif kind == "response.created":
@@ -77,6 +82,7 @@ class ResponsesDecoder(Decoder):
             self._read_response(event, "completed")
 
     def _text_is_new(self, kind: str, key: Any, item_id: Any) -> bool:
+        """Whether this item has had no text yet, under its key, under its id or without either."""
         return self._items_with_text.isdisjoint([(kind, key), (kind, as_key(item_id)), (kind, None)])
 
     def _add_text(self, text: Any, key: Any) -> None:
@@ -84,9 +90,8 @@ class ResponsesDecoder(Decoder):
             return
         self._items_with_text.add(("message", key))
         if key != self._message_key:
-            if (
-                type(key) is int and type(self._message_key) is int
-            ):  # not by id: some gateways give each delta a new one
+            # Only a new index means a new message. Some gateways give each delta a new id.
+            if type(key) is int and type(self._message_key) is int:
                 self.text.new_message()
             self._message_key = key
         if key in self._commentary_keys:
@@ -98,8 +103,10 @@ class ResponsesDecoder(Decoder):
         if not text:
             return
         self._items_with_text.add(("reasoning", key))
-        if self._section and self._section[0] == key and self._section[1] != section:
-            self.text.reasoning("\n\n", source, key)
+        if self._section:
+            last_key, last_section = self._section
+            if key == last_key and section != last_section:
+                self.text.reasoning("\n\n", source, key)  # between two paragraphs of one summary
         self._section = (key, section)
         self.text.reasoning(text, source, key)
 
@@ -116,8 +123,8 @@ class ResponsesDecoder(Decoder):
         elif item.get("phase") == "commentary":
             self._commentary_keys.add(key)
 
-    def _end_item(self, item: Json, key: Any, new: bool) -> None:
-        """`new` says that its text has not come before."""
+    def _end_item(self, item: Json, key: Any, text_is_new: bool) -> None:
+        """Read a finished item. Its text is only used if it has not come before."""
         kind = as_text(item.get("type"))
         self._finished_items |= {(kind, key), (kind, as_key(item.get("id")))}
         identity = {name: item[name] for name in ("id", "phase", "namespace") if as_text(item.get(name))}
@@ -126,31 +133,35 @@ class ResponsesDecoder(Decoder):
             self._confirm_arguments(key, item.get("arguments"))
             self.calls.get(key).opaque = Opaque(WIRE, identity) if identity else None
         elif kind == "reasoning":
-            for source, name in (("summary", "summary"), ("reasoning_text", "content")):
-                for section, part in enumerate(self.expect_objects(item.get(name)) if new else []):
-                    self._add_reasoning(part.get("text"), (source,), key, section)
+            if text_is_new:
+                self._read_reasoning_text(item, key)
             self.text.sign_reasoning(Opaque(WIRE, item), kind, key)
         elif kind == "message":
-            self._end_message(item, key, new)
+            self._end_message(item, key, text_is_new)
             if identity:
                 self.text.sign_answer(Opaque(WIRE, identity))
         elif kind:
             self._any_other_item = True
-            self.text.whole_part(
-                WireOnly(WIRE, kind, item, "media" if kind == "image_generation_call" else "hosted-tool")
-            )
+            is_media = kind == "image_generation_call"
+            self.text.whole_part(WireOnly(WIRE, kind, item, "media" if is_media else "hosted-tool"))
 
-    def _end_message(self, item: Json, key: Any, new: bool) -> None:
-        if new:
+    def _read_reasoning_text(self, item: Json, key: Any) -> None:
+        for source, field in (("summary", "summary"), ("reasoning_text", "content")):
+            for section, part in enumerate(self.expect_objects(item.get(field))):
+                self._add_reasoning(part.get("text"), (source,), key, section)
+
+    def _end_message(self, item: Json, key: Any, text_is_new: bool) -> None:
+        if text_is_new:
             self._begin_item(item, key)
         for part in self.expect_objects(item.get("content")):
-            if new:
+            if text_is_new:
                 self._add_text(part.get("text") or part.get("refusal"), key)
             if part.get("refusal"):
                 self.assembler.finish("content_filter", FINISHES)
             self._cite(self.expect_objects(part.get("annotations")))
 
     def _read_response(self, response: Json, implied_status: str) -> None:
+        """Read the final response. `implied_status` is used if it has no status of its own."""
         self.assembler.ended = True
         self.assembler.identify(response.get("id"), response.get("model"))
         self._read_unseen_items(self.expect_objects(response.get("output")))
@@ -170,15 +181,24 @@ class ResponsesDecoder(Decoder):
         self.assembler.finish(reason, FINISHES)
 
     def _read_unseen_items(self, items: list[Json]) -> None:
-        """Gateways renumber and rename items here, so go by each call's id, and by which kinds of text have come."""
-        heard = {kind for kind, _ in self._items_with_text}
+        """Read the items of the final response that the stream did not finish.
+
+        Gateways change items' indexes and ids here. So a call is matched by its call id, and text is used only if no
+        item of its type has had any.
+        """
+        # Reading an item changes this state, so it is copied first.
+        kinds_with_text = {kind for kind, _ in self._items_with_text}
         finished = set(self._finished_items)
         streamed_other_items = self._any_other_item
         call_keys = {call.id: key for key, call in self.calls.by_key.items()}
+
         for position, item in enumerate(items):
             kind = as_text(item.get("type"))
             if kind not in _CORE_ITEMS and streamed_other_items:
                 continue
-            key = call_keys.get(as_text(item.get("call_id")), object()) if kind == "function_call" else position
-            if finished.isdisjoint([(kind, key), (kind, as_key(item.get("id")) or key)]):
-                self._end_item(item, key, new=kind not in heard)
+            key: Any = position
+            if kind == "function_call":
+                key = call_keys.get(as_text(item.get("call_id")), object())  # a unique key makes a new call
+            item_id = as_key(item.get("id")) or key
+            if (kind, key) not in finished and (kind, item_id) not in finished:
+                self._end_item(item, key, text_is_new=kind not in kinds_with_text)

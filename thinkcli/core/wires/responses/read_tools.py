@@ -18,15 +18,18 @@ _CUSTOM_PARAMETERS = {
 
 
 def read_tool(node: Node) -> Tool | HostedTool:
+    """Read one entry of `tools`, or one member of a namespace."""
     kind = node.take("type", str) or "function"
     if kind == "function":
         if node.peek("function") is not None:  # some clients keep Chat Completions' wrapper
             node = node.child("function")
         return reading.read_function(node, WIRE)
-    return HostedTool(WIRE, kind, node.raw, tuple(_stand_ins(kind, node)), node.path, kind in _ESSENTIAL_TOOLS)
+    functions = tuple(_stand_ins(kind, node))
+    return HostedTool(WIRE, kind, node.raw, functions, path=node.path, essential=kind in _ESSENTIAL_TOOLS)
 
 
 def _stand_ins(kind: str, node: Node) -> list[Tool]:
+    """Return the plain functions that replace a special tool at a provider that lacks its type."""
     if kind == "custom":
         return [_custom_as_function(node)]
     if kind == "namespace":
@@ -56,6 +59,6 @@ def _namespace_members(node: Node) -> list[Tool]:
 
 
 def _with_call_fields(function: Tool, fields: Json) -> Tool:
-    """Note on a stand-in the fields that the client expects in a call to it."""
+    """Record on a stand-in function the fields that the client expects in a call to it."""
     earlier = function.data_for(WIRE).get(CALL_FIELDS, {})
     return replace(function, opaque=Opaque(WIRE, {CALL_FIELDS: earlier | fields}))

@@ -15,7 +15,6 @@ from thinkcli.core.model.messages import (
     ToolCall,
     ToolResult,
     WireOnly,
-    only,
 )
 from thinkcli.core.model.request import HostedTool, OutputFormat, Request, Tool
 from thinkcli.core.model.rules import HistoryRules, Rules
@@ -24,12 +23,14 @@ from thinkcli.core.wires.responses.names import SAMPLING, WIRE, write_call
 
 
 def write_request(request: Request, rules: Rules) -> Json:
+    """Write a translated request as a Responses body."""
     body: Json = {"model": request.model}
     messages = request.messages
     if messages and messages[0].is_instructions:
         body["instructions"] = messages[0].text
         messages = messages[1:]
-    body["input"] = list(_write_items(messages, {tool.name for tool in request.functions}, rules.history))
+    function_names = {tool.name for tool in request.functions}
+    body["input"] = list(_write_items(messages, function_names, rules.history))
     body |= writing.write_sampling(request, SAMPLING)
 
     if request.tools:
@@ -46,7 +47,10 @@ def write_request(request: Request, rules: Rules) -> Json:
 
 
 def takes_reasoning(part: Reasoning, rules: HistoryRules) -> bool:
-    return part.data_for(WIRE).get("type") == "reasoning" or bool(rules.unsigned and part.text)
+    """Whether a block of earlier reasoning is sent. Most providers accept only an item that came on this wire."""
+    if part.data_for(WIRE).get("type") == "reasoning":
+        return True
+    return rules.unsigned and bool(part.text)
 
 
 def _write_tool(tool: Tool | HostedTool, from_this_wire: bool) -> Json:
@@ -65,11 +69,12 @@ def _write_format(output: OutputFormat) -> Json:
     return {"type": "json_schema", "name": "answer", **to_builtins(output)}
 
 
-def _write_items(messages: tuple[Message, ...], functions: set[str], rules: HistoryRules) -> Iterator[Json]:
-    call_types: dict[str, str] = {}
+def _write_items(messages: tuple[Message, ...], function_names: set[str], rules: HistoryRules) -> Iterator[Json]:
+    """Write the `input` list. A system or user message is one item; each part of any other message is its own."""
+    call_types: dict[str, str] = {}  # by call id, since a result's type must match its call's
     for message in messages:
         first = message.parts[0] if message.parts else None
-        if isinstance(first, WireOnly) and first.kind == "directive":  # it is a whole item
+        if isinstance(first, WireOnly) and first.kind == "directive":  # a directive holds the whole item
             yield first.data
             continue
         if message.role in ("system", "user"):
@@ -78,7 +83,7 @@ def _write_items(messages: tuple[Message, ...], functions: set[str], rules: Hist
             continue
         for part in message.parts:
             if isinstance(part, ToolCall):
-                call = _write_earlier_call(part, functions)
+                call = _write_earlier_call(part, function_names)
                 call_types[part.id] = call["type"]
                 yield call
             elif isinstance(part, ToolResult):
@@ -91,23 +96,21 @@ def _write_items(messages: tuple[Message, ...], functions: set[str], rules: Hist
                 yield part.data
 
 
-def _write_earlier_call(call: ToolCall, functions: set[str]) -> Json:
+def _write_earlier_call(call: ToolCall, function_names: set[str]) -> Json:
     own_fields = call.data_for(WIRE)
-    if call.name in functions and ("name" in own_fields or "type" in own_fields):
-        own_fields = {}  # its namespace or custom tool has become a plain function
+    was_special = "name" in own_fields or "type" in own_fields
+    if was_special and call.name in function_names:
+        own_fields = {}  # the namespaced or custom tool is now offered as a plain function
     return write_call(call, own_fields)
 
 
 def _write_result(result: ToolResult, call_type: str | None) -> Json:
-    """`call_type` is None for a call that only the provider has stored."""
+    """Write a tool result. `call_type` is None if the call is not in this request, but stored by the provider."""
     own_item = result.data_for(WIRE)
     if own_item and call_type != "function_call":
         return own_item | {"call_id": result.call_id}
-    return {
-        "type": f"{call_type or 'function_call'}_output",
-        "call_id": result.call_id,
-        "output": _write_output(result),
-    }
+    call_type = call_type or "function_call"
+    return {"type": f"{call_type}_output", "call_id": result.call_id, "output": _write_output(result)}
 
 
 def _write_reasoning(part: Reasoning) -> Json:
@@ -116,7 +119,7 @@ def _write_reasoning(part: Reasoning) -> Json:
 
 
 def _write_answer(part: Text) -> Json:
-    """A reasoning item is refused unless the item that followed it comes back under its own id."""
+    """Write an assistant's text with its id, since OpenAI refuses a reasoning item without the item after it."""
     identity = {key: value for key, value in part.data_for(WIRE).items() if key in ("id", "phase")}
     text = part.text.lstrip("\n")
     if "id" not in identity:
@@ -126,7 +129,7 @@ def _write_answer(part: Text) -> Json:
 
 
 def _write_output(result: ToolResult) -> str | list[Json]:
-    if len(only(Text, result.parts)) == len(result.parts):
+    if all(isinstance(part, Text) for part in result.parts):
         return result.text
     return [_write_content(part) for part in result.parts]
 
