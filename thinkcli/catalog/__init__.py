@@ -1,4 +1,4 @@
-"""What is known of each provider and model: one TOML file a provider, loaded only when it is used."""
+"""The catalog of providers and their models. Each provider is one TOML file, which is loaded on first use."""
 
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -17,12 +17,13 @@ from thinkcli.core.model.rules import REPLACED_WHOLE, Target
 from thinkcli.core.secrets import Redactor
 
 GENERIC = "openai-compatible"
+"""The provider whose rules apply when only a base URL is given."""
 
 _FOLDER = Path(__file__).parent / "providers"
 
 
 class Address(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    """Another way to reach a provider than the catalog's."""
+    """Options that override how the catalog reaches a provider, such as `--base-url`."""
 
     wire: Wire | None = None
     base_url: str | None = None
@@ -32,17 +33,22 @@ class Address(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 
 class Catalog:
+    """The built-in providers, together with those that the user's settings add or change."""
+
     def __init__(self, own_providers: Mapping[str, Json] | None = None, source: str = "catalog") -> None:
         """`own_providers` is the settings' `hosts` table, and `source` names it in errors."""
         self._own: dict[str, Json] = {}
-        for name, table in (own_providers or {}).items():  # names match in any letter case
+        for name, table in (own_providers or {}).items():
             earlier = self._own.get(name.lower())
-            self._own[name.lower()] = paths.merge(earlier, table, whole=REPLACED_WHOLE) if earlier else table
+            if earlier:  # the same name in another letter case
+                table = paths.merge(earlier, table, whole=REPLACED_WHOLE)
+            self._own[name.lower()] = table
         self._source = source
         self._providers: dict[str, Provider] = {}
         self.names = sorted({*_built_in_names(), *self._own})
 
     def provider(self, name: str) -> Provider:
+        """Return the provider with this name, in any letter case. Raises `UsageError` if there is none."""
         name = name.lower()
         if name not in self._providers:
             self._providers[name] = Provider(name, list(self._layers(name, ())), self._source)
@@ -52,10 +58,17 @@ class Catalog:
         return [self.provider(name) for name in self.names]
 
     def model_ids(self) -> list[str]:
-        return [f"{provider.name}:{model}" for provider in self.providers() for model in provider.models]
+        """Return every listed model, as `provider:model`."""
+        ids = []
+        for provider in self.providers():
+            ids += [f"{provider.name}:{model}" for model in provider.models]
+        return ids
 
     def split_id(self, provider: str | None, model: str | None) -> tuple[str | None, str | None]:
-        """Read `provider:model`. A model id may hold a colon of its own, as `qwen3:8b` does."""
+        """Return the provider and the model, taking the provider out of a model given as `provider:model`.
+
+        A prefix counts only if it names a provider, since a model's id may hold a colon of its own, as `qwen3:8b` does.
+        """
         prefix, colon, rest = (model or "").partition(":")
         if not colon or prefix.lower() not in self.names:
             return provider, model
@@ -66,21 +79,23 @@ class Catalog:
         return prefix.lower(), rest or None
 
     def provider_of(self, provider: str | None, model: str | None) -> Provider:
+        """Return the provider that is named directly, or by the model's prefix."""
         provider, model = self.split_id(provider, model)
         if not provider:
-            raise self._no_provider(model)
+            raise self._no_provider_error(model)
         return self.provider(provider)
 
     def target(self, provider: str | None, model: str | None, address: Address | None = None) -> Target:
+        """Return the target for a model at a provider, with the overrides in `address` applied."""
         address = address or Address()
         provider, model = self.split_id(provider, model)
         if not (provider or address.base_url):
-            raise self._no_provider(model)
+            raise self._no_provider_error(model)
         target = self.provider(provider or GENERIC).target(model, address.wire)
 
         rules = target.rules
         rules = replace(rules, path=address.path or rules.path, headers=rules.headers | address.headers)
-        if address.base_url:  # anything may be behind it
+        if address.base_url:  # an unknown server, whose chat template may put the opener in the prompt
             rules = replace(rules, base_url=address.base_url, opener_in_prompt=True)
         if not rules.base_url:
             raise UsageError(f"{target.provider} has no address of its own, so it needs a base URL.", "Use --base-url.")
@@ -93,6 +108,10 @@ class Catalog:
         return replace(target, rules=rules)
 
     def _layers(self, name: str, children: tuple[str, ...]) -> Iterator[Json]:
+        """Yield a provider's tables in the order in which they are merged, starting with any provider it extends.
+
+        `children` are the providers that led here through `extends`, and are used to detect a cycle.
+        """
         if name in children:
             raise UsageError(f"{self._source}: hosts.{name} extends itself.")
         if name not in self.names:
@@ -107,15 +126,16 @@ class Catalog:
             yield from self._layers(str(layers[0]["extends"]).lower(), (*children, name))
         yield from layers
 
-    def _no_provider(self, model: str | None) -> UsageError:
+    def _no_provider_error(self, model: str | None) -> UsageError:
+        """Build the error for a model without a provider, with a suggestion if there is a likely one."""
         prefix, colon, _ = (model or "").partition(":")
-        nearest = did_you_mean(prefix, self.names) if colon else ""
-        if nearest:
-            return UsageError(f"There is no provider '{prefix}'.{nearest}")
+        suggestion = did_you_mean(prefix, self.names) if colon else ""
+        if suggestion:
+            return UsageError(f"There is no provider '{prefix}'.{suggestion}")
         ids = [known for known in self.model_ids() if known.partition(":")[2].lower() == str(model).lower()]
-        nearest = f" Did you mean '{ids[0]}'?" if ids else ""
+        suggestion = f" Did you mean '{ids[0]}'?" if ids else ""
         hint = "Use --provider, --model PROVIDER:MODEL or --base-url."
-        return UsageError(f"No provider is named, as in deepseek:deepseek-flash.{nearest}", hint)
+        return UsageError(f"No provider is named, as in deepseek:deepseek-flash.{suggestion}", hint)
 
 
 @cache

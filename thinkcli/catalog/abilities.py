@@ -1,4 +1,4 @@
-"""What a model can do, read off its rules."""
+"""Summarise a model's thinking controls from its rules, for tables and JSON output."""
 
 from msgspec import Struct
 
@@ -10,6 +10,8 @@ from thinkcli.core.request.switch import ThinkingFields
 
 
 class Abilities(Struct, frozen=True):
+    """One model's thinking controls: its default, whether it can stop, its effort levels and its budget range."""
+
     provider: str
     model: str
     wire: Wire
@@ -24,33 +26,39 @@ class Abilities(Struct, frozen=True):
     def of(cls, target: Target) -> "Abilities":
         rules = target.rules
         return cls(
-            target.provider,
-            target.model,
-            target.wire,
-            rules.thinking.default,
-            rules.can_stop,
-            rules.effort.offered,
-            (rules.budget.min, rules.budget.max) if rules.budget.field else None,
-            rules.standing if target.known_model else "unconfirmed",
-            rules.source,
+            provider=target.provider,
+            model=target.model,
+            wire=target.wire,
+            default=rules.thinking.default,
+            can_stop=rules.can_stop,
+            efforts=rules.effort.offered,
+            budget=(rules.budget.min, rules.budget.max) if rules.budget.field else None,
+            standing=rules.standing if target.known_model else "unconfirmed",
+            source=rules.source,
         )
 
     @property
     def lacks(self) -> list[str]:
+        """The controls that the model does not have, out of "off", "effort" and "budget"."""
         has = {"off": self.can_stop, "effort": self.efforts, "budget": self.budget}
         return [ability for ability, present in has.items() if not present]
 
     def cells(self) -> list[str]:
-        """A table row, under `COLUMNS`."""
-        budget = f"{self.budget[0]}..{self.budget[1] or ''}" if self.budget else "-"
-        return [self.default, "yes" if self.can_stop else "no", " ".join(self.efforts) or "-", budget, self.standing]
+        """Return a table row, with one cell for each of `COLUMNS`."""
+        can_stop = "yes" if self.can_stop else "no"
+        efforts = " ".join(self.efforts) or "-"
+        budget = "-"
+        if self.budget:
+            lowest, highest = self.budget
+            budget = f"{lowest}..{highest or ''}"
+        return [self.default, can_stop, efforts, budget, self.standing]
 
 
 COLUMNS = ("default", "off", "efforts", "budget", "standing")
 
 
 def settings(target: Target) -> list[Json]:
-    """The fields that each setting adds to a request."""
+    """Return a row for each thinking option, with the fields that it adds to a request and its notices."""
     efforts = [Intent(effort=level) for level in TOKENS]
     rows = []
     for intent in (Intent("auto"), Intent("on"), Intent("off"), *efforts, Intent(budget=4096)):

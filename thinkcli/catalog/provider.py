@@ -15,17 +15,21 @@ from thinkcli.core.validate import convert
 
 
 class _Scope(Struct, kw_only=True):
-    """The keys of a table that say where its rules apply."""
+    """The keys of a table that are not rules themselves, but hold the rules for each wire."""
 
     wires: dict[Wire, Json] = {}
 
 
 class _ModelScope(_Scope, kw_only=True):
+    """The keys of a `models` entry that say which models it applies to, and which model it starts from."""
+
     match: list[str]
     like: str = ""
 
 
 class Facts(_Scope, kw_only=True):
+    """The keys of a provider's table that describe the provider and not its rules. See docs/catalog.md."""
+
     title: str = ""
     extends: str = ""
     wire: Wire = "openai-chat"
@@ -46,30 +50,34 @@ _MOST_CERTAIN_FIRST: tuple[str, ...] = get_args(Standing)
 
 
 class Provider:
-    """Later layers go over earlier ones: the provider that it extends, its own file, then the user's settings."""
+    """One provider, built from layers of TOML tables.
+
+    Later layers override earlier ones: the provider that it extends, then its own file, then the user's settings.
+    """
 
     def __init__(self, name: str, layers: list[Json], source: str) -> None:
         self.name = name
         self._layers = layers
         self._source = source
         self.target = lru_cache(maxsize=256)(self._target)
-        """The `Target` for a model on a wire; the defaults where either is None."""
+        """Return the `Target` for a model on a wire. Either defaults to the provider's own. Results are cached."""
         self.facts = convert(paths.merge({}, *layers), Facts, source, f"hosts.{name}")
         self.lineage = [name, *(layer["extends"] for layer in reversed(layers) if "extends" in layer)]
+        """This provider's name, then the names of those that it extends, nearest first."""
 
     @property
     def wires(self) -> list[Wire]:
+        """The wires that the provider serves, with its default first."""
         return list(dict.fromkeys([self.facts.wire, *self.facts.wires]))
 
     @property
     def models(self) -> list[str]:
-        """The ids that the rules spell out, the default first."""
-        entries = [entry for entry in self._entries() if "retired" not in entry]
-        named = self.facts.serves or [name for entry in entries for name in entry["match"] if not _is_pattern(name)]
-        return [name for name in dict.fromkeys([self.facts.default_model, *named]) if name]
+        """The ids of the models to list, with the default first."""
+        names = dict.fromkeys([self.facts.default_model, *(self.facts.serves or self._models_in_entries())])
+        return [name for name in names if name]
 
     def knows(self, model: str) -> bool:
-        """Whether a rule names this model."""
+        """Whether this model is the default, or matches a `models` entry."""
         name = self._without_prefix(model)
         return model == self.facts.default_model or any(_first_match(layer, name) for layer in self._layers)
 
@@ -82,8 +90,13 @@ class Provider:
         if wire not in self.wires:
             raise UsageError(f"{self.name} does not serve the {wire} wire; it has {', '.join(self.wires)}.")
         known = self.knows(model)
-        aliases = self._aliases(self._without_prefix(model) if known else facts.unknown_like or model)
-        rules = paths.merge({}, *(_layer_rules(layer, aliases, wire) for layer in self._layers), whole=REPLACED_WHOLE)
+        matched_as = self._without_prefix(model)
+        if not known:
+            matched_as = facts.unknown_like or model
+        aliases = self._aliases(matched_as)
+        layers = [_layer_rules(layer, aliases, wire) for layer in self._layers]
+        rules = paths.merge({}, *layers, whole=REPLACED_WHOLE)
+        has_key_source = bool(facts.keys or facts.key_command)
         return Target(
             provider=self.name,
             model=model,
@@ -92,29 +105,52 @@ class Provider:
             known_model=facts.any_model or known,
             key_variables=facts.keys,
             key_command=facts.key_command,
-            key_optional=facts.key_optional or not (facts.keys or facts.key_command),
+            key_optional=facts.key_optional or not has_key_source,
             stored_key_name=self.name,
         )
 
     def base_urls(self) -> set[str]:
-        tables = [paths.merge({}, *(_layer_rules(layer, [], wire) for layer in self._layers)) for wire in self.wires]
-        return {table["base_url"] for table in tables if table.get("base_url")}
+        """Return the provider's base URL on each of its wires."""
+        urls = set()
+        for wire in self.wires:
+            layers = [_layer_rules(layer, [], wire) for layer in self._layers]
+            url = paths.merge({}, *layers).get("base_url")
+            if url:
+                urls.add(url)
+        return urls
 
     def header_values(self) -> list[str]:
-        """The values of the headers in any of its rules."""
+        """Return the value of every header in the provider's rules, for any model and any wire."""
         scopes = [*self._layers, *self._entries()]
-        tables = [*scopes, *(table for scope in scopes for table in scope.get("wires", {}).values())]
-        return [str(value) for table in tables for value in table.get("headers", {}).values()]
+        tables = list(scopes)
+        for scope in scopes:
+            tables += scope.get("wires", {}).values()
+        values: list[str] = []
+        for table in tables:
+            values += map(str, table.get("headers", {}).values())
+        return values
 
     def check(self) -> None:
-        """Raise for a mistake in any rule of the user's layer, not just in those of the model in use."""
+        """Validate every rule of the last layer, not only those of the model in use. Raises `UsageError`."""
         patterns = [entry["match"][0] for entry in self._layers[-1].get("models", []) if entry["match"]]
         for wire in self.wires:
             for model in ("any", *patterns):
                 self.target(model, wire)
 
     def _entries(self) -> list[Json]:
-        return [entry for layer in self._layers for entry in layer.get("models", [])]
+        """Return the `models` entries of all layers."""
+        entries = []
+        for layer in self._layers:
+            entries += layer.get("models", [])
+        return entries
+
+    def _models_in_entries(self) -> list[str]:
+        """Return the ids that the entries match exactly, leaving out patterns and retired models."""
+        names = []
+        for entry in self._entries():
+            if "retired" not in entry:
+                names += [name for name in entry["match"] if not _is_pattern(name)]
+        return names
 
     def _without_prefix(self, model: str) -> str:
         for prefix in self.facts.id_prefixes:
@@ -122,7 +158,7 @@ class Provider:
         return model
 
     def _aliases(self, model: str) -> list[str]:
-        """The models whose entries apply, following `like`, with the model itself last."""
+        """Follow `like` from a model, and return the models whose entries apply, with the model itself last."""
         aliases = [model]
         while True:
             entries = [_first_match(layer, aliases[0]) for layer in reversed(self._layers)]
@@ -137,15 +173,15 @@ def _is_pattern(name: str) -> bool:
 
 
 def _matches(model: str, name: str) -> bool:
-    """Each pattern costs a compiled expression, so the usual forms are tested as plain text."""
+    """Whether a model matches an id or a pattern. Compiling a pattern is slow, so plain text is compared first."""
     if not _is_pattern(name):
         return model == name
-    if not model.startswith(name.partition("*")[0].partition("[")[0].partition("?")[0]):
-        return False
-    return fnmatchcase(model, name)
+    before_wildcard = name.partition("*")[0].partition("[")[0].partition("?")[0]
+    return model.startswith(before_wildcard) and fnmatchcase(model, name)
 
 
 def _first_match(layer: Json, model: str) -> Json:
+    """Return a layer's first `models` entry that matches the model, or an empty table."""
     entries: list[Json] = layer.get("models", [])
     for entry in entries:
         if any(_matches(model.lower(), name.lower()) for name in entry["match"]):
@@ -154,13 +190,20 @@ def _first_match(layer: Json, model: str) -> Json:
 
 
 def _layer_rules(layer: Json, aliases: list[str], wire: Wire) -> Json:
-    """One layer's rules: its defaults, then the model's entries, each followed by what it says of this wire."""
-    scopes = [layer, *(_first_match(layer, alias) for alias in aliases)]
-    tables = [table for scope in scopes for table in (scope, scope.get("wires", {}).get(wire, {}))]
-    own_keys = [{key: value for key, value in table.items() if key not in _SCOPE_KEYS} for table in tables]
-    rules = paths.merge({}, *own_keys, whole=REPLACED_WHOLE)
+    """Merge one layer's rules: its defaults, then each alias's entry, each followed by its table for `wire`."""
+    entries = [_first_match(layer, alias) for alias in aliases]
+    tables = []
+    for scope in (layer, *entries):
+        tables.append(scope)
+        tables.append(scope.get("wires", {}).get(wire, {}))
+    rules = paths.merge({}, *map(_without_scope_keys, tables), whole=REPLACED_WHOLE)
 
+    # The merged rules are only as certain as the least certain table. An invalid standing is left to validation.
     standings = [table["standing"] for table in tables if "standing" in table]
     if standings and all(standing in _MOST_CERTAIN_FIRST for standing in standings):
         rules["standing"] = max(standings, key=_MOST_CERTAIN_FIRST.index)
     return rules
+
+
+def _without_scope_keys(table: Json) -> Json:
+    return {key: value for key, value in table.items() if key not in _SCOPE_KEYS}

@@ -1,6 +1,7 @@
 """Tell the provider and the model of a captured request from its URL."""
 
 import re
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from thinkcli.catalog import Catalog
@@ -9,40 +10,56 @@ _COMMON_PORTS = ("localhost:8000", "localhost:8080")  # anything may be listenin
 
 
 def model_of(url: str) -> str | None:
-    """Gemini and Azure name the model in the path."""
+    """Return the model that a URL's path names, as Gemini's and Azure's do, or None."""
     found = re.search(r"/(?:models|deployments)/([^/:?]+)", url)
     return found[1] if found else None
 
 
+class _Base(NamedTuple):
+    """The path of a base URL, and the provider that has it."""
+
+    path: str
+    provider: str
+
+
 class ProviderFinder:
+    """Finds the provider of a URL. The catalog's base URLs are indexed on first use, which loads every provider."""
+
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._bases: dict[str, list[tuple[str, str]]] | None = None
+        self._bases: dict[str, list[_Base]] | None = None
 
     def provider_of(self, url: str) -> str | None:
-        """Of the providers at that host, the one whose base URL shares most of the path."""
+        """Return the name of the provider at a URL, going by base URLs first and then by each provider's domains."""
         host, path = _host_and_path(url)
         if self._bases is None:
             self._bases = self._index()
         if host in self._bases:
-            matching = [(len(base), name) for base, name in self._bases[host] if path.startswith(base)]
-            return max(matching, key=lambda pair: pair[0])[1] if matching else self._bases[host][0][1]
+            return _best_match(self._bases[host], path).provider
         for provider in self._catalog.providers():
             if host.endswith(provider.facts.domains):
                 return provider.name
         return None
 
-    def _index(self) -> dict[str, list[tuple[str, str]]]:
-        bases: dict[str, list[tuple[str, str]]] = {}
+    def _index(self) -> dict[str, list[_Base]]:
+        """Group the catalog's base URLs by host."""
+        bases: dict[str, list[_Base]] = {}
         for provider in self._catalog.providers():
             for url in sorted(provider.base_urls()):
                 host, path = _host_and_path(url)
                 if host not in _COMMON_PORTS:
-                    bases.setdefault(host, []).append((path, provider.name))
+                    bases.setdefault(host, []).append(_Base(path, provider.name))
         return bases
 
 
+def _best_match(bases: list[_Base], path: str) -> _Base:
+    """Return the longest base that the path starts with, or the first base if it starts with none."""
+    matching = [base for base in bases if path.startswith(base.path)]
+    return max(matching, key=lambda base: len(base.path), default=bases[0])
+
+
 def _host_and_path(url: str) -> tuple[str, str]:
+    """Split a URL into a host and a path, normalised so that two forms of one address compare equal."""
     try:
         parts = urlsplit(url.lower())
     except ValueError:
