@@ -4,8 +4,10 @@ No response can make it raise: whatever is wrong with one becomes a notice, or t
 here is therefore a wrong call, or a bug of ours.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol
+
+from msgspec import Struct
 
 from thinkcli.core import jsontext, wires
 from thinkcli.core.errors import UsageError, WrongTypeError
@@ -21,7 +23,7 @@ from thinkcli.core.reply.options import SplitOptions
 from thinkcli.core.wires.common.decoder import Decoder
 from thinkcli.core.wires.common.formats import ResponseFormat
 
-_ENVELOPES = ("data", "result", "response", "chunk")
+_WRAPPER_KEYS = ("data", "result", "response", "chunk")
 """Keys under which gateways and SDK helpers wrap an event."""
 
 
@@ -34,17 +36,47 @@ class SdkObject(Protocol):
 Chunk = bytes | bytearray | memoryview | str | Mapping[str, Any] | SdkObject
 
 
+class ReplyState(Struct, frozen=True):
+    """A snapshot of how far a splitter has come with its current reply."""
+
+    wire: ResponseFormat | None
+    has_output: bool
+    finished: bool
+    """The reply has a finish reason, or its body has said that nothing more will come."""
+    whole: bool
+    """The reply came as one whole document."""
+    saw_done: bool
+    """The stream's closing `[DONE]` has been read."""
+    server_sent_events: bool
+    status_lines: int
+    """How many HTTP status lines the input has had so far."""
+
+
 class Splitter:
-    """Splits one response, on any wire. Feed it chunks from any client, then close it."""
+    """Splits one response, on any wire. Feed it chunks from any client, then close it.
+
+    `status` is the response's HTTP status, and `notices` are earlier ones that the reply should carry.
+
+    `begins_another` is for input that may hold several replies. It is called before each event is read. If it returns
+    true, the current reply ends with its `Finish`, and the event starts a new one.
+    """
 
     assembler = Assembler
+    """The class that builds each reply. A subclass may name another."""
 
     def __init__(
-        self, options: SplitOptions | None = None, *, status: int | None = None, notices: Iterable[Notice] = ()
+        self,
+        options: SplitOptions | None = None,
+        *,
+        status: int | None = None,
+        notices: Iterable[Notice] = (),
+        begins_another: Callable[[Json, ReplyState], bool] | None = None,
     ) -> None:
         self._options = options or SplitOptions()
-        self._framer = Framer(self._document, self._framing_notice)
+        self._framer = Framer(self._read_document, self._framing_notice)
         self._framer.status = status
+        self._begins_another = begins_another
+        self._status_at_last_event = status
         self._idle_size = 0
         self._idle_since_line = 0
         self.overflowed = False
@@ -64,21 +96,24 @@ class Splitter:
                 else:
                     self._feed_object(chunk)
             except LimitError as limit:
-                self._refuse(limit)
+                self._stop_at_limit(limit)
         return self._take_events()
 
     def close(self, *, cancelled: bool = False, cut: str = "", failure: Failure | None = None) -> list[Event]:
-        """The remaining events, `Finish` last. `cut` says why the body ended early; `failure` overrides the rest."""
+        """End the reply, and return the remaining events, with `Finish` last.
+
+        `cut` says why the body ended early. `failure` makes the reply fail, whatever its finish reason.
+        """
         if self._finished:
             return []
         try:
             if not (self.overflowed or cancelled):
                 self._framer.close()
         except LimitError as limit:
-            self._refuse(limit)
+            self._stop_at_limit(limit)
         if failure:
             self._assembler.fail(failure)
-        self._end_reply(cancelled, cut)
+        self._end_reply(self._framer.status, cancelled, cut)
         events = self._take_events()
         assert isinstance(events[-1], Finish)
         self._finished = events[-1].reply
@@ -93,26 +128,28 @@ class Splitter:
 
     @property
     def done(self) -> bool:
-        """The body has said that nothing more will come."""
+        """Whether the body has said that nothing more will come."""
         return self._framer.done or self._assembler.ended
 
     @property
     def has_output(self) -> bool:
+        """Whether any content of the reply has arrived."""
         return self._assembler.parts.size > 0
 
     @property
     def progress(self) -> tuple[int, int]:
-        """Changes when content arrives, or a good part of a long event; keep-alives leave it alone."""
+        """A value that changes when content arrives, or another 4 KiB of a long event. Keep-alives do not count."""
         return self._assembler.parts.size, self._framer.unparsed >> 12
 
     @property
     def thoughts(self) -> int:
-        """Changes when reasoning arrives."""
+        """A count that changes when reasoning arrives."""
         return self._assembler.parts.thoughts
 
     # Input
 
     def _feed_text(self, chunk: bytes | str) -> None:
+        """Pass text to the framer. Raise LimitError if too much has come without adding to the reply."""
         size = self._assembler.parts.size
         self._framer.feed(chunk)
         if self._assembler.parts.size != size:
@@ -129,7 +166,7 @@ class Splitter:
         if isinstance(chunk, (bytearray, memoryview)):
             self._feed_text(bytes(chunk))
         elif isinstance(chunk, Mapping) or hasattr(chunk, "model_dump"):
-            self._document(jsontext.from_python(chunk))
+            self._read_document(jsontext.from_python(chunk))
         else:
             raise WrongTypeError(f"Expected bytes, text, a dict or an SDK's event, and got {type(chunk).__name__}.")
 
@@ -139,47 +176,70 @@ class Splitter:
         parts.events = []
         return events
 
-    # One reply
+    # The start and end of a reply
 
     def _begin_reply(self) -> None:
         self._assembler = self.assembler(self._options, lambda: self._framer.line)
         self._decoder: Decoder | None = None
         self._wire: ResponseFormat | None = None
-        self._envelope = ""
-        self._foreign_keys: list[str] | None = None
-        self._finished = None
+        self._wrapper_key = ""
+        self._foreign_keys: list[str] | None = None  # of the first JSON object that belongs to no wire
 
-    def _end_reply(self, cancelled: bool = False, cut: str = "") -> None:
+    def _end_reply(self, status: int | None, cancelled: bool = False, cut: str = "") -> None:
         assembler = self._assembler
-        if not cancelled and (self._bad_status or not (self._wire or cut)):
-            assembler.fail(self._not_a_reply())
-        try:
-            if self._decoder:
-                self._decoder.close(framed=self._framer.streamed or not self._framer.lines_read)
-        except LimitError as limit:
-            self._refuse(limit)
-        assembler.close(
-            self._wire.name if self._wire else None,
-            cancelled=cancelled,
-            cut=cut,
-            said_done=self._framer.done,
-            status=self._framer.status,
+        framer = self._framer
+        unrecognised = self._wire is None and not cut
+        if not cancelled and (unrecognised or _is_error_status(status)):
+            assembler.fail(self._not_a_reply(status))
+        if self._decoder:
+            fed_parsed_events = framer.lines_read == 0
+            try:
+                self._decoder.close(framed=framer.streamed or fed_parsed_events)
+            except LimitError as limit:
+                self._stop_at_limit(limit)
+        wire_name = self._wire.name if self._wire else None
+        assembler.close(wire_name, cancelled=cancelled, cut=cut, said_done=framer.done, status=status)
+
+    def _begin_next_reply(self) -> None:
+        """End the current reply and start another. Events that have not been taken yet are kept."""
+        # The framer may already have read the next response's status line.
+        self._end_reply(self._status_at_last_event)
+        events = self._take_events()
+        self._framer.done = False
+        self._begin_reply()
+        self._assembler.parts.events = events
+
+    def _state(self) -> ReplyState:
+        assembler = self._assembler
+        framer = self._framer
+        return ReplyState(
+            wire=self._wire,
+            has_output=self.has_output,
+            finished=self.done or assembler.finish_reason is not None,
+            whole=assembler.whole,
+            saw_done=framer.done,
+            server_sent_events=framer.streamed,
+            status_lines=framer.status_lines,
         )
 
-    @property
-    def _bad_status(self) -> bool:
-        return (self._framer.status or 0) >= 300
+    # Events
 
-    def _document(self, event: Any) -> None:
+    def _read_document(self, event: Any) -> None:
+        """Read one JSON document of the body: decode it on the reply's wire, and look for an error in it."""
         if type(event) is not dict:
-            self._not_an_object(event)
+            self._read_non_object(event)
             return
+        if self._begins_another is not None:
+            if self._begins_another(event, self._state()):
+                self._begin_next_reply()
+            self._status_at_last_event = self._framer.status
+
         assembler = self._assembler
         assembler.parts.event += 1
         if self._decoder is None:
             self._choose_wire(event)
-        if self._envelope:
-            event = as_object(event.get(self._envelope)) or event
+        if self._wrapper_key:
+            event = as_object(event.get(self._wrapper_key)) or event
         if self._decoder:
             self._decoder.decode(event)
             if assembler.parts.size > MAX_REPLY:
@@ -190,35 +250,29 @@ class Splitter:
             assembler.fail(failure)
         elif not self._decoder:
             self._foreign_keys = self._foreign_keys or list(event)
-            if self._bad_status:
+            if _is_error_status(self._framer.status):
                 assembler.fail(failures.read(event))
-        if assembler.failure and not assembler.wordless:
-            self._check_status(event)
+        if assembler.failure and not assembler.wordless and self._came_as_success(event):
+            assembler.notice("error-in-200", "The provider reported an error inside a successful HTTP response.")
 
-    def _not_an_object(self, value: Any) -> None:
+    def _read_non_object(self, value: Any) -> None:
         if isinstance(value, list):
             for item in value:
-                self._document(item)
+                self._read_document(item)
         elif self._framer.event_name == "error":
-            self._document({"error": value})
+            self._read_document({"error": value})
         elif not is_keep_alive(jsontext.dumps(value), self._framer.event_name):
             self._framing_notice("bad-event", "An event is not a JSON object.")
 
     def _choose_wire(self, event: Json) -> None:
+        """Recognise the wire from an event, or from the event that it wraps, and make the wire's decoder."""
         self._wire = wires.of_response(event)
-        for key in _ENVELOPES:
+        for key in _WRAPPER_KEYS:
             if self._wire is None and isinstance(event.get(key), dict):
                 self._wire = wires.of_response(event[key])
-                self._envelope = key if self._wire else ""
+                self._wrapper_key = key if self._wire else ""
         if self._wire:
             self._decoder = self._wire.decoder(self._assembler)
-
-    def _check_status(self, event: Json) -> None:
-        status = self._framer.status
-        uses_http = self._wire is None or self._wire.path_pattern is not None
-        implied = uses_http and (self._framer.streamed or self._wire or "base_resp" in event)
-        if status == 200 or (status is None and implied):
-            self._assembler.notice("error-in-200", "The provider reported an error inside a successful HTTP response.")
 
     def _framing_notice(self, code: str, message: str) -> None:
         parts = self._assembler.parts
@@ -228,24 +282,41 @@ class Splitter:
         else:
             parts.notice(code, message, place)
 
-    def _refuse(self, limit: LimitError) -> None:
+    # Failures
+
+    def _came_as_success(self, event: Json) -> bool:
+        """Whether the response had HTTP status 200. If the status is unknown, the shape of the body decides."""
+        if self._framer.status is not None:
+            return self._framer.status == 200
+        if self._wire:
+            return self._wire.path_pattern is not None  # a wire with no path does not use HTTP
+        return self._framer.streamed or "base_resp" in event  # MiniMax reports errors there, with status 200
+
+    def _stop_at_limit(self, limit: LimitError) -> None:
         self.overflowed = True
         self._assembler.fail(Failure(f"Stopped reading: {limit}.", cause="reply"))
 
-    def _not_a_reply(self) -> Failure:
-        framer = self._framer
-        if self._foreign_keys is not None:
-            body = f"JSON of no known wire format (its keys: {', '.join(self._foreign_keys[:8]) or 'none'})"
-        elif framer.stray_text:
-            # Text with no HTTP status may be any file at all, with keys in it.
-            body = failures.describe_text(framer.stray_text, may_quote=framer.status is not None)
-        elif framer.streamed:
-            body = "a stream with no events"
-        else:
-            body = "an empty body"
-        if not self._bad_status:
+    def _not_a_reply(self, status: int | None) -> Failure:
+        """Make the failure for a response that has an error status, or whose body is on no known wire."""
+        body = self._describe_body(status)
+        if not _is_error_status(status):
             kind = "request-body" if "messages" in (self._foreign_keys or ()) else ""
             return Failure(f"This is no model response: it is {body}.", cause="foreign", kind=kind)
         if self._wire:
-            return Failure(f"HTTP {framer.status}.")
-        return Failure(f"HTTP {framer.status} with {body}.")
+            return Failure(f"HTTP {status}.")
+        return Failure(f"HTTP {status} with {body}.")
+
+    def _describe_body(self, status: int | None) -> str:
+        if self._foreign_keys is not None:
+            keys = ", ".join(self._foreign_keys[:8]) or "none"
+            return f"JSON of no known wire format (its keys: {keys})"
+        if self._framer.stray_text:
+            # Text with no HTTP status may be any file at all, with API keys in it.
+            return failures.describe_text(self._framer.stray_text, may_quote=status is not None)
+        if self._framer.streamed:
+            return "a stream with no events"
+        return "an empty body"
+
+
+def _is_error_status(status: int | None) -> bool:
+    return status is not None and status >= 300
