@@ -13,9 +13,14 @@ from thinkcli.core.model.reply import Reply
 from thinkcli.core.secrets import Redactor
 
 _NOT_CALLS = ("count_tokens", "counttokens", "input_tokens", "embed", "moderation", "rerank", "/batches", "tokenize")
+"""Words in the path of an API call that takes a prompt, but generates no reply."""
+
+_PROMPT_KEYS = ("messages", "contents", "input", "prompt", "previous_response_id")
 
 
 class Capture(Struct, kw_only=True):
+    """A saved response, with as much of its request as the file has kept."""
+
     response: Iterable[str] | None = None
     """The body, in pieces. None if the capture has not kept it."""
     status: int | None = None
@@ -26,11 +31,11 @@ class Capture(Struct, kw_only=True):
     provider: str | None = None
     model: str | None = None
     headers: Mapping[str, Any] = {}
-    """Of the request. They are only read to learn its secrets."""
+    """The request's headers. They are read only to find the secrets that must be redacted."""
     number: int | None = None
-    """Its position among all the exchanges of a file that has several."""
+    """The exchange's position in a file that can hold several, counted from 1."""
     shortfall: str = ""
-    """What to say if the response ends early, where the capture itself shows that it has not kept all of it."""
+    """The error message for a body that the capturing tool has cut short. Empty if there is no sign of that."""
 
     def check_kept_whole(self, reply: Reply, name: str) -> None:
         """Raise UsageError if the reply is incomplete because of the capture, and not because of the provider."""
@@ -39,6 +44,7 @@ class Capture(Struct, kw_only=True):
             raise UsageError(f"{name}: {self.shortfall}")
 
     def redactor(self) -> Redactor:
+        """Make a redactor that knows the secrets in the request's URL, headers and body."""
         redactor = Redactor()
         redactor.url(self.url)
         for name, values in self.headers.items():
@@ -49,7 +55,7 @@ class Capture(Struct, kw_only=True):
 
 
 def read_request_body(value: Any) -> Json | None:
-    """The JSON object in a request's body, if it is one."""
+    """Return the JSON object in a saved request body, which may be bytes, text or already parsed. Otherwise None."""
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     if isinstance(value, str) and value.lstrip().startswith("{"):
@@ -61,12 +67,19 @@ def read_request_body(value: Any) -> Json | None:
 
 
 def is_model_call(method: str, url: str, request: Json | None) -> bool:
-    path = url.partition("?")[0].lower()
-    if method.upper() != "POST" or any(word in path.split("/", 3)[-1] for word in _NOT_CALLS):
+    """Whether a captured request asks a model for a reply. `request` is its body, if that was kept."""
+    if method.upper() != "POST":
         return False
+    without_query = url.partition("?")[0].lower()
+    path = without_query.split("/", 3)[-1]
+    if any(word in path for word in _NOT_CALLS):
+        return False
+
+    is_known_endpoint = wires.of_url(url) is not None
     if request is None:
-        return wires.of_url(url) is not None
-    has_prompt = any(key in request for key in ("messages", "contents", "input", "prompt", "previous_response_id"))
-    if wires.of_url(url):
-        return has_prompt
-    return ("messages" in request and "model" in request) or "contents" in request
+        return is_known_endpoint
+    if is_known_endpoint:
+        return any(key in request for key in _PROMPT_KEYS)
+    looks_like_chat = "messages" in request and "model" in request
+    looks_like_gemini = "contents" in request
+    return looks_like_chat or looks_like_gemini

@@ -18,16 +18,19 @@ from thinkcli.core.limits import LimitError
 
 
 class _JsonCassette(Struct):
-    # Each interaction is decoded when it is its turn.
+    """The list of interactions, under either of its names. They stay raw, to be decoded one at a time."""
+
     interactions: list[msgspec.Raw] = []
     http_interactions: list[msgspec.Raw] = []
 
 
 def read_yaml(chunks: Iterator[bytes], name: str) -> Iterator[Capture]:
+    """Yield the model calls in a YAML cassette. `name` is the file's name in error messages."""
     return _captures(yaml_lists.items_under(_JsonCassette.__struct_fields__, chunks), name)
 
 
 def read_json(data: bytes, name: str) -> Iterator[Capture]:
+    """Yield the model calls in a JSON cassette. `name` is the file's name in error messages."""
     return _captures(_json_interactions(data), name)
 
 
@@ -44,35 +47,45 @@ def _captures(interactions: Iterator[Any], name: str) -> Iterator[Capture]:
             if capture:
                 yield capture
     except yaml.YAMLError as error:
-        line = getattr(getattr(error, "problem_mark", None), "line", 0) + 1  # its own words quote the file
+        # The parser's own message quotes the file, which may hold a key, so only the line number is shown.
+        mark = getattr(error, "problem_mark", None)
+        line = mark.line + 1 if mark else 1
         raise UsageError(f"{name} looks like a VCR cassette, but is not valid YAML at line {line}.") from None
     except (ValueError, TypeError, RecursionError, LimitError) as error:
         raise UsageError(f"{name} looks like a VCR cassette, but is damaged: {error}.") from None
 
 
 def _capture(request: Json, response: Json, number: int) -> Capture | None:
+    """Convert one interaction, or return None if it is not a model call."""
     url = as_text(request.get("uri") or request.get("url"))
-    body = read_request_body(_body(request))
-    if not is_model_call(as_text(request.get("method")), url, body):
+    request_body = read_request_body(_body(request))
+    if not is_model_call(as_text(request.get("method")), url, request_body):
         return None
-    answer = _body(response)
-    status = as_object(response.get("status")).get("code") or response.get("status_code") or response.get("code")
+    response_body = _body(response)
     return Capture(
-        response=None if answer is None else [answer],
-        status=as_count(status),
+        response=None if response_body is None else [response_body],
+        status=_status(response),
         url=url,
-        request=body,
+        request=request_body,
         headers=as_object(request.get("headers")),
         number=number,
     )
 
 
+def _status(response: Json) -> int | None:
+    """Find the HTTP status, which each recorder keeps under a different key."""
+    nested = as_object(response.get("status")).get("code")
+    return as_count(nested or response.get("status_code") or response.get("code"))
+
+
 def _body(message: Json) -> str | None:
+    """Return the body of a request or response as text, however the recorder has stored it."""
     if message.get("parsed_body") is not None:
         return jsontext.dumps(message["parsed_body"])
     body = message.get("body", message.get("content"))
     if isinstance(body, dict):
-        body = b64decode(body["base64_string"]) if body.get("base64_string") else body.get("string")
+        encoded = body.get("base64_string")
+        body = b64decode(encoded) if encoded else body.get("string")
     if isinstance(body, bytes):
         return body_text(body)
     return body if isinstance(body, str) else None

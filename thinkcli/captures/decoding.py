@@ -9,11 +9,14 @@ from thinkcli.core.errors import UsageError
 from thinkcli.store import files
 
 GZIP = b"\x1f\x8b"
+"""The first bytes of gzip data."""
 
 _WINDOWS_1252_BYTES = {ord(bytes([byte]).decode("cp1252", "ignore") or chr(byte)): byte for byte in range(0x80, 0xA0)}
+"""The byte behind each character that Windows-1252 reads differently from Latin-1."""
 
 
 def gunzipped(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
+    """Decompress a gzip file piece by piece. Raise UsageError if it is damaged or empty."""
     decompressor = Decompressor({"content-encoding": "gzip"})
     size = 0
     try:
@@ -28,7 +31,7 @@ def gunzipped(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
 
 
 def body_text(data: bytes) -> str:
-    """Recorders keep a body as it came, which may be compressed. Bad bytes are left for the splitter to report."""
+    """Decode a saved body, which may still be compressed. Invalid bytes are kept for the splitter to report."""
     if data.startswith(GZIP):
         data = files.join_chunks(gunzipped([data], "A body"), "A body")
     return data.decode(errors="surrogateescape")

@@ -19,32 +19,39 @@ from thinkcli.store import files
 FORMAT = 1
 
 FAILED = ("error", "truncated", "cancelled")
-"""A reply that ends so never replaces one that does not."""
+"""The finish reasons of a failed reply, which never replaces a good one in a fixture."""
 
 
 class _Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    pass
+    """A table of the TOML file. Unknown keys are errors, and defaults are not written."""
 
 
 class ExpectedCall(_Table, frozen=True):
+    """A tool call that the reply should hold."""
+
     name: str
     arguments: str
     """JSON text, since TOML has no null."""
 
     @classmethod
     def of(cls, call: ToolCall) -> "ExpectedCall":
-        return cls(call.name, call.raw_arguments if call.arguments is None else jsontext.dumps(call.arguments))
+        if call.arguments is None:
+            return cls(call.name, call.raw_arguments)
+        return cls(call.name, jsontext.dumps(call.arguments))
 
 
 class ExpectedTool(_Table, frozen=True):
+    """A tool that the request offered. The splitter needs it to recover a call that was written as text."""
+
     name: str
     parameters: str = "{}"
-    """JSON text."""
+    """The JSON schema, as text."""
     sent_as: str | None = None
+    """The name that the provider was given, if that differs."""
 
 
 class ExpectedSplit(_Table, frozen=True):
-    """A key that is left out is not checked."""
+    """The reply that a fixture's body should split into. A key that is left out is not checked."""
 
     reasoning: str | None = None
     answer: str | None = None
@@ -57,6 +64,7 @@ class ExpectedSplit(_Table, frozen=True):
 
     @classmethod
     def of(cls, reply: Reply) -> "ExpectedSplit":
+        """Make the expectations that `reply` meets exactly."""
         return cls(
             reasoning=reply.reasoning,
             answer=reply.answer,
@@ -70,20 +78,26 @@ class ExpectedSplit(_Table, frozen=True):
 
 
 class ExpectedRequest(_Table, frozen=True):
+    """A request to translate, and the URL, fields and notices that its translation should have."""
+
     models: list[str] = []
     wire: Wire | None = None
     intent: Intent | None = None
     given: Json = {}
     """Fields of the Chat Completions request to translate."""
     followup: bool = False
-    """Translate the turn after this fixture's reply, with a result for each tool call."""
+    """Translate the request that follows this fixture's reply, with a result for each tool call."""
     url: str | None = None
     has: Json = {}
+    """Fields that the translated body must have, with these values."""
     lacks: list[str] = []
+    """Paths that the translated body must not have."""
     notices: list[str] | None = None
 
 
 class Expectations(_Table, frozen=True):
+    """A fixture's whole TOML file: where its body came from, how to split it, and what to expect."""
+
     format: int
     origin: Literal["recorded", "written", "unknown"]
     note: str = ""
@@ -101,6 +115,7 @@ class Expectations(_Table, frozen=True):
     requests: list[ExpectedRequest] = []
 
     def options(self) -> SplitOptions:
+        """Build the options with which the fixture's body is split."""
         offered = {}
         for tool in self.tools:
             parameters = files.parse_json(tool.parameters, f"The fixture's schema for {tool.name}")
@@ -116,6 +131,7 @@ class Expectations(_Table, frozen=True):
 
 
 def read_expectations(path: Path) -> Expectations | None:
+    """Read a fixture's TOML file, or return None if there is none."""
     if not path.exists():
         return None
     if not path.is_file():
@@ -129,27 +145,42 @@ def write_expectations(path: Path, expects: Expectations, earlier: Path | None) 
     """Write `expects`, keeping the comments and layout of the file `earlier`, if there is one."""
     import tomli_w
 
-    data = jsontext.loads(jsontext.dumps(expects))
+    data = _as_data(expects)
     multiline = "\\r" not in jsontext.dumps(data)  # a multi-line TOML string cannot keep a carriage return
     text = tomli_w.dumps(data, multiline_strings=multiline)
     if earlier and earlier.exists():
         import tomlkit
 
         document = tomlkit.parse(files.read_text(earlier))
-        before = jsontext.loads(jsontext.dumps(read_expectations(earlier)))
+        before = _as_data(read_expectations(earlier))
         _apply_changes(document, before, data, tomlkit.parse(text))
         text = tomlkit.dumps(document)
     files.write(path, text)
 
 
+def _as_data(expects: Expectations | None) -> Any:
+    return jsontext.loads(jsontext.dumps(expects))
+
+
 def _apply_changes(table: Any, before: Json, after: Json, formatted: Any) -> None:
+    """Edit a tomlkit `table` that holds `before` so that it holds `after`, touching only the keys that differ.
+
+    `formatted` is `after` as a tomlkit table. New strings are taken from it, since it has long ones on several lines.
+    """
     for key in before.keys() - after.keys():
         del table[key]
     for key, value in after.items():
         if key == "split" and key in before:
             _apply_changes(table[key], before[key], value, formatted[key])
         elif before.get(key) != value:
-            comment = getattr(getattr(table.get(key), "trivia", None), "comment", "")
-            table[key] = value if key in table or not isinstance(value, str) else formatted[key]
+            comment = _comment_on(table.get(key))
+            is_new_string = isinstance(value, str) and key not in table
+            table[key] = formatted[key] if is_new_string else value
             if comment and not isinstance(value, dict):
                 table[key].comment(comment)
+
+
+def _comment_on(item: Any) -> str:
+    """Return the comment at the end of a tomlkit item's line, if it has one."""
+    trivia = getattr(item, "trivia", None)
+    return getattr(trivia, "comment", "")

@@ -1,6 +1,5 @@
 """A fixture: a raw response body, and beside it a TOML file that says where it came from and what to expect."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,6 +15,8 @@ _NOT_BODIES = (".request.json", ".expected.json")
 
 
 class Fixture(Struct, frozen=True):
+    """A saved response and its expectations. Either of the two may be missing."""
+
     name: str
     body: Path | None
     """None for a TOML file that only expects requests."""
@@ -23,26 +24,30 @@ class Fixture(Struct, frozen=True):
 
 
 def bundled_folder() -> Path:
-    """Inside the package once installed; beside it in a checkout."""
+    """Find the fixtures that ship with thinkcli: inside the package once installed, and beside it in a checkout."""
     package = Path(__file__).parent.parent
     installed = package / "bundled"
     return installed if installed.is_dir() else package.parent / "fixtures"
 
 
 def bundled_names() -> list[str]:
+    """List the names by which `resolve` finds the bundled responses."""
     folder = bundled_folder()
     bodies = [path for path in folder.rglob("*") if path.suffix in BODY_SUFFIXES]
     return sorted(path.relative_to(folder).with_suffix("").as_posix() for path in bodies)
 
 
 def sidecar(body: Path) -> Path:
-    """`reply.toml`, or `reply.sse.toml` if there is one."""
+    """Return the path of a body's TOML file: `reply.sse.toml` if that exists, and otherwise `reply.toml`."""
     own = body.with_name(f"{body.name}.toml")
     return own if own.exists() else body.with_suffix(".toml")
 
 
 def sidecar_to_write(body: Path) -> Path:
-    """Where `reply.sse` and `reply.json` lie side by side, a change to one must not reach the other."""
+    """Choose the TOML file to write a body's expectations to.
+
+    If `reply.sse` and `reply.json` share `reply.toml`, the body gets a file of its own, so that the other is unchanged.
+    """
     shared = body.with_suffix(".toml")
     if any(other != body and sidecar(other) == shared for other in _bodies_of(shared)):
         return body.with_name(f"{body.name}.toml")
@@ -50,7 +55,7 @@ def sidecar_to_write(body: Path) -> Path:
 
 
 def resolve(reference: str) -> list[Fixture]:
-    """The fixtures in a file, a folder, `-`, or the bundled fixture or folder of that name."""
+    """Find the responses that a command-line argument names: a file, a folder, `-`, or a bundled fixture or folder."""
     path = Path(reference)
     if path == files.STDIN:
         return [Fixture(files.label(path), path)]
@@ -62,31 +67,45 @@ def resolve(reference: str) -> list[Fixture]:
 
 
 def in_folder(folder: Path, prefix: Path = Path()) -> list[Fixture]:
-    """Every fixture below `folder`, each named by its path from there."""
+    """Load every fixture below `folder`. Each is named by `prefix` and its path from `folder`."""
     found = sorted(path for path in folder.rglob("*") if not path.name.startswith(".") and path.is_file())
     tomls = {path for path in found if path.suffix == ".toml"}
-    bodies = [
-        path
-        for path in found
-        if path not in tomls
-        and not path.name.endswith(_NOT_BODIES)
-        and (path.suffix.lower() in _SUFFIXES_IN_A_FOLDER or sidecar(path) in tomls)
-    ]
-    alone = sorted(tomls - {toml for body in bodies for toml in (sidecar(body), body.with_suffix(".toml"))})
-    pairs = [*((None, toml) for toml in alone), *((body, sidecar(body)) for body in bodies)]
-    return [_load((prefix / toml.relative_to(folder)).with_suffix("").as_posix(), body, toml) for body, toml in pairs]
+    bodies = [path for path in found if _is_body(path, tomls)]
+    tomls_without_body = set(tomls)
+    for body in bodies:
+        tomls_without_body -= {sidecar(body), body.with_suffix(".toml")}
+
+    def name_of(toml: Path) -> str:
+        return (prefix / toml.relative_to(folder)).with_suffix("").as_posix()
+
+    fixtures = [_load(name_of(toml), None, toml) for toml in sorted(tomls_without_body)]
+    for body in bodies:
+        toml = sidecar(body)
+        fixtures.append(_load(name_of(toml), body, toml))
+    return fixtures
+
+
+def _is_body(path: Path, tomls: set[Path]) -> bool:
+    """Whether a file in a folder is a saved response: it has a usual suffix, or one of `tomls` describes it."""
+    if path in tomls or path.name.endswith(_NOT_BODIES):
+        return False
+    return path.suffix.lower() in _SUFFIXES_IN_A_FOLDER or sidecar(path) in tomls
 
 
 def _named_by(path: Path, reference: str) -> list[Fixture]:
+    """Look for `reference` among the user's files first, and then among the bundled fixtures."""
     if path.is_dir():
         return in_folder(path, prefix=path)
     if path.exists():
-        bodies = list(_bodies_of(path)) if path.suffix == ".toml" else [path]
-        return [_load(str(body), body, sidecar(body)) for body in bodies[:1]]
+        bodies = _bodies_of(path) if path.suffix == ".toml" else [path]
+        if not bodies:
+            return []
+        return [_load(str(bodies[0]), bodies[0], sidecar(bodies[0]))]
     if not path.is_absolute():
         bundled = bundled_folder() / path
-        for body in _bodies_of(Path(f"{bundled}.toml")):
-            return [_load(reference, body, sidecar(body))]
+        bodies = _bodies_of(Path(f"{bundled}.toml"))
+        if bodies:
+            return [_load(reference, bodies[0], sidecar(bodies[0]))]
         if bundled.is_dir():
             return in_folder(bundled, prefix=path)
     raise UsageError(
@@ -94,9 +113,10 @@ def _named_by(path: Path, reference: str) -> list[Fixture]:
     )
 
 
-def _bodies_of(toml: Path) -> Iterator[Path]:
+def _bodies_of(toml: Path) -> list[Path]:
+    """List the existing bodies that a TOML file of this name could describe."""
     candidates = [toml.with_suffix(""), *(toml.with_suffix(suffix) for suffix in BODY_SUFFIXES)]
-    return (body for body in candidates if body.suffix in BODY_SUFFIXES and body.is_file())
+    return [body for body in candidates if body.suffix in BODY_SUFFIXES and body.is_file()]
 
 
 def _load(name: str, body: Path | None, toml: Path) -> Fixture:

@@ -14,29 +14,37 @@ from thinkcli.core.errors import UsageError
 from thinkcli.core.limits import MAX_CAPTURE
 from thinkcli.store import files
 
+# Each pattern is matched against the start of a file.
+_HAR = r'\s*\{\s*"log"\s*:\s*\{'
+_YAML_CASSETTE = r"(?:(?:#|---|version:|recorded_with:).*\n|\r?\n)*(?:http_)?interactions:"
+_JSON_CASSETTE = r'\s*\{\s*(?:"\w+"\s*:\s*(?:"[^"]*"|[\w.]+)\s*,\s*)*"(?:http_)?interactions"\s*:'
+_LINES_BEFORE_ANY_BODY = r"(?:(?!data:|event:|\s*[{\[]).*\n){0,200}?"
+_CURL_VERBOSE = r"> [A-Z]+ \S+ HTTP/|\* +(?:Trying|Connected to|Host \S+ was) |< HTTP/"
+_CURL_LOG = rf"{_LINES_BEFORE_ANY_BODY}{curl.LINE_PREFIX}(?:{_CURL_VERBOSE}|{curl.METER_HEADING}|\r{curl.PROGRESS_BAR})"
+_MITMPROXY_FLOW = r"\d+:\d+:[a-z_]+[;,]"
+_PCAP_OR_PCAPNG = "\ufffd\u00f2\ufffd\x02\x00|\n\r\r\n.{3,4}M<\\+"  # their magic numbers, read as UTF-8
+_ZIP = "PK\x03\x04"
+_CURL_TRACE = r"(?s:.{0,2000}?)(?m:^=> Send header, \d+ bytes)"
+_OTHER_YAML = r"(?:#.*\n|---\n)*(?:- )?(?!(?:data|event|id|retry|error):)[a-z_]+:.*\n(?:.*\n){0,20}?[ -]+\w+:"
+
 _READABLE = {
-    "HAR file": r'\s*\{\s*"log"\s*:\s*\{',
-    "VCR cassette": r"(?:(?:#|---|version:|recorded_with:).*\n|\r?\n)*(?:http_)?interactions:"
-    r'|\s*\{\s*(?:"\w+"\s*:\s*(?:"[^"]*"|[\w.]+)\s*,\s*)*"(?:http_)?interactions"\s*:',
-    "curl log": r"(?:(?!data:|event:|\s*[{\[]).*\n){0,200}?"
-    + curl.LINE_PREFIX
-    + r"(?:> [A-Z]+ \S+ HTTP/|\* +(?:Trying|Connected to|Host \S+ was) |< HTTP/"
-    rf"|{curl.METER_HEADING}|\r{curl.PROGRESS_BAR})",
+    _HAR: "HAR file",
+    _YAML_CASSETTE: "VCR cassette",
+    _JSON_CASSETTE: "VCR cassette",
+    _CURL_LOG: "curl log",
 }
 _UNREADABLE = {
-    r"\d+:\d+:[a-z_]+[;,]": "a mitmproxy flow file. Export it as HAR, with `mitmdump -nr FILE --set hardump=out.har`",
-    "\ufffd\u00f2\ufffd\x02\x00|\n\r\r\n.{3,4}M<\\+": "a packet capture. Export it as HAR",
-    "PK\x03\x04": "a zip archive. Unpack it first",
-    r"(?s:.{0,2000}?)(?m:^=> Send header, \d+ bytes)": "a trace of `curl --trace`. Use `curl -v` or `curl -i`",
-    r"(?:#.*\n|---\n)*(?:- )?(?!(?:data|event|id|retry|error):)[a-z_]+:.*\n(?:.*\n){0,20}?[ -]+\w+:": (
-        "YAML, but no VCR cassette"
-    ),
+    _MITMPROXY_FLOW: "a mitmproxy flow file. Export it as HAR, with `mitmdump -nr FILE --set hardump=out.har`",
+    _PCAP_OR_PCAPNG: "a packet capture. Export it as HAR",
+    _ZIP: "a zip archive. Unpack it first",
+    _CURL_TRACE: "a trace of `curl --trace`. Use `curl -v` or `curl -i`",
+    _OTHER_YAML: "YAML, but no VCR cassette",
 }
-_ENOUGH_TO_TELL = 200
+_ENOUGH_TO_TELL = 200  # bytes
 
 
 def read(path: Path) -> Iterator[Capture]:
-    """A raw response is one capture, whose body is read as it is played."""
+    """Yield the model calls in a file. A raw response is one capture, whose body is read as it is played."""
     name = files.label(path)
     start, chunks = _peek(files.read_chunks(path))
     if start.startswith(GZIP):
@@ -57,9 +65,10 @@ def read(path: Path) -> Iterator[Capture]:
 
 
 def _kind_of(opening: str, name: str) -> str | None:
+    """Name the file's format, or return None for a raw response. Raise UsageError for one that cannot be read."""
     if opening.startswith(("data:", "event:")):
         return None
-    for kind, pattern in _READABLE.items():
+    for pattern, kind in _READABLE.items():
         if re.match(pattern, opening):
             return kind
     for pattern, what in _UNREADABLE.items():
@@ -90,7 +99,10 @@ def _as_utf8(chunks: Iterator[bytes], encoding: str, path: Path) -> bytes:
 
 
 def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
-    """The start, and all the chunks again. A live stream of events is known at once, and is not waited for."""
+    """Return the first bytes, and an iterator over all the chunks from the beginning.
+
+    A stream of events is known by its first word, so a live one that is piped in is not kept waiting.
+    """
     start = b""
     for chunk in chunks:
         start += chunk
@@ -100,6 +112,6 @@ def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
 
 
 def _as_text(chunks: Iterator[bytes], encoding: str, path: Path) -> Iterator[str]:
-    """Bad bytes are left for the splitter to report."""
+    """Decode the chunks. Invalid bytes are kept for the splitter to report."""
     with files.explained("read", path):
         yield from codecs.iterdecode(chunks, encoding, "surrogateescape")

@@ -17,11 +17,15 @@ from thinkcli.core.jsontext import Json
 
 
 class _Header(Struct):
+    """One header of a request."""
+
     name: str | None = None
     value: Any = ""
 
 
 class _Content(Struct, rename="camel"):
+    """The body of a request or a response."""
+
     text: str | None = None
     encoding: str | None = None
     mime_type: str | None = None
@@ -29,6 +33,8 @@ class _Content(Struct, rename="camel"):
 
 
 class _Request(Struct, rename="camel"):
+    """The fields that are read from an entry's request."""
+
     method: str | None = None
     url: str | None = None
     headers: list[_Header | None] | None = None
@@ -36,34 +42,46 @@ class _Request(Struct, rename="camel"):
 
 
 class _Response(Struct):
+    """The fields that are read from an entry's response."""
+
     status: int | None = None
     content: _Content | None = None
 
 
 class _Own(Struct):
+    """The custom fields that `serve` adds to the entries that it records."""
+
     provider: str | None = None
     model: str | None = None
     client_request: Json | None = None
 
 
 class _Entry(Struct):
+    """One exchange."""
+
     request: _Request | None = None
     response: _Response | None = None
     own: _Own = field(name="_thinkcli", default_factory=_Own)
 
 
 class _Log(Struct):
-    entries: list[msgspec.Raw]  # each is decoded when it is its turn
+    """The list of entries. They stay raw, to be decoded one at a time."""
+
+    entries: list[msgspec.Raw]
 
 
 class _Har(Struct):
+    """The top level of a HAR file."""
+
     log: _Log
 
 
 def read(data: bytes, name: str) -> Iterator[Capture]:
+    """Yield the model calls in a HAR file. `name` is the file's name in error messages."""
     decode_entry = msgspec.json.Decoder(_Entry, strict=False).decode
     try:
-        for number, raw in enumerate(msgspec.json.decode(data, type=_Har).log.entries, 1):
+        entries = msgspec.json.decode(data, type=_Har).log.entries
+        for number, raw in enumerate(entries, 1):
             capture = _capture(decode_entry(raw), number)
             if capture:
                 yield capture
@@ -72,7 +90,7 @@ def read(data: bytes, name: str) -> Iterator[Capture]:
 
 
 def entry_file(url: str, request: Json, status: int, body: str, seconds: float, own: Json) -> str:
-    """A HAR file of one exchange. It has no headers, since they hold the key."""
+    """Return the text of a HAR file that holds one exchange. Headers are left out, since they hold the key."""
     common = {"httpVersion": "HTTP/1.1", "cookies": [], "headers": [], "headersSize": -1, "bodySize": -1}
     posted = {"mimeType": "application/json", "text": jsontext.dumps(request)}
     media_type = "application/json" if body.lstrip().startswith("{") else "text/event-stream"
@@ -91,19 +109,22 @@ def entry_file(url: str, request: Json, status: int, body: str, seconds: float, 
 
 
 def _capture(entry: _Entry, number: int) -> Capture | None:
+    """Convert one entry, or return None if it is not a model call."""
     sent = entry.request or _Request()
     request = read_request_body(_text(sent.post_data))
-    if not (entry.own.provider or is_model_call(sent.method or "", sent.url or "", request)):
+    url = sent.url or ""
+    recorded_by_serve = bool(entry.own.provider)
+    if not recorded_by_serve and not is_model_call(sent.method or "", url, request):
         return None
     response = entry.response or _Response()
     content = response.content or _Content()
     body = _text(content)
-    if body and not (entry.own.provider or content.encoding or "charset" in (content.mime_type or "").lower()):
+    if body and not recorded_by_serve and _charset_was_guessed(content):
         body = read_again_as_utf8(body)
     return Capture(
         response=None if body is None else [body],
         status=response.status or None,
-        url=sent.url or "",
+        url=url,
         request=request,
         client_request=entry.own.client_request,
         provider=entry.own.provider,
@@ -114,6 +135,12 @@ def _capture(entry: _Entry, number: int) -> Capture | None:
     )
 
 
+def _charset_was_guessed(content: _Content) -> bool:
+    """Whether the capturing tool turned the body into text without being told its charset."""
+    media_type = content.mime_type or ""
+    return not content.encoding and "charset" not in media_type.lower()
+
+
 def _text(content: _Content | None) -> str | None:
     if content is None or content.text is None:
         return None
@@ -121,7 +148,7 @@ def _text(content: _Content | None) -> str | None:
 
 
 def _shortfall(body: str, content: _Content) -> str:
-    """Say so if the entry gives a larger size than its body has."""
+    """Return an error message if the body is shorter than the size that its entry states."""
     kept = len(body.encode(errors="replace"))
     if content.size is None or content.size <= kept:
         return ""

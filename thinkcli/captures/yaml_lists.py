@@ -11,11 +11,11 @@ from yaml.resolver import Resolver
 
 from thinkcli.core.limits import MAX_CONTAINERS, MAX_NESTING, LimitError
 
-_Parser: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_Parser: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # the C parser, if PyYAML was built with it
 
 
 class _ChunkFile:
-    """Chunks of bytes, as the file that the parser reads."""
+    """Wraps an iterator of bytes in the file interface that the YAML parser reads from."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks = filter(None, chunks)
@@ -28,7 +28,10 @@ class _ChunkFile:
 
 
 class _Loader(Composer, SafeConstructor, Resolver):
-    """Builds values from a parser's events. It counts each alias at its full size, since aliases multiply."""
+    """Builds values from a parser's events, and limits their size and depth.
+
+    An alias counts as the full size of its anchor, since a few nested aliases can expand to a huge value.
+    """
 
     def __init__(self, parser: Any) -> None:
         Composer.__init__(self)
@@ -42,6 +45,7 @@ class _Loader(Composer, SafeConstructor, Resolver):
         self._depth = 0
 
     def next_value(self) -> Any:
+        """Build the next value in the document. The size limit applies to each value alone."""
         self._size = 0
         return self.construct_document(self.compose_node(None, 0))
 
@@ -62,7 +66,7 @@ class _Loader(Composer, SafeConstructor, Resolver):
 
 
 def _untagged(loader: Any, tag: str, node: yaml.Node) -> Any:
-    """Take a tag of some language's own as no tag."""
+    """Construct a node that has a language's own tag, such as `!!python/tuple`, as plain data."""
     if isinstance(node, yaml.MappingNode):
         return loader.construct_mapping(node, deep=True)
     if isinstance(node, yaml.SequenceNode):
@@ -71,21 +75,25 @@ def _untagged(loader: Any, tag: str, node: yaml.Node) -> Any:
 
 
 _Loader.add_multi_constructor("", _untagged)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)  # dates stay text
 
 
 def items_under(keys: Container[str], chunks: Iterator[bytes]) -> Iterator[Any]:
-    """The items of the list under one of the document's top-level `keys`. Raises YAMLError or LimitError."""
+    """Yield the items of each list under one of the document's top-level `keys`.
+
+    Invalid YAML raises YAMLError, and an item that is too large or too deep raises LimitError.
+    """
     loader = _Loader(_Parser(_ChunkFile(chunks)))
     while loader.check_event(yaml.StreamStartEvent, yaml.DocumentStartEvent):
         loader.get_event()
     if not isinstance(loader.get_event(), yaml.MappingStartEvent):
         return
     while not loader.check_event(yaml.MappingEndEvent):
-        if loader.next_value() in keys and loader.check_event(yaml.SequenceStartEvent):
+        key = loader.next_value()
+        if key in keys and loader.check_event(yaml.SequenceStartEvent):
             loader.get_event()
             while not loader.check_event(yaml.SequenceEndEvent):
                 yield loader.next_value()
             loader.get_event()
         else:
-            loader.next_value()
+            loader.next_value()  # skip this key's value
