@@ -18,23 +18,26 @@ from thinkcli.core.request.translate import Translation, translate
 
 QUESTION = text_message("user", "In one short sentence: which is larger, 17 times 23 or 400?")
 SPARE_REQUESTS = 6
-"""An empty reply is evidence of nothing, so that many are asked again."""
+"""How many empty replies a probe asks for again, in all. An empty reply is evidence of nothing."""
 
-_BRIEF_LIMIT = 96
-_UNSEEN_SLACK = 48
+_BRIEF_LIMIT = 96  # tokens
+_UNSEEN_SLACK = 48  # tokens
 _NOT_SETTINGS = ("model", "messages", "input", "contents", "tools", "stream_options")
 _NOT_ABOUT_THE_REQUEST = ("rate-limited", "quota-exhausted", "overloaded", "timed-out", "key-refused")
 
 
 class Question(NamedTuple):
+    """One request of a probe, before it is translated. By default it asks `QUESTION` with no switch."""
+
     intent: Intent = Intent()
     messages: Sequence[Message] = (QUESTION,)
     tools: tuple[Tool, ...] = ()
     brief: bool = False
-    """The reply need not be complete."""
+    """The reply need not be complete, so a low token limit is set."""
     stream: bool = True
     extra: Json | None = None
     target: Target | None = None
+    """Replaces the probe's target for this request."""
     temperature: float | None = None
 
 
@@ -48,33 +51,36 @@ class Sample(NamedTuple):
 
     @property
     def accepted(self) -> bool:
+        """Whether the provider took the request and finished its reply, even if at the token limit."""
         return self.reply.finish not in ("error", "truncated")
 
     @property
     def refused(self) -> bool:
-        """The request itself was at fault, and not the provider's health or the account."""
+        """Whether the provider rejected the request itself, and not for its own health or the account's state."""
         at_fault = bool(self.reply.failure) and self.exchange.status in (200, 400, 404, 422)
         return at_fault and not self.reply.found(*_NOT_ABOUT_THE_REQUEST)
 
     @property
     def failed(self) -> bool:
-        """It says nothing about the request either way."""
+        """Whether the exchange went wrong in a way that says nothing about the request."""
         return not (self.accepted or self.refused)
 
     @property
     def problem(self) -> str:
+        """The HTTP status and error of a request that was not accepted."""
         status = f"HTTP {self.exchange.status}: " if self.exchange.status else ""
         return f"{status}{self.reply.error or 'the reply was cut off'}"
 
     @property
     def described(self) -> str:
+        """A sentence that names the request and shows its settings, without the prompt or the key."""
         shown = self.exchange.translation.shown(with_key=False)["body"]
         settings = {key: value for key, value in shown.items() if key not in _NOT_SETTINGS}
         return f"Request {self.number} ({self.name}) sent {jsontext.dumps(settings)}."
 
     @property
     def thoughts(self) -> str:
-        """The evidence that the model reasoned; empty if there is none."""
+        """A phrase that gives the evidence that the model reasoned, or an empty string if there is none."""
         reply = self.reply
         evidence = []
         if reply.sources:
@@ -87,16 +93,19 @@ class Sample(NamedTuple):
 
     @property
     def unseen_tokens(self) -> int:
-        """Output tokens that the answer cannot account for, at one token a byte."""
+        """The output tokens that the answer cannot account for, even at one token a byte. A few count as none."""
         unseen = (self.reply.usage.output_tokens or 0) - len(self.reply.answer.encode())
         return unseen if unseen > _UNSEEN_SLACK else 0
 
     @property
     def message(self) -> Message:
+        """The reply as an assistant message, for the history of a later question."""
         return self.reply.as_message(self.exchange.translation.origin)
 
 
 class ProbeClient:
+    """Sends a probe's questions to one target, and keeps every sample. `progress` is told of each request."""
+
     def __init__(self, target: Target, client: Client, max_tokens: int, progress: Callable[[str], None]) -> None:
         self.target = target
         self.samples: list[Sample] = []
@@ -106,15 +115,27 @@ class ProbeClient:
         self._spare = SPARE_REQUESTS
 
     @property
+    def latest_sources(self) -> tuple[str, ...]:
+        """Where the reasoning came in the latest reply that had any."""
+        for sample in reversed(self.samples):
+            if sample.reply.sources:
+                return sample.reply.sources
+        return ()
+
+    @property
     def separates_reasoning(self) -> bool:
-        """Reasoning has been seen in a field of its own, where it shows from the first token."""
-        seen = [sample.reply.sources for sample in self.samples if sample.reply.sources]
-        return bool(seen) and INLINE not in seen[-1]
+        """Whether the latest reasoning came in a field of its own, where it shows from the first token."""
+        sources = self.latest_sources
+        return bool(sources) and INLINE not in sources
 
     def answered_outright(self, sample: Sample) -> bool:
-        """Where reasoning comes inline, a reply that was cut may be all reasoning, with its closer still to come."""
-        complete = sample.reply.finish == "stop" or (sample.accepted and self.separates_reasoning)
-        return complete and bool(sample.reply.answer) and not (sample.thoughts or sample.unseen_tokens)
+        """Whether the sample shows that the model answered without reasoning."""
+        if sample.thoughts or sample.unseen_tokens or not sample.reply.answer:
+            return False
+        if sample.reply.finish == "stop":
+            return True
+        # Where reasoning comes inline, a reply that was cut may be all reasoning, with its closer still to come.
+        return sample.accepted and self.separates_reasoning
 
     def translate(self, question: Question) -> Translation:
         limit = min(self._max_tokens, _BRIEF_LIMIT) if question.brief else self._max_tokens
@@ -128,6 +149,7 @@ class ProbeClient:
         return translate(request, question.target or self.target, question.extra)
 
     def ask(self, name: str, question: Question) -> Sample:
+        """Send a question, and again if its reply is empty. Raise UnreachableError if a first request cannot get in."""
         sample = self._send(name, question)
         while sample.reply.found("empty-reply") and self._spare:
             self._spare -= 1

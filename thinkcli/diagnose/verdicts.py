@@ -1,6 +1,6 @@
 """Judge the samples of a live probe. Nothing passes for lack of evidence, and a failed request proves nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from thinkcli.core.model.intent import Intent
@@ -13,15 +13,18 @@ from thinkcli.diagnose.framing import framing_notices
 from thinkcli.diagnose.probe_client import Sample
 
 DIFFERS = "This differs from the catalog"
-MEND_THE_RULE = "Correct this model's rule in your settings; `probe --live --base-url URL -m MODEL` learns one."
+CORRECT_THE_RULE = "Correct this model's rule in your settings; `probe --live --base-url URL -m MODEL` learns one."
 
-_CLEAR_GROWTH = 1.25
+_CLEAR_GROWTH = 1.25  # times as many reasoning tokens
 _NOTICEABLE_WAIT = 0.25  # seconds
 _LEAST_EVENTS = 8
 _FASTEST_MODEL = 5000  # events a second
+_LEAST_SPREAD = 0.02  # seconds
 
 
 class Verdict(NamedTuple):
+    """The outcome of one live check, with the sample that it rests on and the cure if it failed."""
+
     result: Result
     evidence: str
     sample: Sample | None = None
@@ -29,19 +32,26 @@ class Verdict(NamedTuple):
 
     @property
     def detail(self) -> str:
+        """The evidence, followed for a failure by the request that was sent and the cure."""
         if self.result != "fail":
             return self.evidence
         request = self.sample.described if self.sample else ""
         return " ".join(part for part in (self.evidence, request, f"Cure: {self.cure}") if part)
 
 
+Verdicts = Iterator[tuple[str, Verdict]]
+"""Verdicts in order, each with the name of its check."""
+
+
 def no_thoughts(sample: Sample | None = None) -> Verdict:
+    """Give the verdict for a check that needed reasoning and saw none."""
     if sample and sample.reply.finish == "length":
         return Verdict("unsure", "The reply was cut off before any reasoning showed. Raise --max-tokens.", sample)
     return Verdict("unsure", "No reasoning came; the model may have chosen not to think.", sample)
 
 
 def not_accepted(sample: Sample) -> Verdict | None:
+    """Give the verdict for a request that was refused or failed, or None if it was accepted."""
     if sample.accepted:
         return None
     if sample.refused:
@@ -50,17 +60,21 @@ def not_accepted(sample: Sample) -> Verdict | None:
 
 
 def cure_for(sample: Sample) -> str:
+    """Return the cure for the refusal in a sample, or general advice if it is of no known kind."""
     cures = [notice.cure for notice in sample.reply.all_notices if notice.level == "refusal"]
-    return cures[0] if cures else MEND_THE_RULE
+    return cures[0] if cures else CORRECT_THE_RULE
 
 
 def efforts_take_effect(lowest: Sample, highest: Sample, all_samples: Sequence[Sample]) -> Verdict:
-    """A gateway that drops the effort accepts every level, so only the amount of reasoning can tell."""
+    """Check that the highest effort reasons clearly longer than the lowest.
+
+    A gateway that drops the effort accepts every level, so only the amount of reasoning can tell.
+    """
     counts = ", ".join(f"{_effort_of(sample)} {_reasoning_count(sample)}" for sample in all_samples if sample.accepted)
     counts = f"Reasoning tokens: {counts}."
     if not (lowest.accepted and highest.accepted):
         return Verdict("skip", "The lowest and the highest effort have to be accepted first.")
-    if lowest.reply.finish == "length" and not lowest.reply.answer:
+    if _cut_while_thinking(lowest):
         return Verdict("unsure", f"The token limit cut the reasoning short. {counts} Raise --max-tokens.", highest)
     if _reasoning_tokens(highest) > _reasoning_tokens(lowest) * _CLEAR_GROWTH:
         return Verdict("pass", f"A higher effort thinks longer. {counts}", highest)
@@ -68,8 +82,13 @@ def efforts_take_effect(lowest: Sample, highest: Sample, all_samples: Sequence[S
 
 
 def history_reaches_model(earlier: Sample, full: Sample, bare: Sample, if_dropped: Result) -> Verdict:
+    """Check that reasoning which is sent back reaches the model, by comparing counts of prompt tokens.
+
+    `full` and `bare` both continue from `earlier`, with its reasoning and without.
+    """
     before, more, fewer = (sample.reply.usage.input_tokens for sample in (earlier, full, bare))
-    if not (before and more and fewer and bare.accepted) or more == before:
+    count_is_constant = more == before  # although the prompt has grown
+    if not (before and more and fewer and bare.accepted) or count_is_constant:
         return Verdict("unsure", "The provider gave no prompt token counts that can be compared.", full)
     counts = f"{more} prompt tokens with earlier reasoning, {fewer} without"
     if more > fewer:
@@ -78,15 +97,19 @@ def history_reaches_model(earlier: Sample, full: Sample, bare: Sample, if_droppe
 
 
 def no_markers(samples: Sequence[Sample], rules: Rules) -> Verdict:
+    """Check that no reply had reasoning markers, such as `<think>`, in the answer's field."""
     for sample in samples:
         in_answer = markers.pairs_in(sample.reply.answer) - set(markers.WRAPPERS)
         if in_answer or sample.reply.found("tags-inline", "opener-missing", "closer-stray"):
             evidence = "Reasoning markers came in the answer's own field. thinkcli splits them; most clients do not."
             return Verdict("fail", evidence, sample, rules.cures.separate or SEPARATE_REASONING)
-    return Verdict("pass", "No answer held a marker.") if any(sample.thoughts for sample in samples) else no_thoughts()
+    if not any(sample.thoughts for sample in samples):
+        return no_thoughts()
+    return Verdict("pass", "No answer held a marker.")
 
 
 def errors_have_status(samples: Sequence[Sample]) -> Verdict:
+    """Check that errors come with an HTTP error status, and not inside a successful response."""
     for sample in samples:
         if sample.reply.found("error-in-200"):
             cure = "Have each client test every event for an error, or put `thinkcli serve` in between."
@@ -98,30 +121,43 @@ def errors_have_status(samples: Sequence[Sample]) -> Verdict:
 
 
 def standard_framing(samples: Sequence[Sample]) -> Verdict:
+    """Check that a standard SSE client can read every stream."""
     for sample in samples:
+        if not sample.accepted:
+            continue
         body = b"".join(sample.exchange.body).decode(errors="surrogateescape")
-        notices = framing_notices(body, sample.exchange.headers.get("content-type", "")) if sample.accepted else []
+        notices = framing_notices(body, sample.exchange.headers.get("content-type", ""))
         if notices:
             return Verdict("fail", notices[0].message, sample, notices[0].cure)
     return Verdict("pass", "A standard SSE client reads every stream as thinkcli does.")
 
 
 def not_buffered(samples: Sequence[Sample]) -> Verdict:
-    """A proxy that buffers delivers, after a wait, all events at once: faster than any model writes them."""
+    """Check that nothing buffers the stream.
+
+    A proxy that buffers makes the client wait, and then delivers the events faster than any model writes them.
+    """
     streams = [sample for sample in samples if sample.accepted and _events_in(sample) >= _LEAST_EVENTS]
     slow = [sample for sample in streams if (sample.reply.timing.first_token or 0) >= _NOTICEABLE_WAIT]
-    flowing = [sample for sample in streams if _spread(sample) > max(_events_in(sample) / _FASTEST_MODEL, 0.02)]
+    flowing = [sample for sample in streams if _came_gradually(sample)]
     if flowing:
         return Verdict("pass", _arrival(flowing[0]), flowing[0])
     if slow:
         cure = "Turn off the proxy's buffering and compression for this path; in nginx, `proxy_buffering off`."
         return Verdict("fail", f"Something buffers the stream. {_arrival(slow[0])}", slow[0], cure)
-    if (
-        any((sample.reply.timing.total or 0) >= _NOTICEABLE_WAIT for sample in samples if sample.accepted)
-        and not streams
-    ):
+    durations = [sample.reply.timing.total or 0 for sample in samples if sample.accepted]
+    if not streams and max(durations, default=0) >= _NOTICEABLE_WAIT:
         return Verdict("skip", "No reply had enough events to tell.")
     return Verdict("pass", f"Every stream began within {_NOTICEABLE_WAIT} s, so none was held up.")
+
+
+def _came_gradually(sample: Sample) -> bool:
+    """Whether the events were spread over as much time as a model needs to write them."""
+    return _spread(sample) > max(_events_in(sample) / _FASTEST_MODEL, _LEAST_SPREAD)
+
+
+def _cut_while_thinking(sample: Sample) -> bool:
+    return sample.reply.finish == "length" and not sample.reply.answer
 
 
 def _events_in(sample: Sample) -> int:
@@ -129,6 +165,7 @@ def _events_in(sample: Sample) -> int:
 
 
 def _spread(sample: Sample) -> float:
+    """Return the seconds from the first token to the end of the reply."""
     timing = sample.reply.timing
     return (timing.total or 0) - (timing.first_token or timing.total or 0)
 
@@ -151,6 +188,7 @@ def _reasoning_tokens(sample: Sample) -> int:
 
 
 def _reasoning_count(sample: Sample) -> str:
+    """Format the count of reasoning tokens, with `~` if it is estimated and `+` if the limit cut it short."""
     estimated = "~" if sample.reply.reasoning and not sample.reply.usage.reasoning_tokens else ""
-    cut = "+" if sample.reply.finish == "length" and not sample.reply.answer else ""
+    cut = "+" if _cut_while_thinking(sample) else ""
     return f"{estimated}{_reasoning_tokens(sample)}{cut}"
