@@ -13,6 +13,8 @@ WORST_FIRST: tuple[Result, ...] = ("fail", "unsure", "pass", "skip")
 
 
 class Check(Struct, frozen=True):
+    """The result of one named check on one model, with a sentence or more of evidence in `detail`."""
+
     name: str
     model: str
     result: Result
@@ -23,13 +25,15 @@ class Check(Struct, frozen=True):
     """Whether the fixture was recorded or written."""
     timing: Timing | None = None
     usage: Usage | None = None
-    """Of the request that a live check rests on."""
+    """For a live check, `timing` and `usage` are those of the request that it rests on."""
 
 
 def any_failed(checks: Iterable[Check], strict: bool = False) -> bool:
+    """Whether a check has failed. With `strict`, "unsure" counts as a failure."""
     return any(check.result == "fail" or (strict and check.result == "unsure") for check in checks)
 
 
 def worst(checks: Iterable[Check]) -> Result | None:
+    """Return the worst result among the checks, or None if there are none."""
     results = {check.result for check in checks}
     return next((result for result in WORST_FIRST if result in results), None)

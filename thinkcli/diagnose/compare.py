@@ -1,7 +1,7 @@
 """Put one prompt to several models at several efforts, and measure each reply."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from statistics import median
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from thinkcli.core.model.usage import estimate_tokens
 
 
 class Run:
-    """One request. Its progress can be read from another thread while it is sent."""
+    """One request of a comparison. Another thread may read its progress while it is sent."""
 
     def __init__(self, exchange: Exchange, effort: str, number: int) -> None:
         self.target = exchange.translation.target
@@ -27,9 +27,10 @@ class Run:
         self.reply: Reply | None = None
 
     def send(self) -> None:
+        """Send the request and wait for the whole reply."""
         self.began = time.monotonic()
         self.state = "sent"
-        reply = ProviderStep(self._exchange).play(self._note)
+        reply = ProviderStep(self._exchange).play(self._track_progress)
         self.state = "done" if reply.ok else reply.finish
         self.reply = reply
 
@@ -43,7 +44,7 @@ class Run:
         }
         return self.reply.to_dict() | asked | {"answered_by": self.reply.model}
 
-    def _note(self, event: Event) -> None:
+    def _track_progress(self, event: Event) -> None:
         if isinstance(event, ReasoningDelta | AnswerDelta):
             self.state = "thinking" if isinstance(event, ReasoningDelta) else "answering"
             self.characters += len(event.text)
@@ -52,6 +53,8 @@ class Run:
 
 
 class Figure(NamedTuple):
+    """The median and range of one measurement over several runs."""
+
     median: float
     low: float
     high: float
@@ -63,7 +66,7 @@ class Row(NamedTuple):
 
     runs: list[Run]
     figures: dict[str, Figure]
-    """Only those that are known."""
+    """The figures by name. A measurement that no run has is left out."""
 
     @property
     def replies(self) -> list[Reply]:
@@ -81,46 +84,59 @@ class Row(NamedTuple):
         } | figures
 
 
+class _Measurement(NamedTuple):
+    """One value measured on one reply."""
+
+    value: float | None
+    estimated: bool = False
+
+
 def summarise(runs: Iterable[Run]) -> list[Row]:
+    """Group the runs by model and effort, and work out each group's figures."""
     groups: dict[tuple[str, str], list[Run]] = {}
     for run in runs:
         groups.setdefault((str(run.target), run.effort), []).append(run)
-    return [Row(group, _figures([run.reply for run in group if run.reply])) for group in groups.values()]
+    return [Row(group, _figures(group)) for group in groups.values()]
 
 
-def _figures(replies: Sequence[Reply]) -> dict[str, Figure]:
-    """A request that failed has no time worth counting. One that ran into its limit has."""
-    measured = [_measures(reply) for reply in replies if reply.finish not in ("error", "truncated")]
+def _figures(runs: Iterable[Run]) -> dict[str, Figure]:
+    """Summarise each measurement. Failed requests are left out, but one that reached its token limit counts."""
+    by_name: dict[str, list[_Measurement]] = {}
+    for run in runs:
+        if run.reply and run.reply.finish not in ("error", "truncated"):
+            for name, measurement in _measure(run.reply).items():
+                by_name.setdefault(name, []).append(measurement)
+
     figures = {}
-    for name in measured[0] if measured else ():
-        known = [
-            (value, estimated) for value, estimated in (measures[name] for measures in measured) if value is not None
-        ]
-        if known:
-            values = [value for value, _ in known]
-            figures[name] = Figure(median(values), min(values), max(values), any(estimated for _, estimated in known))
+    for name, measurements in by_name.items():
+        values = [measurement.value for measurement in measurements if measurement.value is not None]
+        if values:
+            estimated = any(measurement.estimated for measurement in measurements)
+            figures[name] = Figure(median(values), min(values), max(values), estimated)
     return figures
 
 
-def _measures(reply: Reply) -> dict[str, tuple[float | None, bool]]:
-    """Each value, and whether it is an estimate."""
+def _measure(reply: Reply) -> dict[str, _Measurement]:
     reasoning, answer, estimated = _tokens(reply)
     return {
-        "first_token": (reply.timing.first_token, False),
-        "thinking": (reply.timing.thinking, False),
-        "total": (reply.timing.total, False),
-        "reasoning_tokens": (reasoning, estimated and bool(reasoning)),
-        "answer_tokens": (answer, estimated),
-        "cost": (reply.usage.cost, False),
+        "first_token": _Measurement(reply.timing.first_token),
+        "thinking": _Measurement(reply.timing.thinking),
+        "total": _Measurement(reply.timing.total),
+        "reasoning_tokens": _Measurement(reasoning, estimated and bool(reasoning)),
+        "answer_tokens": _Measurement(answer, estimated),
+        "cost": _Measurement(reply.usage.cost),
     }
 
 
 def _tokens(reply: Reply) -> tuple[int, int, bool]:
-    """Reasoning and answer tokens. Where the provider gives one count for both, it is shared by their lengths."""
+    """Return the reasoning tokens, the answer tokens, and whether they are estimates.
+
+    Where the provider gives one count for both, it is divided in proportion to the lengths of the two texts.
+    """
     output = reply.usage.output_tokens
-    counted = reply.usage.reasoning_tokens
+    counted = reply.usage.reasoning_tokens or 0
     if output is not None and (counted or not reply.reasoning):
-        return counted or 0, max(output - (counted or 0), 0), False
+        return counted, max(output - counted, 0), False
     reasoning = estimate_tokens(reply.reasoning)
     answer = estimate_tokens(reply.answer)
     if output is not None:

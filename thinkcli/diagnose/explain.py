@@ -10,10 +10,12 @@ from thinkcli.core.model.notices import CODES, SEPARATE_REASONING, Notice, Sever
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.rules import Rules
 
-_EXCERPT = 48
+_EXCERPT = 48  # characters
 
 
 class TimelineEntry(Struct, frozen=True):
+    """A one-line summary of one part of a reply."""
+
     kind: str
     characters: int
     excerpt: str
@@ -21,6 +23,8 @@ class TimelineEntry(Struct, frozen=True):
 
 
 class Finding(Struct, frozen=True):
+    """A notice as a report shows it: with its level, its effect on a client, and its cure."""
+
     code: str
     level: Severity
     message: str
@@ -32,7 +36,7 @@ class Finding(Struct, frozen=True):
 
     @classmethod
     def of(cls, notice: Notice, rules: Rules | None) -> "Finding":
-        """With a provider's `rules`, the cure is that provider's."""
+        """Look up the notice's code. A cure in the provider's `rules` replaces the general one."""
         level, effect, cure = CODES[notice.code]
         if cure == SEPARATE_REASONING and rules and rules.cures.separate:
             cure = rules.cures.separate
@@ -40,19 +44,33 @@ class Finding(Struct, frozen=True):
 
 
 class Explanation(Struct, frozen=True):
+    """The parts of a reply in order, and the findings about its exchange."""
+
     timeline: list[TimelineEntry]
     findings: list[Finding]
 
     @property
     def problems(self) -> int:
+        """The number of findings that are more than information."""
         return sum(finding.level not in ("note", "info") for finding in self.findings)
 
 
 def explain(reply: Reply, more: Iterable[Notice], rules: Rules | None) -> Explanation:
-    """`more` are notices about the request and the framing. Those about the request come first."""
-    notices = sorted([*more, *reply.all_notices], key=lambda notice: 0 if notice.path else notice.event or math.inf)
-    timeline = [_timeline_entry(part) for part in reply.parts if not isinstance(part, Text) or part.text]
+    """Explain a reply. `more` are notices from outside the splitter, about the request and the framing."""
+    notices = sorted([*more, *reply.all_notices], key=_position)
+    timeline = [_timeline_entry(part) for part in reply.parts if not _is_empty_text(part)]
     return Explanation(timeline, [Finding.of(notice, rules) for notice in notices])
+
+
+def _position(notice: Notice) -> float:
+    """Sort notices about the request first, then those about an event in order, and then the rest."""
+    if notice.path:
+        return 0
+    return notice.event or math.inf
+
+
+def _is_empty_text(part: Part) -> bool:
+    return isinstance(part, Text) and not part.text
 
 
 def _timeline_entry(part: Part) -> TimelineEntry:

@@ -9,15 +9,16 @@ from thinkcli.core.limits import LimitError
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.reply.frames import Framer
 
-# One whole line of data an event. Every client reads that alike, so the second, slower reading is spared.
+# An event with one line of data, or a comment. Every client reads these alike, so they need no comparison.
 _PLAIN_EVENT = r"(?:(?:event: [\w.]+\n)?data: (?:\{[^\n\r]*\} *|\[DONE\])\n\n|:[^\n\r]*\n\n)"
 _SEVERAL_ON_A_LINE = r"\} *(?:data:|\{)"
 _NO_EVENT = object()
 
 
 def framing_notices(body: str, content_type: str = "text/event-stream") -> list[Notice]:
+    """Return a notice if a standard SSE client would refuse the stream, or read other events from it."""
     is_event_stream = "text/event-stream" in content_type
-    if is_event_stream and re.fullmatch(f"{_PLAIN_EVENT}*+", body) and not re.search(_SEVERAL_ON_A_LINE, body):
+    if is_event_stream and _has_only_plain_events(body):
         return []
     ours, streamed = _our_events(body)
     if not streamed:
@@ -35,7 +36,12 @@ def framing_notices(body: str, content_type: str = "text/event-stream") -> list[
     return []
 
 
+def _has_only_plain_events(body: str) -> bool:
+    return bool(re.fullmatch(f"{_PLAIN_EVENT}*+", body)) and not re.search(_SEVERAL_ON_A_LINE, body)
+
+
 def _our_events(body: str) -> tuple[list[Any], bool]:
+    """Return the events that our framer reads, and whether the body is a stream of server-sent events."""
     events: list[Any] = []
     framer = Framer(events.append, lambda code, message: None)
     try:
@@ -47,7 +53,7 @@ def _our_events(body: str) -> tuple[list[Any], bool]:
 
 
 def _standard_events(body: str) -> list[Any]:
-    """Each event's JSON, or its text if it is none."""
+    """Return the events that httpx-sse reads: each one's JSON, or its text if that does not parse."""
     import httpx
     from httpx_sse import EventSource
 

@@ -7,11 +7,15 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_TICK = 0.1
+_TICK = 0.1  # seconds
 
 
 def run_all(jobs: Sequence[Callable[[], T]], at_once: int, tick: Callable[[], None] = lambda: None) -> list[T]:
-    """The results in order. `tick` is called while they run. The threads are daemons, so Ctrl+C waits for none."""
+    """Run the jobs on up to `at_once` threads, and return their results in order.
+
+    `tick` is called regularly while they run. After a job raises, no more are started, and its error is raised here.
+    The threads are daemons, so Ctrl+C does not wait for them.
+    """
     waiting = deque(enumerate(jobs))
     results: dict[int, T] = {}
     errors: list[Exception] = []

@@ -1,4 +1,4 @@
-"""The splitter, made to see every delta of text as one character."""
+"""A splitter for checking that the split does not depend on where a provider cuts its text into deltas."""
 
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -10,6 +10,8 @@ from thinkcli.core.splitter import Splitter
 
 
 class _RecutChannels(Channels):
+    """Channels that take each delta one character at a time."""
+
     def answer(self, text: Any) -> None:
         for piece in _characters(text):
             super().answer(piece)
@@ -20,10 +22,14 @@ class _RecutChannels(Channels):
 
 
 class _RecutAssembler(Assembler):
+    """An assembler that uses `_RecutChannels`."""
+
     channels = _RecutChannels
 
 
 class RecutSplitter(Splitter):
+    """Splits a response as if every delta of text had held one character."""
+
     assembler = _RecutAssembler
 
 

@@ -17,13 +17,18 @@ from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.rules import Rules
 from thinkcli.core.reply.options import SplitOptions
 from thinkcli.core.request.translate import offered_tools, split_options
-from thinkcli.diagnose.checks import Check
+from thinkcli.diagnose.checks import Check, Result
 from thinkcli.diagnose.lint import Linter, Report
 from thinkcli.diagnose.offline import NO_EXPECTATIONS, Case
 from thinkcli.store import files
 
 
 class SavedExchange:
+    """A capture that is being replayed, with its fixture's expectations.
+
+    `usual_tags` is the tag mode for a file that has no expectations.
+    """
+
     def __init__(self, fixture: Fixture, capture: Capture, linter: Linter, usual_tags: TagMode) -> None:
         self.fixture = fixture
         self.capture = capture
@@ -34,15 +39,17 @@ class SavedExchange:
         self._kept: list[str] = []
 
     def options(self) -> SplitOptions:
-        """Where the request is there, the reply is split as it would have been live."""
+        """Choose how to split the response: as it was live if the request was saved, or else as the fixture says."""
         report = self._report
         if not (report and report.request and self.capture.request):
             return self.expects.options()
-        stopped = report.request.intent.mode == "off"
-        options = split_options(report.request, self.capture.request, None, offered_tools(report.request), stopped)
+        thinking_off = report.request.intent.mode == "off"
+        tools = offered_tools(report.request)
+        options = split_options(report.request, self.capture.request, None, tools, thinking_off)
         return replace(options, tags=self.expects.tags)
 
     def body(self, keep: bool) -> Iterator[str]:
+        """Yield the response in pieces. With `keep`, they are kept for `other_notices` to check their framing."""
         if self.capture.response is None:
             raise UsageError(f"{self.name}: the capture has not kept this response's body. Export it with its content.")
         for piece in self.capture.response:
@@ -51,7 +58,7 @@ class SavedExchange:
             yield piece
 
     def other_notices(self) -> list[Notice]:
-        """About the request, and about the framing of a body that was kept."""
+        """Return the notices that the splitter does not give: about the request, and about a kept body's framing."""
         from thinkcli.diagnose.framing import framing_notices
 
         report = self._report
@@ -61,16 +68,17 @@ class SavedExchange:
         return [*about_request, *framing_notices("".join(self._kept))]
 
     def rules(self, catalog: Catalog) -> Rules | None:
+        """Return the rules for the exchange's provider and model, or None if the provider is unknown."""
         if self.provider not in catalog.names:
             return None
         return self._linter.target(self.provider or "", next(iter(self.expects.models), None)).rules
 
     def update(self, reply: Reply, tags: TagMode | None) -> None:
+        """Write `reply` to the fixture's TOML file as its expected split."""
         body = self.fixture.body
         if body is None or body == files.STDIN or files.is_stream(body):
             raise UsageError(f"--update writes beside a file, and {self.name} is not one.")
-        earlier = self.expects.split
-        if reply.finish in FAILED and earlier and (earlier.finish or "stop") not in FAILED and earlier.error is None:
+        if reply.finish in FAILED and _expects_success(self.expects.split):
             problem = f"{self.name} now ends with {reply.finish}, and a failed reply never replaces a good one."
             raise UsageError(problem, "Remove its [split] table first, if that is meant.")
         self.expects = replace(self.expects, split=ExpectedSplit.of(reply), tags=tags or self.expects.tags)
@@ -78,27 +86,29 @@ class SavedExchange:
         expectations.write_expectations(fixtures.sidecar_to_write(body), self.expects, fixtures.sidecar(body))
 
     def checks(self, reply: Reply, name: str, catalog: Catalog, strict: bool) -> Iterator[Check]:
+        """Check the fixture's requests and split. If no split is expected, check that the reply finished well."""
         case = Case(replace(self.fixture, name=name), reply)
         if self.expects.requests:
             yield from case.request_checks(catalog.provider_of(self.expects.provider, None))
         if self.expects.split:
             yield case.split_check(self._model, self.provider)
-            return
-        said = [f"It finished with {reply.finish}.", *(notice.message for notice in reply.notices), reply.error or ""]
-        yield Check(
-            "finish",
-            self._model,
-            "pass" if reply.passes(strict) else "fail",
-            " ".join(said).strip(),
-            self.provider,
-            name,
-        )
+        else:
+            yield self._finish_check(reply, name, strict)
 
     def forbidden(self, notices: list[Notice], name: str, words: Collection[str]) -> Check:
-        """`words` are notice codes or levels."""
-        found = [f"{it.code}: {it.message}" for it in notices if it.code in words or it.level in words]
-        detail = "\n".join(found) or f"None of {', '.join(sorted(words))} was found."
-        return Check("fail-on", self._model, "fail" if found else "pass", detail, self.provider, name)
+        """Make the check of `--fail-on`, which fails if a notice's code or level is among `words`."""
+        found = [notice for notice in notices if notice.code in words or notice.level in words]
+        if found:
+            detail = "\n".join(f"{notice.code}: {notice.message}" for notice in found)
+            return Check("fail-on", self._model, "fail", detail, self.provider, name)
+        detail = f"None of {', '.join(sorted(words))} was found."
+        return Check("fail-on", self._model, "pass", detail, self.provider, name)
+
+    def _finish_check(self, reply: Reply, name: str, strict: bool) -> Check:
+        messages = [notice.message for notice in reply.notices]
+        detail = " ".join([f"It finished with {reply.finish}.", *messages, reply.error or ""]).strip()
+        result: Result = "pass" if reply.passes(strict) else "fail"
+        return Check("finish", self._model, result, detail, self.provider, name)
 
     @property
     def _model(self) -> str:
@@ -106,4 +116,9 @@ class SavedExchange:
 
     @cached_property
     def _report(self) -> Report | None:
+        """The linter's report on the saved request, if there is one."""
         return self._linter.lint(self.capture, self.capture.request) if self.capture.request else None
+
+
+def _expects_success(split: ExpectedSplit | None) -> bool:
+    return split is not None and split.finish not in FAILED and split.error is None
