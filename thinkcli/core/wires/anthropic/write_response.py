@@ -56,7 +56,7 @@ class AnthropicEncoder(Encoder):
             self._write_delta({"type": "signature_delta", "signature": block["signature"]})
         self._end_block()
 
-    def write_call(self, call: ToolCall) -> None:
+    def write_tool_call(self, call: ToolCall) -> None:
         self._begin_block({"type": "tool_use", "id": call.id, "name": call.name, "input": {}})
         arguments = call.arguments
         if not isinstance(arguments, dict):

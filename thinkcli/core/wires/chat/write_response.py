@@ -42,7 +42,7 @@ class ChatEncoder(Encoder):
         if opaque_fields:
             self._write_fields(opaque_fields)
 
-    def write_call(self, call: ToolCall) -> None:
+    def write_tool_call(self, call: ToolCall) -> None:
         if self.request.path_of("tools") == "functions":  # the client uses the older form
             self._write_fields({"function_call": write_call(call)["function"]})
             return
@@ -54,7 +54,7 @@ class ChatEncoder(Encoder):
     def write_cut_call(self, call: ToolCall) -> None:
         """Write the call only if its arguments do not parse, since some clients run any call whose arguments do."""
         if call.arguments is None:
-            self.write_call(call)
+            self.write_tool_call(call)
 
     def write_image(self, image: Image) -> None:
         index = len(self._message.get("images", []))

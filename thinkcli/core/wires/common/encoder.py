@@ -91,7 +91,7 @@ class Encoder:
     def write_commentary(self, text: str) -> None:
         """Write a remark that is not part of the answer. Only Responses has a place for one."""
 
-    def write_call(self, call: ToolCall) -> None:
+    def write_tool_call(self, call: ToolCall) -> None:
         raise NotImplementedError
 
     def write_cut_call(self, call: ToolCall) -> None:
@@ -127,7 +127,7 @@ class Encoder:
         elif isinstance(event, ToolCall) and event.cut:
             self.write_cut_call(event)
         elif isinstance(event, ToolCall):
-            self.write_call(event)
+            self.write_tool_call(event)
         elif isinstance(event, Commentary):
             self.write_commentary(event.text)
         elif isinstance(event, Finish):

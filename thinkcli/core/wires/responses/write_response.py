@@ -65,7 +65,7 @@ class ResponsesEncoder(Encoder):
             self._items[-1]["summary"] = [summary]
         self._end_item({"encrypted_content": encrypted} if encrypted else {})
 
-    def write_call(self, call: ToolCall) -> None:
+    def write_tool_call(self, call: ToolCall) -> None:
         item = self._call_item(call)
         if item["type"] in _CALL_INPUTS:
             prefix, field, events = _CALL_INPUTS[item["type"]]
