@@ -13,10 +13,11 @@ from thinkcli.core.request.size import count_tokens
 from thinkcli.core.wires.common.formats import ServedFormat
 from thinkcli.serve import ids
 from thinkcli.serve.bodies import BodyReader
+from thinkcli.serve.calls import Upstream, prepare_call
 from thinkcli.serve.errors import json_response
 from thinkcli.serve.fixture_player import FixturePlayer
 from thinkcli.serve.guard import Guard, RefusalError
-from thinkcli.serve.relay import Relay, Upstream
+from thinkcli.serve.relay import Relay
 from thinkcli.serve.streams import OpenStreams
 
 _CALLS = {wire.endpoint: wire for wire in wires.SERVED}
@@ -68,7 +69,8 @@ class Endpoints:
                 return json_response({"input_tokens": count_tokens(read_request(body, wire=wire.name))})
             if self._raw:
                 return await self._send_raw(request, self._raw, wire)
-            return await Relay(self._upstream, wire, body, request.headers).run(request, self.streams)
+            call = prepare_call(self._upstream, wire, body, request.headers)
+            return await Relay(self._upstream, call).run(request, self.streams)
 
     def _delete_response(self, response_id: str) -> Json:
         own_id = ids.read_id(response_id)

@@ -22,12 +22,12 @@ from thinkcli.core.errors import UnreachableError, UsageError
 from thinkcli.core.model.rules import Target
 from thinkcli.core.secrets import Redactor
 from thinkcli.serve import clients, reply_store, server
+from thinkcli.serve.calls import Upstream
 from thinkcli.serve.clients import environment
 from thinkcli.serve.clients.launch import TOKEN_VARIABLE, Endpoint, exported_variables
 from thinkcli.serve.endpoints import Endpoints
 from thinkcli.serve.fixture_player import FixturePlayer
 from thinkcli.serve.guard import Guard
-from thinkcli.serve.relay import Upstream
 from thinkcli.serve.reply_store import ReplyStore
 from thinkcli.serve.request_log import RequestLog
 from thinkcli.serve.routing import Router
@@ -75,8 +75,8 @@ def run(options: ServeOptions) -> int:
             client=client,
             store=stack.enter_context(closing(ReplyStore(store_file, request_log.write))),
             request_log=request_log,
-            override=options.intent(),
-            fallback=config.intent,
+            forced_intent=options.intent(),
+            default_intent=config.intent,
             extra=parse_extra(options.extra),
         )
         guard = Guard(token, options.host, [socket.gethostname(), *(options.allow_host or [])])

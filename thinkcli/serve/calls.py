@@ -1,0 +1,79 @@
+"""Turn a client's request into a model call: read it, route it, restore its reasoning and translate it."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from thinkcli.client.async_driver import AsyncTransport
+from thinkcli.client.client import Client
+from thinkcli.core.jsontext import Json
+from thinkcli.core.model.intent import Intent
+from thinkcli.core.model.notices import Notice
+from thinkcli.core.model.request import Request
+from thinkcli.core.request.read import read_request
+from thinkcli.core.request.translate import Translation, translate
+from thinkcli.core.wires.common.formats import ServedFormat
+from thinkcli.serve import checks, continuation
+from thinkcli.serve.reply_store import ReplyStore
+from thinkcli.serve.request_log import RequestLog
+from thinkcli.serve.restoring import Restorer
+from thinkcli.serve.routing import Route, Router
+
+_SESSION_HEADERS = ("x-claude-code-session-id", "session-id", "x-session-id", "thread-id")
+
+
+class Upstream(Struct, kw_only=True):
+    """The provider's side of the server, which all requests share."""
+
+    router: Router
+    transport: AsyncTransport
+    client: Client
+    store: ReplyStore
+    request_log: RequestLog
+    forced_intent: Intent = Intent()
+    """Thinking options from the command line. They override the client's."""
+    default_intent: Intent = Intent()
+    """Thinking options from the settings, for a request that has none."""
+    extra: Json = {}
+
+
+class ModelCall(Struct, frozen=True, kw_only=True):
+    """A client's request, ready to be sent."""
+
+    wire: ServedFormat
+    """The wire that the client speaks."""
+    body: Json
+    given: Request
+    """The request as the client wrote it, after any stored turns that it goes on from."""
+    restored: Request
+    """The same with its reasoning restored."""
+    route: Route
+    restorer: Restorer
+    translation: Translation
+    notices: list[Notice]
+    """Notices from routing and restoring. The translation has its own."""
+
+
+def prepare_call(upstream: Upstream, wire: ServedFormat, body: Json, headers: Mapping[str, str]) -> ModelCall:
+    """Prepare a request for the provider. Raises UsageError or RefusalError if it cannot be sent."""
+    given = continuation.with_earlier_turns(read_request(body, wire=wire.name), body, upstream.store)
+    route, routing_notices = upstream.router.route(given.model)
+
+    session = " ".join(headers.get(name, "") for name in _SESSION_HEADERS)
+    restorer = Restorer(upstream.store, session, checks_prefix=wire.name != route.target.wire)
+    restored = restorer.restore(given)
+    restored = replace(restored, stream=bool(given.stream), intent=given.intent or upstream.default_intent)
+
+    translation = translate(restored.with_intent(upstream.forced_intent), route.target, upstream.extra)
+    checks.check_request(translation)
+    return ModelCall(
+        wire=wire,
+        body=body,
+        given=given,
+        restored=restored,
+        route=route,
+        restorer=restorer,
+        translation=translation,
+        notices=routing_notices + restorer.notices,
+    )
