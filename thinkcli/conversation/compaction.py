@@ -8,7 +8,7 @@ from thinkcli.conversation.conversation import Conversation
 from thinkcli.core.errors import UsageError
 from thinkcli.core.model.events import Event, Finish, ReasoningDelta, Started
 from thinkcli.core.model.messages import Message, Text, ToolCall, ToolResult
-from thinkcli.core.model.reply import Reply, is_output
+from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.usage import Usage, total_usage
 
 _INSTRUCTION = (
@@ -37,7 +37,7 @@ def compact(conversation: Conversation, show: Show) -> int:
 
 def _end_of_older_turns(messages: Sequence[Message], start: int) -> int:
     """The last answered turn stays whole, unless it is the only one."""
-    answers = [at for at in range(start, len(messages)) if _is_answer(messages[at])]
+    answers = [at for at in range(start, len(messages)) if history.is_answer(messages[at])]
     if not answers:
         raise UsageError("There is nothing to summarise yet.")
     last_turn = history.last_prompt(messages[: answers[-1]]) or 0
@@ -47,12 +47,8 @@ def _end_of_older_turns(messages: Sequence[Message], start: int) -> int:
     return prompts_after[0] if prompts_after else len(messages)
 
 
-def _is_answer(message: Message) -> bool:
-    return message.role == "assistant" and any(map(is_output, message.parts))
-
-
 def _summarise(conversation: Conversation, summary: str, transcript: str, show: Show) -> tuple[str, Usage]:
-    """What does not fit is taken in halves, each with the summary of what came before it."""
+    """Ask for a summary. A transcript that is too long goes in halves, each with the summary of what came before."""
     pieces = [transcript]
     replies: list[Reply] = []
     while pieces:
@@ -73,13 +69,13 @@ def _summarise(conversation: Conversation, summary: str, transcript: str, show: 
 
 
 def _progress_only(show: Show) -> Show:
+    """Show that a summary is being made, and not its text."""
+
     def filtered(event: Event) -> None:
         if isinstance(event, Started):
             show(Started("summarising"))
-        elif isinstance(event, ReasoningDelta):
+        elif isinstance(event, ReasoningDelta) or (isinstance(event, Finish) and event.reply.finish == "cancelled"):
             show(event)
-        elif isinstance(event, Finish):
-            show(Finish(Reply((), "cancelled" if event.reply.finish == "cancelled" else "stop")))
 
     return filtered
 

@@ -1,6 +1,7 @@
 """A conversation: its history, and the steps from a user's message to the final answer."""
 
 from collections.abc import Sequence
+from enum import IntEnum
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -15,10 +16,10 @@ from thinkcli.conversation import history
 from thinkcli.conversation.tools import Toolbox, User
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
-from thinkcli.core.model.events import AnswerDelta, Event, Finish, Retraction, Started
+from thinkcli.core.model.events import Event
 from thinkcli.core.model.messages import Message, text_message
 from thinkcli.core.model.notices import Notice
-from thinkcli.core.model.reply import Failure, Reply, is_output
+from thinkcli.core.model.reply import Failure, Reply
 from thinkcli.core.model.request import Request
 from thinkcli.core.model.rules import Target
 from thinkcli.core.reply.options import SplitOptions
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from thinkcli.conversation.acp.agent import Agent
     from thinkcli.conversation.structured import Schema
 
-_LINGER = 0.05  # one frame
+_LINGER = 0.05  # seconds for which a live view's deltas are gathered: one frame
 
 
 class Policy(Struct, frozen=True, kw_only=True):
@@ -45,20 +46,44 @@ class Policy(Struct, frozen=True, kw_only=True):
     inputs: tuple[Path, ...] = ()
     """Files that a recording must not replace."""
 
+    @property
+    def timeout(self) -> float:
+        return self.client.policy.timeout
+
+
+class RequestFile(Struct, frozen=True):
+    """The request that `--request` begins a conversation with. Notices refer to its own field names."""
+
+    request: Request = Request()
+    body_as_is: Json | None = None
+    """With `--as-is`, the body to send unchanged."""
+
 
 class Conversation:
-    def __init__(self, setup: Setup, session: Session, catalog: Catalog, policy: Policy, toolbox: Toolbox) -> None:
+    """Sends a user's messages to a provider or an agent, runs the tools that it calls, and stores each step."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        session: Session,
+        catalog: Catalog,
+        policy: Policy,
+        *,
+        toolbox: Toolbox,
+        agent: "Agent | None",
+        schema: "Schema | None",
+        request_file: RequestFile,
+    ) -> None:
         self.setup = setup
         self.session = session
         self.catalog = catalog
-        self.toolbox = toolbox
-        self.messages = session.messages
-        self.agent: Agent | None = None
-        self.schema: Schema | None = None
-        self.last_step: Step | None = None
         self.policy = policy
-        self._given = Request()
-        self._body_as_is: Json | None = None
+        self.toolbox = toolbox
+        self.agent = agent
+        self.messages = session.messages
+        self.last_step: Step | None = None
+        self._schema = schema
+        self._request_file = request_file
         self._recorded = 0
         self._saving = policy.save
         self._notices_given: Sequence[Notice] = ()
@@ -71,11 +96,6 @@ class Conversation:
     def target(self) -> Target:
         return self.setup.target(self.catalog)
 
-    def begin_with(self, request: Request, body_as_is: Json | None) -> None:
-        """The first turn comes from a request file, whose own spelling its notices refer to."""
-        self._given = request
-        self._body_as_is = body_as_is
-
     def switch_to(self, session: Session, setup: Setup) -> None:
         self.session = session
         self.messages = session.messages
@@ -86,16 +106,16 @@ class Conversation:
     def is_unanswered(self) -> bool:
         """Whether the last user message has drawn no answer and no tool call."""
         asked = history.last_prompt(self.messages)
-        return asked is not None and _wholeness(self.messages[asked:]) == 0
+        return asked is not None and _progress(self.messages[asked:]) is _Progress.NOTHING
 
     def translation(self, new: Sequence[Message] = ()) -> Translation:
         """What the provider would be sent next."""
         target = self.target
         request, notices = self._request(new, target)
-        if self._body_as_is is None:
+        if self._request_file.body_as_is is None:
             translation = translate(request, target, self.setup.extra)
         else:
-            translation = as_it_is(self._body_as_is, request, target)
+            translation = as_it_is(self._request_file.body_as_is, request, target)
         self._enforce(translation.notices)
         return replace(translation, all_notices=translation.all_notices + notices)
 
@@ -104,14 +124,14 @@ class Conversation:
         before = self.messages
         self.messages = [*before, *new]
         try:
-            return self._answer_to_schema(user, self.schema) if self.schema else self._run_tools(user)
+            return self._answer_to_schema(user, self._schema) if self._schema else self._run_tools(user, user.show)
         except UsageError:
             if len(self.messages) == len(before) + len(new):  # nothing was sent
                 self.messages = before
             raise
 
     def retry(self, user: User) -> Reply:
-        """Ask the last user message again. The reply that is less whole, or else the older, is kept as an attempt."""
+        """Send the last user message again. The new reply replaces the old one, unless it got less far."""
         before = self.messages
         asked = history.last_prompt(before)
         if asked is None:
@@ -124,7 +144,7 @@ class Conversation:
         finally:
             self._saving = self.policy.save
             new = self.messages[start_of_new:]
-            if new and _wholeness(new) >= _wholeness(before[asked:]):
+            if new and _progress(new) >= _progress(before[asked:]):
                 self._keep_attempt("retried", [message for message in before[asked + 1 :] if not message.summarises])
             else:
                 self.messages = before
@@ -145,13 +165,14 @@ class Conversation:
         return prompt
 
     def ask_separately(self, prompt: str, show: Show) -> Reply:
-        """One request to the same model that is no part of the conversation."""
+        """Send the same model one request that is not part of the conversation."""
         translation = translate(
             Request((text_message("user", prompt),), intent=self.setup.intent), self.target, self.setup.extra
         )
         return self._provider_step(replace(translation, all_notices=[])).play(show)
 
     def save(self, show: Show) -> None:
+        """Store the conversation. A failure is only a notice, so that the chat can go on."""
         if not (self._saving and (self.messages or self.session.id)):
             return
         try:
@@ -160,8 +181,8 @@ class Conversation:
             show(Notice("not-saved", f"This turn was not stored. {error}"))
             return
         if forked:
-            said = "This conversation was changed elsewhere meanwhile, so it goes on here as a copy"
-            show(Notice("conversation-copied", f"{said}, number {self.session.id}."))
+            message = "This conversation was changed elsewhere meanwhile, so it goes on here as a copy"
+            show(Notice("conversation-copied", f"{message}, number {self.session.id}."))
 
     def _keep_attempt(self, reason: Literal["retried", "undone"], messages: Sequence[Message]) -> None:
         if messages:
@@ -172,19 +193,21 @@ class Conversation:
 
     def _request(self, new: Sequence[Message], target: Target | None) -> tuple[Request, list[Notice]]:
         setup = self.setup
+        given = self._request_file.request
         request = replace(
             setup.request.with_more_tools(self.toolbox.definitions),
             messages=history.context([*self.messages, *new], setup.system),
             intent=setup.intent,
-            paths=self._given.paths,
+            paths=given.paths,
         )
-        if self._given.intent == setup.intent:
-            request = replace(request, switch=self._given.switch, notices=self._given.notices)
-        if self.schema and request.messages:
-            return self.schema.demand(request, target)
+        if given.intent == setup.intent:
+            request = replace(request, switch=given.switch, notices=given.notices)
+        if self._schema and request.messages:
+            return self._schema.demand(request, target)
         return request, []
 
     def _enforce(self, notices: Sequence[Notice]) -> None:
+        """With --strict, refuse a request that cannot be sent as it was asked for."""
         unmet = [notice.message for notice in notices if notice.level == "unmet"]
         if self.policy.strict and unmet:
             raise UsageError(f"Nothing was sent, because of --strict: {' '.join(unmet)}")
@@ -204,23 +227,24 @@ class Conversation:
     # Steps
 
     def _answer_to_schema(self, user: User, schema: "Schema") -> Reply:
-        reply = self._run_tools(user)
-        checked = schema.validated(reply)
-        if reply.finish == "stop" and checked.failure:
-            user.show(Notice("schema-retry", f"{checked.error} Asking once more."))
-            user.show(Finish(replace(checked, finish="stop", failure=None)))
-            self.messages.append(text_message("user", f"{checked.error} Answer again, with the JSON only."))
-            reply = self._run_tools(user)
-            checked = schema.validated(reply)
-        if reply.finish == "stop":
-            user.show(AnswerDelta(checked.answer))
-            user.show(Finish(checked))
-        return checked
+        """Run a turn whose answer must match a schema, and ask once more if it does not."""
+        from thinkcli.conversation.structured import AnswerFilter
 
-    def _run_tools(self, user: User) -> Reply:
+        first_try = AnswerFilter(schema, user.show, will_retry=True)
+        reply = self._run_tools(user, first_try.show)
+        if not (first_try.validated and first_try.validated.failure):
+            return first_try.validated or reply
+
+        self.messages.append(text_message("user", f"{first_try.validated.error} Answer again, with the JSON only."))
+        last_try = AnswerFilter(schema, user.show, will_retry=False)
+        reply = self._run_tools(user, last_try.show)
+        return last_try.validated or reply
+
+    def _run_tools(self, user: User, show: Show) -> Reply:
+        """Take steps, and answer their tool calls, until a reply has none. `show` gets the steps' events."""
         declared = {tool.name for tool in self.setup.request.functions}
         for number in count(1):
-            reply = self._take_step(user)
+            reply = self._take_step(user, show)
             calls = [call for call in reply.tool_calls if not call.delegated]
             if reply.finish != "tool_calls" or not calls or not self.toolbox.can_answer(calls, declared):
                 return reply
@@ -233,17 +257,17 @@ class Conversation:
                     user.show(result)
             finally:
                 self.save(user.show)
-        stopped = Reply((), "error", Failure(f"Stopped after {number} steps of tool calls (--max-steps sets this)."))
-        user.show(Finish(stopped))
-        return stopped
+        failure = Failure(f"Stopped after {number} steps of tool calls (--max-steps sets this).")
+        user.show_failure(failure)
+        return Reply((), "error", failure)
 
-    def _take_step(self, user: User) -> Reply:
+    def _take_step(self, user: User, show: Show) -> Reply:
         step = self.last_step = self._next_step(user)
         recorder = self._recorder()
-        show = _only_new_notices(user.show, self._notices_given)
+        show = _only_new_notices(show, self._notices_given)
         self._notices_given = step.notices
         try:
-            return step.play(_without_answer(show) if self.schema else show)
+            return step.play(show)
         finally:
             if step.reply:
                 self._remember_learned_rule(step)
@@ -279,12 +303,19 @@ class Conversation:
             user.show(Notice("not-saved", f"The reply was not recorded. {error}"))
 
 
-def _wholeness(exchange: Sequence[Message]) -> int:
-    """2 if its last reply finished, 1 if some reply says anything, and else 0."""
-    replies = [message for message in exchange if message.role == "assistant" and any(map(is_output, message.parts))]
+class _Progress(IntEnum):
+    """How far the replies to a message have got."""
+
+    NOTHING = 0
+    PARTIAL = 1
+    FINISHED = 2
+
+
+def _progress(turn: Sequence[Message]) -> _Progress:
+    replies = [message for message in turn if history.is_answer(message)]
     if not replies:
-        return 0
-    return 2 if replies[-1].finish in (None, "stop") else 1
+        return _Progress.NOTHING
+    return _Progress.FINISHED if replies[-1].finish in (None, "stop") else _Progress.PARTIAL
 
 
 def _only_new_notices(show: Show, given: Sequence[Notice]) -> Show:
@@ -295,18 +326,3 @@ def _only_new_notices(show: Show, given: Sequence[Notice]) -> Show:
             show(event)
 
     return filtered if given else show
-
-
-def _without_answer(show: Show) -> Show:
-    """An answer under a schema is only shown once it is known to be valid."""
-
-    def filtered(event: Event) -> None:
-        if isinstance(event, Started):
-            show(replace(event, json_answer=True))
-        elif isinstance(event, Finish):
-            if event.reply.finish != "stop":
-                show(event)
-        elif not isinstance(event, AnswerDelta | Retraction):
-            show(event)
-
-    return filtered

@@ -1,4 +1,4 @@
-"""What the model is given of a conversation's messages.
+"""Choose which of a conversation's messages the model is sent.
 
 The store keeps every message. A summary is a message too, which stands in for the first so many of them.
 """
@@ -6,6 +6,7 @@ The store keeps every message. A summary is a message too, which stands in for t
 from collections.abc import Sequence
 
 from thinkcli.core.model.messages import Message, Text
+from thinkcli.core.model.reply import is_output
 
 
 def context(messages: Sequence[Message], system: str | None) -> tuple[Message, ...]:
@@ -33,6 +34,11 @@ def last_prompt(messages: Sequence[Message]) -> int | None:
 def cut_at(messages: Sequence[Message], end: int) -> list[Message]:
     """The messages before `end`, and any later summary that covers only those."""
     return [*messages[:end], *(message for message in messages[end:] if 0 < message.summarises <= end)]
+
+
+def is_answer(message: Message) -> bool:
+    """Whether a message is a reply with more in it than reasoning."""
+    return message.role == "assistant" and any(map(is_output, message.parts))
 
 
 def _is_prompt(message: Message) -> bool:

@@ -11,9 +11,11 @@ from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
+from thinkcli.client.step import Show
 from thinkcli.core import paths
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
+from thinkcli.core.model.events import AnswerDelta, Event, Finish, Retraction, Started
 from thinkcli.core.model.messages import Text
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Failure, Reply
@@ -91,6 +93,35 @@ class Schema:
             raise MismatchError("it is nested too deeply to be checked") from None
         if error:
             raise MismatchError(f"at {error.json_path}, {error.message[:500]}")
+
+
+class AnswerFilter:
+    """Passes a turn's events on, but holds the answer back until it is known to match the schema."""
+
+    def __init__(self, schema: Schema, show: Show, will_retry: bool) -> None:
+        """With `will_retry`, an answer that does not match is only a notice, because the model is asked again."""
+        self._schema = schema
+        self._show = show
+        self._will_retry = will_retry
+        self.validated: Reply | None = None
+        """The result of `Schema.validated`, once a reply has ended with an answer."""
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, Started):
+            self._show(replace(event, json_answer=True))
+        elif isinstance(event, Finish) and event.reply.finish == "stop":
+            self._finish(event.reply)
+        elif not isinstance(event, AnswerDelta | Retraction):
+            self._show(event)
+
+    def _finish(self, reply: Reply) -> None:
+        self.validated = validated = self._schema.validated(reply)
+        if validated.failure and self._will_retry:
+            self._show(Notice("schema-retry", f"{validated.error} Asking once more."))
+            self._show(Finish(replace(reply, parts=validated.parts)))
+        else:
+            self._show(AnswerDelta(validated.answer))
+            self._show(Finish(validated))
 
 
 def _json_in(answer: str) -> tuple[str, Any]:

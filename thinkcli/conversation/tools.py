@@ -9,6 +9,7 @@ from thinkcli.core.jsontext import Json
 from thinkcli.core.model.events import Event
 from thinkcli.core.model.messages import Content, Text, ToolCall, ToolResult, paragraphs
 from thinkcli.core.model.notices import Notice
+from thinkcli.core.model.reply import Failure
 from thinkcli.core.model.request import Tool
 
 
@@ -24,7 +25,12 @@ class Choice(NamedTuple):
 
 
 class User(Protocol):
+    """The person at the terminal, as a conversation sees them."""
+
     def show(self, event: Event) -> None: ...
+
+    def show_failure(self, failure: Failure) -> None:
+        """Show why a turn has ended, when the cause is not in one of its replies."""
 
     def choose(self, question: str, options: Sequence[str], arguments: object = None) -> Choice | None:
         """None if there is no terminal to ask on, or nothing was chosen. `arguments` are those of a call."""

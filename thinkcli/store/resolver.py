@@ -56,9 +56,15 @@ class Resolver:
 
     def with_served_model(self, setup: Setup) -> Setup:
         """Where the provider has no default model and none is named, ask the server which one it has."""
-        if not setup.provider or setup.model or self.catalog.provider(setup.provider).facts.default_model:
-            return setup
-        return setup.with_model(None, self._only_model(setup.provider, setup.address))
+        if setup.provider and not self.has_model(setup):
+            return setup.with_model(None, self._only_model(setup.provider, setup.address))
+        return setup
+
+    def has_model(self, setup: Setup) -> bool:
+        """Whether a setup has a provider, and either names a model or can use that provider's default."""
+        if not setup.provider:
+            return False
+        return bool(setup.model or self.catalog.provider(setup.provider).facts.default_model)
 
     def served_models(self, provider: str, address: Address) -> list[str]:
         """Ask a provider for its list of models."""

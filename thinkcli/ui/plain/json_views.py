@@ -7,7 +7,7 @@ from thinkcli.core.jsontext import Json
 from thinkcli.core.model.events import Event, Finish
 from thinkcli.core.model.messages import ToolResult
 from thinkcli.core.model.notices import Notice
-from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.reply import Failure, Reply
 from thinkcli.core.model.usage import total_usage
 from thinkcli.ui.plain.output import warn
 from thinkcli.ui.plain.status_lines import ending
@@ -21,6 +21,7 @@ class JsonView(View):
         self._replies: list[Reply] = []
         self._notices: list[Notice] = []
         self._results: list[ToolResult] = []
+        self._failure: Failure | None = None
 
     def show(self, event: Event) -> None:
         if isinstance(event, Finish):
@@ -32,12 +33,17 @@ class JsonView(View):
         elif isinstance(event, ToolResult):
             self._results.append(event)
 
+    def show_failure(self, failure: Failure) -> None:
+        super().show_failure(failure)
+        self._failure = failure
+
     def result(self) -> Json | None:
         replies = self._replies
         if not replies:
             return None
-        whole = replies[-1].to_dict() | {"notices": [notice.summary() for notice in dict.fromkeys(self._notices)]}
-        if len(replies) > 1:
+        last = replace(replies[-1], parts=(), finish="error", failure=self._failure) if self._failure else replies[-1]
+        whole = last.to_dict() | {"notices": [notice.summary() for notice in dict.fromkeys(self._notices)]}
+        if len(replies) > 1 or self._failure:
             thinking = [reply.timing.thinking for reply in replies if reply.timing.thinking is not None]
             total = sum(reply.timing.total or 0 for reply in replies)
             whole["reasoning"] = "\n\n".join(reply.reasoning for reply in replies if reply.reasoning)

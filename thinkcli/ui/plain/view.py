@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from thinkcli.core.model.events import Event
+from thinkcli.core.model.reply import Failure
 from thinkcli.ui.plain.output import styled, warn
 
 if TYPE_CHECKING:
@@ -34,6 +35,10 @@ class View:
 
     def show(self, event: Event) -> None:
         pass
+
+    def show_failure(self, failure: Failure) -> None:
+        self.pause()
+        warn(f"error: {failure.message}", "red")
 
     def pause(self) -> None:
         """Leave the terminal at the start of a clean line."""

@@ -1,6 +1,7 @@
 """What the prompt and its commands share."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from msgspec import Struct
 
@@ -18,6 +19,8 @@ from thinkcli.ui.plain.view import View
 
 MOST_LISTED = 40
 
+OpenView = Callable[[], AbstractContextManager[View]]
+
 
 class Chat(Struct):
     """The state of an interactive chat."""
@@ -29,8 +32,8 @@ class Chat(Struct):
     display: Display
     pending: list[Attachment]
     """The files that go with the next message."""
-    in_view: Callable[[Callable[[View], object]], None]
-    """Runs one exchange in a fresh view."""
+    open_view: OpenView
+    """Gives a fresh view to a command that asks the model."""
     draft: str = ""
     """The text that the editor opens with next."""
     draft_files: list[Attachment] = []

@@ -19,7 +19,6 @@ from thinkcli.ui.markdown.wrap import cell_len, hard_breaks
 from thinkcli.ui.plain.output import inert, is_capable, say
 from thinkcli.ui.plain.reports import count_of
 from thinkcli.ui.plain.sessions import show_list, warn_of_missing_secrets
-from thinkcli.ui.plain.view import View
 from thinkcli.ui.repl.chat import Chat, remark
 from thinkcli.ui.terminal.screen import Screen
 from thinkcli.ui.terminal.transcript import show_transcript
@@ -28,7 +27,8 @@ _RECALLED_PROMPT = 300  # characters
 
 
 def retry(chat: Chat, argument: str) -> None:
-    chat.in_view(chat.conversation.retry)
+    with chat.open_view() as view:
+        chat.conversation.retry(view)
 
 
 def undo(chat: Chat, argument: str) -> None:
@@ -37,12 +37,10 @@ def undo(chat: Chat, argument: str) -> None:
 
 
 def compact(chat: Chat, argument: str) -> None:
-    def summarise(view: View) -> None:
+    with chat.open_view() as view:
         turns = compaction.compact(chat.conversation, view.show)
         view.pause()
         remark(f"The model now gets a summary in place of {count_of(turns, 'turn')}. The store keeps them whole.")
-
-    chat.in_view(summarise)
 
 
 def new(chat: Chat, argument: str) -> None:

@@ -3,9 +3,8 @@
 import re
 import shlex
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout
-from functools import partial
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 
 from prompt_toolkit.application import create_app_session
 from prompt_toolkit.input.typeahead import get_typeahead, store_typeahead
@@ -23,12 +22,10 @@ from thinkcli.store.setup import Setup
 from thinkcli.ui.plain.output import is_capable, say, warn
 from thinkcli.ui.plain.view import View
 from thinkcli.ui.repl import commands, history_commands
-from thinkcli.ui.repl.chat import Chat, remark
+from thinkcli.ui.repl.chat import Chat, OpenView, remark
 from thinkcli.ui.repl.prompt import new_prompt
 from thinkcli.ui.terminal import keyboard
 from thinkcli.ui.terminal.typeahead import Typeahead
-
-Act = Callable[[View], object]
 
 
 class Repl:
@@ -38,12 +35,12 @@ class Repl:
         launch_setup: Setup,
         settings: Settings,
         display: Display,
-        present: Callable[[Act], object],
+        open_view: OpenView,
         attached: Sequence[Attachment],
     ) -> None:
-        """`present` runs one exchange in a fresh view."""
-        self._chat = Chat(conversation, launch_setup, settings, display, list(attached), self._in_view)
-        self._present = present
+        """`open_view` gives a fresh view for each turn."""
+        self._chat = Chat(conversation, launch_setup, settings, display, list(attached), self._view_for_command)
+        self._open_view = open_view
         self._answers = sys.stdout
         self._stopped_by_esc = False
 
@@ -92,7 +89,8 @@ class Repl:
         files = chat.pending
         message = Message("user", (*(attached.part for attached in files), Text(text)))
         try:
-            self._run_in_view(partial(chat.conversation.send, [message]))
+            with self._view() as view:
+                chat.conversation.send([message], view)
         finally:
             if any(kept is message for kept in chat.conversation.messages):
                 chat.pending = []
@@ -103,26 +101,26 @@ class Repl:
                         chat.discarded_files[text] = files
                     self._say_what_helps()
 
-    def _in_view(self, act: Act) -> None:
+    @contextmanager
+    def _view_for_command(self) -> Iterator[View]:
         earlier_step = self._chat.conversation.last_step
         try:
-            self._run_in_view(act)
+            with self._view() as view:
+                yield view
         finally:
             if self._chat.conversation.last_step is not earlier_step:
                 self._say_what_helps()
 
-    def _run_in_view(self, act: Act) -> None:
+    @contextmanager
+    def _view(self) -> Iterator[View]:
+        """A fresh view. The keys that are typed while it is open go to the next prompt."""
         typeahead = Typeahead(get_typeahead(self._prompt.input))
-
-        def keeping_keys(view: View) -> object:
-            view.typeahead = typeahead
-            view.prompt_follows = True
-            return act(view)
-
         say()
         try:
-            with redirect_stdout(self._answers):
-                self._present(keeping_keys)
+            with redirect_stdout(self._answers), self._open_view() as view:
+                view.typeahead = typeahead
+                view.prompt_follows = True
+                yield view
         except KeyboardInterrupt:
             # It was typed for a reply that did not come, so it is offered for editing and never sent.
             self._chat.draft = typeahead.text.rstrip("\n")
