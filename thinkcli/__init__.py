@@ -1,4 +1,4 @@
-"""One thinking switch and one correct split for every reasoning model. docs/library.md describes these names."""
+"""Use any reasoning model through one interface. docs/library.md describes these names."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -85,7 +85,7 @@ def asend(
     retries: int = _DEFAULTS.retries,
     client: "httpx.AsyncClient | None" = None,
 ) -> AsyncGenerator[Event, None]:
-    """`send`, for asyncio."""
+    """Send a translated request with asyncio, and yield its events as `send` does."""
     import httpx
 
     from thinkcli.client.async_driver import drive_in_task
@@ -106,7 +106,7 @@ def chat(
     key: str | None = None,
     client: "httpx.Client | None" = None,
 ) -> Generator[Event, None, None]:
-    """`translate`, then `send`."""
+    """Translate a prompt or a request, send it, and yield its events."""
     translation = translate(request, model, thinking=thinking, effort=effort, budget=budget, base_url=base_url)
     return send(translation, key=key, client=client)
 
@@ -122,7 +122,7 @@ def achat(
     key: str | None = None,
     client: "httpx.AsyncClient | None" = None,
 ) -> AsyncGenerator[Event, None]:
-    """`translate`, then `asend`."""
+    """Translate a prompt or a request, send it with asyncio, and yield its events."""
     translation = translate(request, model, thinking=thinking, effort=effort, budget=budget, base_url=base_url)
     return asend(translation, key=key, client=client)
 

@@ -10,7 +10,7 @@ from thinkcli import __version__
 
 _COMMANDS = {
     "chat": ("chat.options", "Ask a model once, or hold a conversation."),
-    "serve": ("serve.options", "Give any client the switch, the split and send-back, on a local endpoint."),
+    "serve": ("serve.options", "Run a local proxy, so that Claude Code, Codex or an SDK can use any reasoning model."),
     "compare": ("compare.options", "Measure one prompt across models and efforts."),
     "lint": ("lint.options", "Say what a provider would refuse or ignore in a request."),
     "replay": ("replay.options", "Run saved responses and captures through the pipeline that chat uses."),
@@ -42,7 +42,10 @@ def run(arguments: list[str]) -> None:
 
 
 def _is_bare_prompt(arguments: list[str]) -> bool:
-    """A word alone may be a mistyped command. A phrase is none, and nor is Chinese, which has no spaces."""
+    """Whether the arguments are a prompt with no command.
+
+    One word may be a mistyped command, so a prompt needs a space, or a script such as Chinese that has no spaces.
+    """
     if not arguments or arguments[0] in _COMMANDS or arguments[0] in ("-h", "--help", "--version"):
         return False
     candidates = arguments if arguments[0].startswith("-") else arguments[:1]
@@ -62,8 +65,8 @@ def _root(
         bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
     ] = False,
 ) -> None:
-    """One thinking switch and one correct split for every reasoning model."""
+    """Chat with reasoning models, and debug how providers handle thinking."""
 
 
 def _not_run() -> None:
-    """It only stands in the list of commands."""
+    """Stand in for a command that is only listed in the help."""

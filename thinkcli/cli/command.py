@@ -13,6 +13,8 @@ from thinkcli.core.errors import UsageError
 
 
 class Command(TyperCommand):
+    """A command with options grouped in its help, which refuses an option that is given twice."""
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing:
             args = [_as_text(argument) for argument in self.prepare(args)]
@@ -20,6 +22,7 @@ class Command(TyperCommand):
         return super().parse_args(ctx, args)
 
     def prepare(self, args: list[str]) -> list[str]:
+        """Rewrite the arguments before they are parsed. Subclasses override this."""
         return args
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
@@ -29,9 +32,8 @@ class Command(TyperCommand):
             if record:
                 is_argument = param.param_type_name == "argument"
                 title = getattr(param, "rich_help_panel", None) or ("Arguments" if is_argument else "Other options")
-                groups.setdefault(title, []).append(
-                    (record[0], f"{record[1]} Repeatable." if param.multiple else record[1])
-                )
+                names, text = record
+                groups.setdefault(title, []).append((names, f"{text} Repeatable." if param.multiple else text))
         for title in sorted(groups, key=_place_of_group):
             with formatter.section(title):
                 formatter.write_dl(groups[title])
@@ -46,7 +48,7 @@ class Command(TyperCommand):
 def add_command(
     app: Typer, name: str, summary: str, options: type, examples: str, kind: type[Command] = Command
 ) -> None:
-    """The fields of `options` are the command's options. `run` in the module beside it is loaded when it runs."""
+    """Add a command whose options are the fields of a dataclass. Its `run` module is only imported when it runs."""
 
     def callback(**values: Any) -> None:
         runner = import_module(f"thinkcli.cli.{name}.run")
@@ -62,7 +64,7 @@ def _place_of_group(title: str) -> int:
 
 
 def _as_text(argument: str) -> str:
-    """Python has decoded it by the locale. Bytes that the locale lacks are usually UTF-8, or else a file's name."""
+    """Decode an argument as UTF-8 if the locale could not decode it, unless it names a file."""
     try:
         argument.encode()
     except UnicodeError:

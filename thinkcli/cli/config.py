@@ -1,4 +1,4 @@
-"""thinkcli config."""
+"""Run `thinkcli config` and its subcommands."""
 
 import re
 import sys
@@ -66,6 +66,7 @@ def store_key(
 
 
 def ask_for_key(provider: str) -> None:
+    """Read a provider's key from the terminal or a pipe, and store it."""
     from getpass import getpass
 
     from thinkcli.client import keys
@@ -74,11 +75,10 @@ def ask_for_key(provider: str) -> None:
 
     typed = ""
     with suppress(EOFError):
-        typed = (
-            getpass(f"Key for {provider} (not shown): ")
-            if sys.stdin and sys.stdin.isatty()
-            else files.read_text(files.STDIN)
-        )
+        if sys.stdin and sys.stdin.isatty():
+            typed = getpass(f"Key for {provider} (not shown): ")
+        else:
+            typed = files.read_text(files.STDIN)
     if not typed.strip():
         raise UsageError("No key was given, so nothing was stored.")
     key_file.store(provider, keys.as_pasted(typed))

@@ -23,6 +23,7 @@ def option(group: str, text: str, *names: str, **settings: Any) -> Any:
 
 
 def providers(incomplete: str) -> list[str]:
+    """Complete a provider's name in the shell."""
     from thinkcli.store import settings
 
     with suppress(UsageError):
@@ -31,6 +32,7 @@ def providers(incomplete: str) -> list[str]:
 
 
 def model_ids(ctx: Context, incomplete: str) -> list[str]:
+    """Complete a model's id in the shell."""
     from thinkcli.store import settings
 
     with suppress(UsageError):
@@ -42,7 +44,7 @@ def model_ids(ctx: Context, incomplete: str) -> list[str]:
 
 
 def provider_or_id(argument: str | None, model: str | None) -> tuple[str | None, str | None]:
-    """A PROVIDER argument may be a whole `provider:model` id."""
+    """Read a PROVIDER argument, which may be a whole `provider:model` id. Returns the provider and the model."""
     if not argument or ":" not in argument:
         return argument, model
     if model:
@@ -95,6 +97,8 @@ Jobs = Annotated[int, option("Connection", "How many to run at a time.", min=1, 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class SwitchOptions:
+    """The options that turn thinking on or off, and say how much."""
+
     thinking: Annotated[
         choices.Thinking | None, option("Thinking", "on, off, or auto for the model's own default.", metavar="MODE")
     ] = None
@@ -111,6 +115,8 @@ class SwitchOptions:
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ConnectionOptions:
+    """The options that say where a provider is, and how long to keep trying."""
+
     base_url: Annotated[
         str | None, option("Connection", "Another address; with no provider, any compatible server.", metavar="URL")
     ] = None

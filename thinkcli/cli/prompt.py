@@ -33,7 +33,7 @@ class PromptCommand(Command):
 
 
 def gather(words: list[str] | None, read_stdin: bool) -> str:
-    """Piped input, then the arguments."""
+    """Join piped input and the words on the command line into one prompt."""
     typed = " ".join(words or [])
     piped = _piped_text() if read_stdin and sys.stdin and not sys.stdin.isatty() else ""
     return "\n\n".join(text for text in (piped, typed) if text.strip())

@@ -1,4 +1,4 @@
-"""thinkcli sessions."""
+"""Run `thinkcli sessions` and its subcommands."""
 
 import sys
 from typing import Annotated, Literal

@@ -36,7 +36,7 @@ _LINGER = 0.05  # seconds for which a live view's deltas are gathered: one frame
 
 
 class Policy(Struct, frozen=True, kw_only=True):
-    """How this run behaves. Unlike a `Setup`, none of it is stored."""
+    """The options of this run that are not stored with the conversation, as its `Setup` is."""
 
     client: Client
     strict: bool = False
@@ -109,7 +109,7 @@ class Conversation:
         return asked is not None and _progress(self.messages[asked:]) is _Progress.NOTHING
 
     def translation(self, new: Sequence[Message] = ()) -> Translation:
-        """What the provider would be sent next."""
+        """The request that the provider would be sent next, with `new` added to the history."""
         target = self.target
         request, notices = self._request(new, target)
         if self._request_file.body_as_is is None:
@@ -283,6 +283,7 @@ class Conversation:
             self._notices_given = healed.notices
 
     def _recorder(self) -> "Recorder | None":
+        """A recorder for the next step. Steps after the first get a number in their file's name."""
         path = self.policy.record
         if path is None:
             return None
@@ -319,7 +320,7 @@ def _progress(turn: Sequence[Message]) -> _Progress:
 
 
 def _only_new_notices(show: Show, given: Sequence[Notice]) -> Show:
-    """A notice about the request is given when it starts to hold, and not again for each later request."""
+    """Leave out the notices that were given for the last request, so that none is repeated at every step."""
 
     def filtered(event: Event) -> None:
         if type(event) is not Notice or event not in given:

@@ -45,7 +45,7 @@ def connect(servers: Iterable[McpServer], toolbox: Toolbox, timeout: float, stac
             client = Client(stdio_client(parameters, cast(TextIO, log)), read_timeout_seconds=timeout)
             running = portal.wrap_async_context_manager(client)
             running.__enter__()
-            stack.callback(running.__exit__, None, None, None)  # our own exceptions are none of its business
+            stack.callback(running.__exit__, None, None, None)  # the SDK would wrap our own exceptions
             tools = list(_tools(portal, client, timeout))
         except Exception as error:
             reason = redactor.text(f"{_reason(error)}.{processes.stderr_tail(log)}")
@@ -59,6 +59,7 @@ def connect(servers: Iterable[McpServer], toolbox: Toolbox, timeout: float, stac
 
 
 def _tools(portal: BlockingPortal, client: "Client", timeout: float) -> Iterator["types.Tool"]:
+    """List a server's tools, page by page, within limits on their number and the time."""
     deadline = time.monotonic() + timeout
     cursors: set[str] = set()
     cursor = None
@@ -104,7 +105,7 @@ def _content(block: Any) -> Content:
 
 
 def _repeats(parts: list[Content], structured: Any) -> bool:
-    """Servers usually give structured content as text too, and SDKs wrap a plain value in `result`."""
+    """Whether structured content only repeats the result's text. SDKs wrap a plain value in `result`."""
     texts = [part.text for part in parts if isinstance(part, Text)]
     forms: list[Any] = [paragraphs(parts), texts]
     with suppress(ValueError, LimitError):

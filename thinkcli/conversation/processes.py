@@ -1,4 +1,4 @@
-"""What MCP servers and ACP agents share: an optional SDK, an event loop on a thread, and a log of their stderr."""
+"""Run the child process of an MCP server or an ACP agent, through an optional SDK on a thread of its own."""
 
 import logging
 import tempfile
@@ -12,7 +12,7 @@ from thinkcli.core.errors import UsageError
 
 
 def start_loop(stack: ExitStack, extra: str, package: str) -> BlockingPortal:
-    """The loop on which the SDK of `extra` runs until `stack` closes."""
+    """Start the event loop on which the SDK of an extra runs, until `stack` closes."""
     if not find_spec(extra):
         raise UsageError(f"--{extra} needs the extra thinkcli[{extra}]. Install it with: pip install '{package}'")
     logging.getLogger().addHandler(logging.NullHandler())  # the SDKs log tracebacks for faults that we report
@@ -20,11 +20,12 @@ def start_loop(stack: ExitStack, extra: str, package: str) -> BlockingPortal:
 
 
 def open_log(stack: ExitStack) -> IO[str]:
-    """A child's stderr stays off the terminal, where it could carry control sequences."""
+    """Open a file for a child's stderr, which could carry control sequences and so stays off the terminal."""
     return stack.enter_context(tempfile.TemporaryFile("a+", errors="replace"))
 
 
 def stderr_tail(log: IO[str]) -> str:
+    """The end of a child's stderr, as a sentence for an error message."""
     log.seek(0)
     words = log.read()[-400:].strip()
     return f" It wrote: {words}" if words else ""

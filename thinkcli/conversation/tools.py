@@ -14,14 +14,18 @@ from thinkcli.core.model.request import Tool
 
 
 class Outcome(NamedTuple):
+    """The content that a tool returned, and whether it failed."""
+
     parts: tuple[Content, ...]
     failed: bool = False
 
 
 class Choice(NamedTuple):
+    """The option that the user picked from a menu."""
+
     position: int
     reason: str = ""
-    """What the user typed after the option."""
+    """The text that the user typed after the option."""
 
 
 class User(Protocol):
@@ -33,12 +37,14 @@ class User(Protocol):
         """Show why a turn has ended, when the cause is not in one of its replies."""
 
     def choose(self, question: str, options: Sequence[str], arguments: object = None) -> Choice | None:
-        """None if there is no terminal to ask on, or nothing was chosen. `arguments` are those of a call."""
+        """Ask the user to pick an option. Returns None if there is no terminal, or nothing was picked."""
 
     def type_in(self, question: str, arguments: object = None) -> str | None: ...
 
 
 class Connected(NamedTuple):
+    """An MCP server's tool, and the function that runs it."""
+
     tool: Tool
     server: str
     run: Callable[[Json], Outcome]
@@ -53,6 +59,8 @@ def failure(text: str) -> Outcome:
 
 
 class Toolbox:
+    """The tools that a conversation can run, and which of them the user has allowed."""
+
     def __init__(self, allowed: Iterable[str] = (), typed_results: bool = False) -> None:
         self.connected: dict[str, Connected] = {}
         self.allowed = set(allowed)
@@ -69,7 +77,7 @@ class Toolbox:
         return [connected.tool for connected in self.connected.values()]
 
     def add(self, connected: Connected) -> str:
-        """Returns the tool's name, which has a number after it if another server's tool has the same."""
+        """Add a tool and return its name, which gets a number if another server's tool has the same."""
         name = connected.tool.name
         number = 1
         while name in self.connected:
@@ -79,10 +87,13 @@ class Toolbox:
         return name
 
     def can_answer(self, calls: Iterable[ToolCall], declared: Container[str]) -> bool:
-        """False if the calls are for the caller's own script to answer."""
-        return self._typed_results or (bool(self.connected) and not any(call.name in declared for call in calls))
+        """Whether the calls are answered here. If not, they are for the caller's own script."""
+        if self._typed_results:
+            return True
+        return bool(self.connected) and not any(call.name in declared for call in calls)
 
     def answer(self, call: ToolCall, declared: Container[str], user: User) -> ToolResult:
+        """Run a call, or ask the user for its result. `declared` names the tools that only have a definition."""
         parts, failed = self._outcome(call, declared, user)
         text = paragraphs(parts)
         if failed and not text.lower().startswith("error"):
@@ -101,6 +112,7 @@ class Toolbox:
         return self._refused(call.name, arguments, user) or self.connected[call.name].run(arguments)
 
     def _refused(self, name: str, arguments: Json, user: User) -> Outcome | None:
+        """Ask for approval where it is needed. Returns the outcome of a refusal, or None if the tool may run."""
         if name in self.allowed:
             return None
         options = ("yes", "always", "no")

@@ -35,11 +35,10 @@ def _same_call(given: ToolCall, original: ToolCall) -> bool:
         return False
     if given.raw_arguments == original.raw_arguments:
         return True
-    # As JSON text, since Python holds 1 equal to True.
-    arguments = given.arguments
-    return arguments is not None and json.dumps(arguments, sort_keys=True) == json.dumps(
-        original.arguments, sort_keys=True
-    )
+    if given.arguments is None:
+        return False
+    # They are compared as JSON text, since Python holds 1 equal to True.
+    return json.dumps(given.arguments, sort_keys=True) == json.dumps(original.arguments, sort_keys=True)
 
 
 def _other_parts(message: Message) -> int:

@@ -25,6 +25,8 @@ _COUNTS = {wire.count_endpoint: wire for wire in wires.SERVED if wire.count_endp
 
 
 class Endpoints:
+    """Handles each HTTP request: guards it, and passes it to the endpoint for its path."""
+
     def __init__(self, upstream: Upstream, guard: Guard, raw: FixturePlayer | None) -> None:
         """With `raw`, its fixtures are sent as they are."""
         self._upstream = upstream
@@ -58,9 +60,8 @@ class Endpoints:
         if request.method == "DELETE" and path.startswith("/responses/"):
             return json_response(self._delete_response(path.removeprefix("/responses/")))
         if path not in _CALLS and path not in _COUNTS:
-            raise RefusalError(
-                404, f"There is no {request.path[:80]} here. There are {', '.join(f'/v1{it}' for it in _CALLS)}."
-            )
+            known = ", ".join(f"/v1{endpoint}" for endpoint in _CALLS)
+            raise RefusalError(404, f"There is no {request.path[:80]} here. There are {known}.")
         if request.method != "POST":
             raise RefusalError(405, "Use POST.")
 
@@ -86,7 +87,7 @@ class Endpoints:
         return response
 
     def _models(self, name: str) -> Json:
-        """Each entry has the keys of both OpenAI's and Anthropic's lists."""
+        """The list of models, or one of them. Each entry has the keys of both OpenAI's and Anthropic's lists."""
         owner = self._upstream.router.provider.name
         common = {
             "object": "model",

@@ -20,15 +20,17 @@ _VERSION = "thinkcli:1:"
 
 
 class Envelope(Struct, frozen=True, omit_defaults=True):
+    """Reasoning with its signatures, and the reply and model that it came from."""
+
     reply_id: str
     origin: Origin
     parts: tuple[Part, ...]
     whole: bool = False
-    """It holds the whole reply, and not only one block of reasoning."""
+    """Whether `parts` is the whole reply, and not only one block of reasoning."""
 
 
 def seal(envelope: Envelope, client_wire: ServedFormat, index: int) -> Opaque:
-    """The envelope, as the opaque data of the client's `index`th block of reasoning."""
+    """Pack an envelope as the opaque data of the client's `index`th block of reasoning."""
     text = _VERSION + urlsafe_b64encode(zlib.compress(jsontext.encode(envelope), 1)).decode()
     return Opaque(client_wire.name, client_wire.signature_fields(text, index))
 
@@ -40,7 +42,10 @@ def sealed_in(part: Reasoning) -> list[str]:
 
 
 def unseal(text: str, room: int = MAX_REPLY) -> tuple[Envelope | None, int]:
-    """The envelope, or None if it is damaged, of a later version or larger than `room`; and the bytes that it took."""
+    """Unpack an envelope, and count the bytes that it took.
+
+    The envelope is None if it is damaged, of a later version, or larger than `room`.
+    """
     if not text.startswith(_VERSION) or room < 1:
         return None, 0
     data = b""

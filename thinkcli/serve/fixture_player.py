@@ -15,6 +15,8 @@ from thinkcli.core.splitter import Splitter
 
 
 class Recording(NamedTuple):
+    """One saved response, ready to be sent."""
+
     name: str
     status: int
     body: bytes
@@ -30,6 +32,8 @@ class Recording(NamedTuple):
 
 
 class FixturePlayer:
+    """A transport that answers from fixtures, and never uses the network."""
+
     def __init__(self, references: Iterable[str]) -> None:
         self.recordings = [recording for reference in references for recording in _load(reference)]
         self._next = cycle(self.recordings)

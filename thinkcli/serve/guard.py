@@ -1,4 +1,4 @@
-"""Who may use the server. It holds the user's key, so a web page must not reach it, even by DNS rebinding."""
+"""Decide who may use the server. It holds the user's key, so no web page may reach it, even by DNS rebinding."""
 
 import hmac
 import ipaddress
@@ -17,21 +17,22 @@ class RefusalError(Exception):
 
 
 class Guard:
+    """Checks the token, host name and origin of each request."""
+
     def __init__(self, token: str, listens_on: str, other_names: Iterable[str]) -> None:
         self._token = token.encode()
         self._local_only = is_loopback(listens_on) and listens_on not in ("0.0.0.0", "::")
         self._names = {name.lower() for name in (listens_on, "localhost", "127.0.0.1", *other_names)}
 
     def check_caller(self, headers: Mapping[str, str]) -> None:
+        """Refuse a request that comes from a web page, or under a name that is not this server's."""
         host = headers.get("host", "").lower()
         name = host.partition("]")[0].lstrip("[") if host.startswith("[") else host.partition(":")[0]
         if name not in self._names and not self._is_own_address(name):
             raise RefusalError(403, f"This server is not known as '{name[:80]}'. --allow-host adds a name.")
         origin = headers.get("origin")
-        if (origin and origin.lower() != f"http://{host}") or headers.get("sec-fetch-site") in (
-            "cross-site",
-            "same-site",
-        ):
+        has_other_origin = origin and origin.lower() != f"http://{host}"
+        if has_other_origin or headers.get("sec-fetch-site") in ("cross-site", "same-site"):
             raise RefusalError(403, "Requests from web pages are refused.")
 
     def check_token(self, headers: Mapping[str, str]) -> None:
@@ -42,7 +43,7 @@ class Guard:
             raise RefusalError(401, message, "invalid_api_key")
 
     def _is_own_address(self, name: str) -> bool:
-        """Rebinding needs a name, so a bare address is safe."""
+        """Whether a host is an IP address that this server may have. Rebinding needs a name, so that is safe."""
         try:
             address = ipaddress.ip_address(name)
         except ValueError:

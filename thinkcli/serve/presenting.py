@@ -13,6 +13,8 @@ from thinkcli.serve.envelope import Envelope
 
 
 class Presenter:
+    """Rewrites the events of one reply for its client."""
+
     def __init__(self, reply_id: str, client_wire: ServedFormat, origin: Origin, request: Request) -> None:
         self._reply_id = reply_id
         self._wire = client_wire
@@ -53,23 +55,20 @@ class Presenter:
         return envelope.seal(Envelope(self._reply_id, self._origin, parts, whole), self._wire, len(self._sealed) - 1)
 
     def _ending(self, reply: Reply) -> list[Event]:
-        """Calls come last, and only for a reply that has not failed: a client would run them."""
+        """The last events of a reply. Its calls are among them only if it has not failed, since a client runs them."""
         events: list[Event] = []
         calls = [call for call in reply.tool_calls if not call.delegated]
         if calls and reply.finish not in ("error", "truncated", "cancelled"):
             if any(_is_signed(part) and part not in self._sealed for part in reply.parts):
                 # A signature came late, or sits on a call. The provider will want it, so it gets a block of its own.
-                carrier = Reasoning("")
-                self._sealed.append(carrier)
-                events += [
-                    PartStart(-1, "reasoning"),
-                    PartEnd(-1, replace(carrier, opaque=self._seal(reply.parts, True))),
-                ]
+                self._sealed.append(Reasoning(""))
+                block = Reasoning("", opaque=self._seal(reply.parts, whole=True))
+                events += [PartStart(-1, "reasoning"), PartEnd(-1, block)]
             events += [replace(call, id=ids.call_id(self._reply_id, position)) for position, call in enumerate(calls)]
         return [*events, Finish(self.with_usage(reply))]
 
     def with_usage(self, reply: Reply) -> Reply:
-        """Clients decide from the counts when to compact, so an estimate is better than none."""
+        """Fill in missing token counts with estimates, since clients decide from them when to compact."""
         usage = reply.usage
         if usage.input_tokens is None:
             usage = replace(usage, input_tokens=size.count_tokens(self._request))

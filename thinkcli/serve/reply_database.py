@@ -63,6 +63,8 @@ class Match(Struct, frozen=True):
 
 
 class _Entry(Struct, omit_defaults=True):
+    """The JSON in a reply's row."""
+
     reply: Message
     # Only in format 1: the messages that a request added, and the reply that it went on from.
     given: list[Message] | None = None

@@ -59,9 +59,11 @@ class ReplyStore:
         return next(filter(None, self._ask(lambda database: database.reply(reply_id))), None)
 
     def with_prompt(self, reply_id: str) -> Record | None:
+        """A reply with the messages before it, for a request that goes on from it."""
         return next(filter(None, self._ask(lambda database: database.record(reply_id))), None)
 
     def by_digest(self, digest: bytes) -> Message | None:
+        """The reply with this digest, unless another has ever had it too."""
         matches = [match for found in self._ask(lambda database: database.with_digest(digest)) for match in found]
         return matches[0].reply if len(matches) == 1 and not matches[0].ambiguous else None
 
@@ -102,7 +104,7 @@ class ReplyStore:
             self._memory.delete(reply_id)
 
     def _ask(self, question: Callable[[ReplyDatabase], T]) -> list[T]:
-        """Put a question to the memory, and to the file if it can be read."""
+        """Run a query on the database in memory, and on the file if it can be read."""
         answers = [question(self._memory)]
         with self._surviving_errors():
             file = self._open_file()

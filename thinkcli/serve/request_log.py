@@ -1,4 +1,4 @@
-"""What the server says of its work: one line a request, each notice's words once, a summary, and recordings."""
+"""Log the server's work: a line for each request, each notice's message once, a summary, and recordings."""
 
 import logging
 import time
@@ -22,6 +22,8 @@ _MAX_EXPLAINED = 500
 
 
 class RequestLog:
+    """Writes the log through `write`, and keeps the totals. With `record`, it also saves exchanges in that folder."""
+
     def __init__(self, write: Callable[[str], None], record: Path | None) -> None:
         self.write = write
         self.record = record
@@ -35,7 +37,7 @@ class RequestLog:
             files.check_writable(record / "0001.har")
 
     def plain(self, subject: str, status: int, message: str) -> None:
-        """A request that no model answered."""
+        """Log a request that no model answered."""
         self.requests += 1
         self._failed += status >= 400
         self.write(f"{time.strftime('%T')} {subject} · {status} · {message}")
@@ -43,11 +45,10 @@ class RequestLog:
     def exchange(
         self, client_wire: str, intent: Intent, status: int, exchange: Exchange, notices: Iterable[Notice]
     ) -> None:
+        """Log a model call. `notices` are the server's own, beside those of the reply."""
         reply = exchange.reply
         assert reply
-        all_notices = [
-            it for it in (*notices, *reply.all_notices) if it.level not in ("note", "respelled") and it.code != "error"
-        ]
+        all_notices = [notice for notice in (*notices, *reply.all_notices) if _is_worth_logging(notice)]
         codes = list(dict.fromkeys(notice.code for notice in all_notices))
         self.requests += 1
         self._failed += reply.finish in ("error", "truncated")
@@ -56,8 +57,8 @@ class RequestLog:
 
         target = exchange.translation.target
         facts = [f"{client_wire} → {target}", str(intent), f"{status} {reply.finish}", f"{reply.timing.total:.1f} s"]
-        facts += _tokens(reply.usage)
-        lines = [" · ".join([f"{time.strftime('%T')} {facts[0]}", *facts[1:], *codes])]
+        facts += [*_tokens(reply.usage), *codes]
+        lines = [f"{time.strftime('%T')} {' · '.join(facts)}"]
         if reply.error:
             lines.append(f"  error: {' '.join(reply.error.split())[:500]}")
         for notice in all_notices:
@@ -67,7 +68,7 @@ class RequestLog:
         self.write("\n".join(lines))
 
     def save(self, exchange: Exchange, client_request: Json) -> None:
-        """One HAR file an exchange. An earlier run's files are never replaced."""
+        """Save an exchange as a HAR file. An earlier run's files are never replaced."""
         from thinkcli.captures import har
         from thinkcli.captures.recorder import redacted_body
 
@@ -91,7 +92,7 @@ class RequestLog:
             self.write(f"  not-saved: {error}")
 
     def http_logger(self) -> logging.Logger:
-        """A logger for aiohttp, whose records come here."""
+        """A logger for aiohttp that writes to this log."""
         logger = logging.Logger("aiohttp", logging.WARNING)
         logger.addHandler(_HttpErrors(self))
         return logger
@@ -115,6 +116,11 @@ class _HttpErrors(logging.Handler):
             self._log.plain("A malformed HTTP request", 400, type(error).__name__)
         elif not isinstance(error, RequestPayloadError):  # the request has been refused for that already
             self._log.write(self.format(record))
+
+
+def _is_worth_logging(notice: Notice) -> bool:
+    """Most requests have notes and respellings, and an error has a line of its own."""
+    return notice.level not in ("note", "respelled") and notice.code != "error"
 
 
 def _tokens(usage: Usage) -> list[str]:

@@ -15,7 +15,7 @@ _LONGEST_ID = 300
 
 
 class Route:
-    """One model, and what has been seen of it."""
+    """A model that requests go to, and what its replies have shown of it."""
 
     def __init__(self, target: Target) -> None:
         self.target = target
@@ -31,6 +31,7 @@ class Route:
         )
 
     def observe(self, reply: Reply, learned_rule: Json | None) -> None:
+        """Keep any rule that a request has learned, and note whether the model separates its reasoning."""
         if learned_rule:
             self.target = healing.apply(learned_rule, self.target)
         if reply.sources:
@@ -39,10 +40,12 @@ class Route:
 
 
 class Router:
+    """Finds the route for the model id in a request."""
+
     def __init__(
         self, catalog: Catalog, provider: str, address: Address, named: str | None, default: str | None
     ) -> None:
-        """Every request goes to `named`, if there is one."""
+        """Every request goes to `named`, if that is given. `default` is for one that names none of the provider's."""
         self.provider = catalog.provider(provider)
         self.named = named
         self.default = named or default
@@ -57,6 +60,7 @@ class Router:
         return list(dict.fromkeys([self.default, *self.provider.models])) if self.default else self.provider.models
 
     def route(self, asked: str | None) -> tuple[Route, list[Notice]]:
+        """The route for a request's model, with a notice if another model answers in its place."""
         model = (asked or "").removeprefix(f"{self.provider.name}:")
         if self.named or not model:
             if not self.default:
@@ -73,7 +77,7 @@ class Router:
         return Route(self._catalog.target(self.provider.name, f"{self.provider.name}:{model}", self._address))
 
     def _is_another_vendors(self, model: str) -> bool:
-        """An id's first word names its family, so an id that is newer than the catalog is still recognised."""
+        """Whether an id is another vendor's. Its first word names its family, so ids newer than the catalog count."""
         if self.provider.knows(model) or _family(model) in map(_family, self.models):
             return False
         vendors = [provider for provider in self._catalog.providers() if not provider.facts.any_model]

@@ -15,6 +15,8 @@ Deadline = AbstractAsyncContextManager[None]
 
 
 class ClientStream:
+    """An event stream to one client. Its headers are sent with the first write."""
+
     def __init__(self, request: web.BaseRequest, keep_alive: bytes) -> None:
         self._request = request
         self._keep_alive = keep_alive
@@ -23,7 +25,7 @@ class ClientStream:
         self.started = False
 
     async def write(self, data: bytes) -> None:
-        """It waits while the client is slow, and so the provider's stream waits too."""
+        """Write to the client. This waits while the client is slow, which holds the provider's stream back too."""
         if not self.started:
             await self._response.prepare(self._request)
             self.started = True
@@ -48,6 +50,8 @@ class ClientStream:
 
 
 class OpenStreams:
+    """The replies in progress, so that they can be kept alive, and ended when the server stops."""
+
     def __init__(self) -> None:
         self._streams: set[ClientStream] = set()
         self._deadlines: set[asyncio.Timeout] = set()
@@ -76,7 +80,7 @@ class OpenStreams:
             self._streams.discard(stream)
 
     async def keep_alive(self) -> None:
-        """One timer serves all streams. It runs until it is cancelled."""
+        """Send keep-alives on all quiet streams from one timer, until cancelled."""
         while True:
             await asyncio.sleep(KEEP_ALIVE_EVERY)
             for stream in list(self._streams):

@@ -27,6 +27,8 @@ _QUICK_CHUNKS = 8
 
 
 class AiohttpTransport:
+    """Sends each request once, over a pool of connections that is made on first use."""
+
     def __init__(self) -> None:
         self._session: aiohttp.ClientSession | None = None
 
@@ -66,7 +68,10 @@ class AiohttpTransport:
 
 
 async def _gathered(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
-    """Waking costs ten times what a delta does. So while small chunks keep coming quickly, they are left to gather."""
+    """Yield the body's chunks. While small ones keep coming quickly, pause so that they gather.
+
+    Waking up for a chunk costs ten times as much as handling the delta in it.
+    """
     quick = 0
     waiting_since = time.monotonic()
     async for chunk in response.content.iter_any():
@@ -90,7 +95,7 @@ async def _gathered(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
 
 
 def transport_for(url: str) -> AsyncTransport:
-    """Through a proxy, httpx does the sending, so that proxies work exactly as they do for `chat`."""
+    """Choose the transport for a provider's URL. Through a proxy it is httpx, so that proxies work as in `chat`."""
     if proxy_for(url) is None:
         return AiohttpTransport()
     from thinkcli.client.async_httpx import HttpxTransport

@@ -31,11 +31,13 @@ _GROUPS = (
     ("timeout",),
     ("retries",),
 )
-"""What the environment can set. The keys of a group only make sense together, so a group is replaced whole."""
+"""The settings that the environment can set. Those of a group only make sense together, so it is replaced whole."""
 _ANY_CASE = ("thinking", "effort", "reasoning", "tags")
 
 
 class McpServer(Section, frozen=True):
+    """An MCP server: how to start it, which of its tools need no approval, and whether every chat starts it."""
+
     command: str
     env: dict[str, str] = {}
     allow: tuple[str, ...] = ()
@@ -43,7 +45,7 @@ class McpServer(Section, frozen=True):
 
 
 class _Choices(Section, frozen=True, omit_defaults=True):
-    """What the settings and each preset can both choose."""
+    """The model and thinking options that both the settings and a preset can hold."""
 
     provider: str | None = None
     model: str | None = None
@@ -58,11 +60,15 @@ class _Choices(Section, frozen=True, omit_defaults=True):
 
 
 class Preset(_Choices, frozen=True):
+    """A named set of options, which `--preset` and `/preset` apply together."""
+
     temperature: Annotated[float, Meta(ge=0)] | None = None
     max_tokens: Annotated[int, Meta(ge=1)] | None = None
 
 
 class Settings(_Choices, frozen=True, omit_defaults=False):
+    """The contents of the settings file. docs/settings.md describes each key."""
+
     format: int = FORMAT
     reasoning: Display = "collapsed"
     tags: TagMode = "auto"
@@ -108,6 +114,7 @@ def path() -> Path:
 
 
 def load() -> Settings:
+    """Read the settings file, and lay the THINKCLI_ variables over it."""
     settings = _parse(files.parse_toml(_text(), path()), str(path()))
     for group in _GROUPS:
         variables = {key: f"THINKCLI_{key.upper()}" for key in group}
@@ -165,7 +172,7 @@ def _change(document: Any, key: tuple[str, ...], value: Any) -> list[str]:
 
 
 def _as_spelled_in(document: Any, key: tuple[str, ...]) -> tuple[str, ...]:
-    """The names of providers and presets match in any letter case, so use the file's own spelling."""
+    """The key in the file's own letter case, since the names of providers and presets match in any."""
     tables = document.get(key[0])
     if len(key) < 2 or key[0] not in ("hosts", "presets") or not isinstance(tables, dict):
         return key
@@ -175,16 +182,20 @@ def _as_spelled_in(document: Any, key: tuple[str, ...]) -> tuple[str, ...]:
 
 def _overruled_by(newer: str, table: Any, document: Any) -> list[str]:
     """The keys of a table that would contradict or override the one that has just been set."""
-    said = {name: str(value).lower() for name, value in table.items()}
-    if newer in ("provider", "model") and {"provider", "model"} <= said.keys():
+    values = {name: str(value).lower() for name, value in table.items()}
+    if newer in ("provider", "model") and {"provider", "model"} <= values.keys():
         try:
-            Catalog(as_object(document.unwrap().get("hosts"))).split_id(said["provider"], said["model"])
+            Catalog(as_object(document.unwrap().get("hosts"))).split_id(values["provider"], values["model"])
         except UsageError:
             return ["model" if newer == "provider" else "provider"]
     if newer not in _THINKING_KEYS:
         return []
-    modes = {name: said[name] if said[name] in ("off", "auto") else "on" for name in _THINKING_KEYS if name in said}
-    return [name for name, mode in modes.items() if mode != modes[newer]]
+    return [name for name in _THINKING_KEYS if name in values and _mode_of(values[name]) != _mode_of(values[newer])]
+
+
+def _mode_of(value: str) -> str:
+    """The thinking mode that a value of `thinking`, `effort` or `budget` implies."""
+    return value if value in ("off", "auto") else "on"
 
 
 def _text() -> str:

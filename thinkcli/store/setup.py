@@ -14,7 +14,7 @@ from thinkcli.core.model.rules import Target
 from thinkcli.core.secrets import Redactor, public_url, without_masked
 from thinkcli.store.settings import Preset
 
-# What a preset can set. The fields of one group are set together.
+# The fields that a preset can set. Those of one group are set together.
 _PRESET_GROUPS = (("provider", "model", "address", "extra"), ("intent",), ("system",))
 _PRESET_SAMPLING = ("max_tokens", "temperature")
 
@@ -39,12 +39,13 @@ class Setup(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """The settings of earlier requests: tools, sampling and the like."""
     extra: Json = {}
     learned_rules: dict[str, Json] = field(name="lessons", default_factory=dict)
-    """What refusals have taught about each `provider:model`, as rules."""
+    """The rules learned from refusals, by `provider:model`."""
     preset: AppliedPreset | None = None
     withheld: tuple[str, ...] = ()
     """In a stored setup: the names of the headers and fields that were left out because they may be secret."""
 
     def target(self, catalog: Catalog) -> Target:
+        """The target that this setup names, with any rule that has been learned for it."""
         target = catalog.target(self.provider, self.model, self.address)
         if str(target) not in self.learned_rules:
             return target
@@ -53,7 +54,7 @@ class Setup(Struct, frozen=True, omit_defaults=True, kw_only=True):
         return healing.apply(self.learned_rules[str(target)], target)
 
     def with_model(self, provider: str | None, model: str | None) -> "Setup":
-        """An address, a key and extra fields belong to one provider, so they stay behind when that changes."""
+        """Change the model. A change of provider also drops the old one's address, key and extra fields."""
         if not provider or provider.lower() == self.provider:
             return replace(self, model=model or self.model)
         return replace(self, provider=provider.lower(), model=model, address=Address(), extra={}, withheld=())
@@ -63,7 +64,7 @@ class Setup(Struct, frozen=True, omit_defaults=True, kw_only=True):
         return base_url is not None and public_url(base_url) != public_url(self.address.base_url or "")
 
     def with_address(self, given: Address) -> "Setup":
-        """Whatever may hold a secret for one base URL stays behind when that changes."""
+        """Lay an address over this one. A change of base URL drops whatever may hold a secret for the old one."""
         setup = self
         if self.is_elsewhere(given.base_url):
             setup = replace(self, address=Address(wire=self.address.wire), extra={}, learned_rules={}, withheld=())

@@ -21,6 +21,8 @@ _EXAMPLES = """\
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ChatOptions(SwitchOptions, ConnectionOptions):
+    """The command line of `thinkcli chat`, parsed."""
+
     prompt: Annotated[
         list[str] | None, Argument(metavar="[PROMPT]", help="The message. Piped input goes before it.")
     ] = None

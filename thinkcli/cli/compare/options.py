@@ -18,6 +18,8 @@ _EXAMPLES = """\
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class CompareOptions(ConnectionOptions):
+    """The command line of `thinkcli compare`, parsed."""
+
     prompt: Annotated[
         list[str] | None, Argument(metavar="[PROMPT]", help="The message. Piped input goes before it.")
     ] = None

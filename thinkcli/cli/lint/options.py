@@ -18,13 +18,15 @@ _EXAMPLES = """\
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class LintOptions:
+    """The command line of `thinkcli lint`, parsed."""
+
     sources: Annotated[
         list[str], Argument(metavar="FILE...", help="Requests of any wire, captures, folders, or - for stdin.")
     ]
     provider: options.Provider = None
     model: options.Model = None
     wire: options.Wire = None
-    fix: Annotated[bool, option("Output", "Print the mended request; the findings go to stderr.", "--fix")] = False
+    fix: Annotated[bool, option("Output", "Print the repaired request; the findings go to stderr.", "--fix")] = False
     as_json: options.AsJson = False
     junit: options.Junit = None
 

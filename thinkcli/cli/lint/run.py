@@ -26,6 +26,8 @@ _PROMPT_KEYS = ("messages", "contents", "input", "instructions", "previous_respo
 
 
 class _Linted(NamedTuple):
+    """One request's report, with its findings and its repaired body as they are shown."""
+
     name: str
     report: Report
     findings: list[Finding]
@@ -77,6 +79,7 @@ def _requests_in(source: str) -> Iterator[tuple[str, Capture, Json]]:
 
 
 def _bare_request(capture: Capture, name: str, may_skip: bool) -> Json | None:
+    """Read a file that is not a capture as a request body. With `may_skip`, one that is none gives None."""
     pieces = (piece.encode(errors="surrogateescape") for piece in capture.response or [])
     text = files.decode(files.join_chunks(pieces, name, MAX_FILE), Path(name))
     is_stream = text.lstrip().startswith(("data:", "event:", "HTTP/"))
@@ -111,7 +114,7 @@ def _as_json(results: list[_Linted], with_fix: bool) -> Json:
 
 
 def _show(results: list[_Linted], with_fix: bool) -> None:
-    """With --fix, stdout holds only the requests: one a line if there are several."""
+    """Print the findings. With --fix, stdout holds only the requests: one a line if there are several."""
     tell = warn if with_fix else say
     for result in results:
         notes = [notice for notice in result.report.notices if notice.level == "info"]

@@ -19,6 +19,8 @@ _EXAMPLES = """\
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ModelsOptions(ConnectionOptions):
+    """The command line of `thinkcli models`, parsed."""
+
     provider: Annotated[
         str | None, Argument(help="A provider, or PROVIDER:MODEL for one model.", autocompletion=options.providers)
     ] = None

@@ -1,4 +1,4 @@
-"""From a probe's checks to its JSON, its JUnit file and its exit status."""
+"""Turn a probe's checks into its JSON, its JUnit file and its exit status."""
 
 from msgspec.structs import replace
 
@@ -11,7 +11,7 @@ from thinkcli.ui.plain.output import say_json
 
 
 class Conclusion:
-    """Made before anything is sent, so that a bad file costs nothing."""
+    """Reports a probe's results. It checks its files when it is made, so that a bad one costs no requests."""
 
     def __init__(self, options: ProbeOptions) -> None:
         self._options = options
@@ -19,6 +19,7 @@ class Conclusion:
         junit.check_target(options.junit)
 
     def draw(self, checks: list[Check], more: Json | None = None) -> int:
+        """Report the checks, with `more` added to the JSON. Returns the exit status."""
         options = self._options
         result: Json = {"checks": checks} | (more or {})
         failed = any_failed(checks, options.strict)

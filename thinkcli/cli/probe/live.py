@@ -28,6 +28,8 @@ Named = list[tuple[str | None, str | None]]
 
 
 class _Outcome(NamedTuple):
+    """The result of probing one model."""
+
     target: Target
     learned: Learned
     unreachable: str = ""
@@ -95,7 +97,7 @@ def _targets(options: ProbeOptions, named: Named, resolver: Resolver) -> list[Ta
 
 
 def _with_saved_access(target: Target, name: str | None, catalog: Catalog) -> Target:
-    """Learning a saved provider again, at its own address, uses its key and headers."""
+    """When a saved provider is learned again at its own address, use its key and headers."""
     if name is None or name not in catalog.names or not target.stored_key_name:
         return target
     saved = catalog.provider(name).target(target.model)

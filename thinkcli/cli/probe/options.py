@@ -20,6 +20,8 @@ _EXAMPLES = """\
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ProbeOptions(ConnectionOptions):
+    """The command line of `thinkcli probe`, parsed."""
+
     provider: Annotated[
         str | None, Argument(help="One provider; all if left out.", autocompletion=options.providers)
     ] = None

@@ -24,6 +24,8 @@ def _bundled(incomplete: str) -> list[str]:
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ReplayOptions:
+    """The command line of `thinkcli replay`, parsed."""
+
     sources: Annotated[
         list[str],
         Argument(metavar="FILE...", help="Files, folders, - for stdin, or bundled fixtures.", autocompletion=_bundled),

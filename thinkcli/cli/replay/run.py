@@ -35,6 +35,8 @@ def run(options: ReplayOptions) -> int:
 
 
 class _Replay:
+    """One run of the command: plays each fixture, checks it, and collects the results."""
+
     def __init__(self, options: ReplayOptions) -> None:
         self._options = options
         self._settings = settings.load()
@@ -146,6 +148,8 @@ class _Replay:
 def _codes_and_levels(given: list[str]) -> set[str]:
     known = [*CODES, *get_args(Severity)]
     words = {word.strip().lower() for value in given for word in value.split(",")}
-    for word in words - set(known):
+    unknown = words - set(known)
+    if unknown:
+        word = min(unknown)
         raise UsageError(f"--fail-on takes a notice code or level, and '{word}' is neither.{did_you_mean(word, known)}")
     return words

@@ -1,4 +1,4 @@
-"""Where serve's log lines go: to stderr, or to a file while a client has the screen."""
+"""Write serve's log to stderr, or to a file while a client has the screen."""
 
 import os
 import queue

@@ -18,7 +18,7 @@ _EXAMPLES = """\
 
 
 class _ServeCommand(Command):
-    """What follows `--` is a client's command line, whether or not a provider stands before it."""
+    """Reads the words after `--` as a client's command line, whether or not a provider stands before them."""
 
     def prepare(self, args: list[str]) -> list[str]:
         if "--" not in args:
@@ -29,6 +29,8 @@ class _ServeCommand(Command):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ServeOptions(SwitchOptions, ConnectionOptions):
+    """The command line of `thinkcli serve`, parsed."""
+
     provider: Annotated[
         str | None,
         Argument(

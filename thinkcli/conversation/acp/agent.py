@@ -25,6 +25,8 @@ _PROTOCOL_VERSION = 1
 
 
 class Agent:
+    """An ACP agent in place of a provider. It is started and greeted when the object is made."""
+
     def __init__(self, command: str, timeout: float, allowed: set[str], stack: ExitStack) -> None:
         self.command = command
         self._process = Process(command, timeout, stack)
@@ -44,8 +46,9 @@ class Agent:
         self._process.sign_in = _how_to_sign_in(hello)
 
     def step(self, request: Request, options: SplitOptions, user: User) -> AgentStep:
+        """Set the agent's thinking option, and prepare a prompt of the messages that it has not seen."""
         prompt = list(self._blocks(self._unseen(request.messages)))
-        thinking = effort.spell(request.intent, self._option, self.name)
+        thinking = effort.fields_for(request.intent, self._option, self.name)
         value = thinking.fields.get("value", self._option.get("currentValue"))
         if value != self._value:
             change = {"sessionId": self._session, "configId": self._option.get("id"), "value": value}
@@ -59,7 +62,7 @@ class Agent:
         return AgentStep(self._process, self.name, params, options, notices, user, self._allowed)
 
     def _unseen(self, messages: Sequence[Message]) -> Sequence[Message]:
-        """A session remembers what it was sent, and its reply. Any other history needs a new one."""
+        """The messages that the agent's session lacks. A history that was edited needs a new session."""
         seen = len(self._seen)
         if seen and len(messages) > seen + 1 and messages[:seen] == self._seen and messages[seen].role == "assistant":
             return messages[seen + 1 :]

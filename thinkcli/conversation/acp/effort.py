@@ -16,16 +16,16 @@ def find_option(result: Json) -> Json:
     return next((it for it in options if it.get("category") == "thought_level" or it.get("id") in named), {})
 
 
-def spell(intent: Intent, option: Json, agent_name: str) -> ThinkingFields:
-    """Its fields hold the option's new `value`, unless the agent's own default will do."""
+def fields_for(intent: Intent, option: Json, agent_name: str) -> ThinkingFields:
+    """Choose the option's value for an intent. The result has it under `value`, unless the default will do."""
     places = (*paths.find(option, "options.*.value"), *paths.find(option, "options.*.options.*.value"))
     values: list[Any] = [holder[key] for holder, key in places]
     off = next((value for value in values if value in ("none", "off")), "")
-    resting = bool(off) and option.get("currentValue") == off
+    starts_off = bool(off) and option.get("currentValue") == off
     on = SwitchPosition(set={"value": "on"} if "on" in values else {})
     levels = tuple(level for level in LEVELS if level in values)
     rules = Rules(
-        thinking=ThinkingRules(default="on" if option and not resting else "unknown", on=on),
-        effort=EffortRules(field="value", levels=levels, on="medium" if resting else None, off=off),
+        thinking=ThinkingRules(default="on" if option and not starts_off else "unknown", on=on),
+        effort=EffortRules(field="value", levels=levels, on="medium" if starts_off else None, off=off),
     )
     return ThinkingFields(intent, Target(provider="acp", model=agent_name, wire="openai-chat", rules=rules))

@@ -24,6 +24,8 @@ GRACE = 2.0
 
 
 class Permission(NamedTuple):
+    """An agent's request for permission, and the future that takes the answer."""
+
     params: Json
     decision: "Future[Json]"
 
@@ -68,6 +70,8 @@ class _Pipe:
 
 
 class Process:
+    """A running agent. Its methods are called from the main thread, and run on the SDK's loop."""
+
     def __init__(self, command: str, timeout: float, stack: ExitStack) -> None:
         self._portal = processes.start_loop(stack, "acp", "agent-client-protocol>=1.2,<2")
         self._log = processes.open_log(stack)
@@ -91,6 +95,7 @@ class Process:
             self._portal.call(self._connection.send_notification, method, params)
 
     def call(self, method: str, params: Json) -> Json:
+        """Send a request and wait for its result. Raises UnreachableError if there is none."""
         running = self.request(method, params)
         try:
             return as_object(running.result(self.timeout))
@@ -104,6 +109,7 @@ class Process:
         return Failure(self.explain(error), cause="key" if needs_sign_in else "provider")
 
     def explain(self, error: BaseException) -> str:
+        """Turn an error of the connection into a message for the user, with secrets masked."""
         if isinstance(error, TimeoutError):
             return f"The agent timed out, as nothing came for {self.timeout:g} s (--timeout sets this)."
         if self._pipe.fault or isinstance(error, OSError):

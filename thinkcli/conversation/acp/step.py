@@ -26,6 +26,8 @@ _CANCELLED = {"outcome": {"outcome": "cancelled"}}
 
 
 class AgentStep(Step):
+    """Sends an agent one prompt, answers its requests for permission, and splits what it writes."""
+
     def __init__(
         self,
         process: Process,
@@ -101,6 +103,7 @@ class AgentStep(Step):
         return events
 
     def _decide(self, params: Json) -> Json:
+        """Answer a request for permission, from --allow or by asking the user."""
         asked = jsontext.without_none(as_object(params.get("toolCall")))
         call = self._announced.get(str(asked.get("toolCallId")), {}) | asked
         title = str(call.get("title") or call.get("name") or call.get("toolCallId"))

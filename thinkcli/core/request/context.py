@@ -1,4 +1,4 @@
-"""What every step of a translation shares: the target, and the notices so far."""
+"""The state that the steps of a translation share."""
 
 from collections import Counter
 
@@ -16,6 +16,8 @@ _ESSENTIAL_FIELDS = (
 
 
 class TranslationContext:
+    """The target of a translation, and the notices that its steps have given so far."""
+
     def __init__(self, target: Target) -> None:
         self.target = target
         self.rules = target.rules
@@ -26,7 +28,7 @@ class TranslationContext:
         self._counts: Counter[str] = Counter()
 
     def notice(self, code: str, message: str, path: str) -> None:
-        """A message is given once, with the path of the first place that it concerns."""
+        """Add a notice. Each message is given once, with the path of the first place that it concerns."""
         if message not in self._messages and self._counts[code] < _MAX_NOTICES_A_CODE:
             self._messages.add(message)
             self._counts[code] += 1

@@ -20,6 +20,7 @@ _CHAT = wires.CHAT.name
 
 
 def fit(request: Request, thinking: ThinkingFields, context: TranslationContext) -> Request:
+    """Apply the provider's restrictions, and those that hold in this thinking mode, to a request's settings."""
     rules = context.rules.fields
     _check_limit_name(request, context)
     if thinking.limit is not None:
@@ -43,6 +44,7 @@ def fit(request: Request, thinking: ThinkingFields, context: TranslationContext)
 
 
 def _check_limit_name(request: Request, context: TranslationContext) -> None:
+    """Give notice if the request has used the one of two names for the token limit that the model ignores."""
     rules = context.rules.fields
     given = request.path_of("max_tokens")
     has_choice = request.wire == context.wire.name and context.wire.limit_has_two_names
@@ -71,9 +73,9 @@ def _within_wire(request: Request, context: TranslationContext) -> Request:
     for name, header in context.wire.beta_fields.items():
         if name in extra and not _sends_header(header, extra, context):
             context.removed(name, f"{name} needs the {header} header, which is not sent", extra.pop(name))
-    only = context.rules.fields.only
-    for name in list(extra) if only else ():
-        if name not in only:
+    accepted = context.rules.fields.only
+    for name in list(extra):
+        if accepted and name not in accepted:
             context.removed(name, f"{context.model} takes no {name}", extra.pop(name))
     return replace(request, extra=extra)
 
@@ -84,7 +86,7 @@ def _sends_header(header: str, extra: Json, context: TranslationContext) -> bool
 
 
 class _Settings:
-    """A request's settings, spelled as Chat Completions spells them."""
+    """A request's settings under their Chat Completions names, where the catalog's restrictions can be applied."""
 
     def __init__(self, request: Request, context: TranslationContext) -> None:
         self._request = request
@@ -103,7 +105,7 @@ class _Settings:
         self.fields = {name: value for name, value in fields.items() if value is not None and value != []}
 
     def restrict(self, rules: Restrictions, when: str) -> None:
-        """`when` ends the reason given, as in " while thinking"."""
+        """Apply one set of restrictions. `when` ends each notice's reason, as in " while thinking"."""
         for path, advice in rules.refuse.items():
             if paths.get(self.fields, path):
                 raise UsageError(f"{self._model} refuses {path}{when} here. {advice}", path=path)
@@ -162,9 +164,9 @@ class _Settings:
         field = path.partition(".")[0]
         for holder, key in list(paths.find(self.fields, path)):
             if holder[key] not in allowed:
-                said = jsontext.dumps(holder[key])
+                value = jsontext.dumps(holder[key])
                 self.fields.pop(field, None)
-                self._notice("field-removed", f"{self._model} refuses {path} {said}{when}; {field} was removed.", path)
+                self._notice("field-removed", f"{self._model} refuses {path} {value}{when}; {field} was removed.", path)
 
     def _clamp(self, path: str, low: float, high: float, when: str) -> None:
         for holder, key in paths.find(self.fields, path):
@@ -180,11 +182,11 @@ class _Settings:
 
 
 def _is_default(path: str, value: object) -> bool:
-    """Removing one of these changes nothing."""
+    """Whether a value is the default of its field, so that removing it needs no notice."""
     name = path.rpartition(".")[2]
-    return (name, value) in (("tool_choice", "auto"), ("strict", False), ("n", 1), ("top_p", 1)) or (
-        name.endswith("_penalty") and value == 0
-    )
+    if name.endswith("_penalty"):
+        return value == 0
+    return (name, value) in (("tool_choice", "auto"), ("strict", False), ("n", 1), ("top_p", 1))
 
 
 def _tool_view(tool: Tool | HostedTool) -> Json:

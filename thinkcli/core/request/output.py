@@ -12,7 +12,10 @@ _INSTRUCTION = "Answer with JSON only, with no code fence and no other text."
 
 
 def fit(request: Request, wanted: OutputFormat | None, context: TranslationContext) -> Request:
-    """`wanted` is the format as the user gave it. The request has lost it if the provider refuses the field."""
+    """Ask for the output format in a way that the provider takes.
+
+    `wanted` is the format as the user gave it. The request has lost it by now if the provider refuses the field.
+    """
     if wanted is None:
         return request
     path = request.path_of("response_format")

@@ -18,7 +18,10 @@ NOT_RUN = "Error: the call was interrupted, and has no result."
 
 
 def pair(messages: Iterable[Message], context: TranslationContext, calls_are_stored: bool) -> list[Message]:
-    """With `calls_are_stored`, the provider holds earlier turns, so a result may answer a call that is not here."""
+    """Pair each call with its result.
+
+    With `calls_are_stored`, the provider holds earlier turns, so a result may answer a call that is not here.
+    """
     pairing = _Pairing(context, calls_are_stored)
     for message in messages:
         pairing.add(message)
@@ -27,6 +30,8 @@ def pair(messages: Iterable[Message], context: TranslationContext, calls_are_sto
 
 
 class _Pairing:
+    """Takes messages in order, and keeps track of the calls that still wait for a result."""
+
     def __init__(self, context: TranslationContext, calls_are_stored: bool) -> None:
         self._context = context
         self._calls_are_stored = calls_are_stored
@@ -50,10 +55,11 @@ class _Pairing:
             self.messages.append(message)
 
     def end_step(self) -> None:
+        """Give each waiting call a failed result, and then add the messages that were held back."""
         for calls in self._open.values():
             for call in calls:
-                said = f"The call to {call.name} had no result, so the model is told that it was interrupted."
-                self._context.notice("history-changed", said, self._step_path)
+                notice = f"The call to {call.name} had no result, so the model is told that it was interrupted."
+                self._context.notice("history-changed", notice, self._step_path)
                 self.messages.append(result_message(call, NOT_RUN, failed=True))
         self._open.clear()
         self.messages += self._deferred
@@ -63,7 +69,7 @@ class _Pairing:
         calls = message.calls
         self._other_calls.update(str(part.data.get("call_id")) for part in only(WireOnly, message.parts))
         # Some clients write each of a step's parallel calls as a message of its own.
-        goes_on = bool(calls and self._open and not self._deferred and self.messages[-1].role == "assistant")
+        goes_on = bool(calls) and self._follows_open_calls()
         if not goes_on:
             self.end_step()
             self._step_path = message.path
@@ -76,10 +82,15 @@ class _Pairing:
         else:
             self.messages.append(message)
 
+    def _follows_open_calls(self) -> bool:
+        if not self._open or self._deferred:
+            return False
+        return self.messages[-1].role == "assistant"
+
     def _call(self, call: ToolCall, message: Message) -> ToolCall:
         if not isinstance(call.arguments, dict):
-            said = f"The broken arguments of an earlier call to {call.name} went back as {{}}."
-            self._context.notice("history-changed", said, message.path)
+            notice = f"The broken arguments of an earlier call to {call.name} went back as {{}}."
+            self._context.notice("history-changed", notice, message.path)
             call = replace(call, raw_arguments="{}")
         fitted = replace(call, id=self._id_for(call, message))
         self._used_ids.add(fitted.id)
@@ -87,6 +98,7 @@ class _Pairing:
         return fitted
 
     def _id_for(self, call: ToolCall, message: Message) -> str:
+        """The call's own id if the provider accepts it and it is still free, or else a new one."""
         rules = self._context.rules.history
         number = len(self._used_ids)
         pattern = r"functions\..+:\d+" if rules.numbered_call_ids else rules.call_ids or ".+"
@@ -94,8 +106,8 @@ class _Pairing:
         if accepted and call.id not in self._used_ids:
             return call.id
         if call.id and not (accepted and message.origin):
-            said = f"Call ids that {self._context.model} would refuse, or that repeat, were replaced."
-            self._context.notice("name-changed", said, message.path)
+            notice = f"Call ids that {self._context.model} would refuse, or that repeat, were replaced."
+            self._context.notice("name-changed", notice, message.path)
         if not rules.numbered_call_ids:
             return f"c{digest(f'{call.id} {number}')}"
         while f"functions.{call.name}:{number}" in self._used_ids:
@@ -106,19 +118,19 @@ class _Pairing:
         call = self._take_call(result)
         if call:
             if self._deferred:
-                said = "A message between a call and its result was moved after the result."
-                self._context.notice("history-changed", said, self._deferred[0].path)
+                notice = "A message between a call and its result was moved after the result."
+                self._context.notice("history-changed", notice, self._deferred[0].path)
             self.messages.append(replace(message, parts=(replace(result, call_id=call.id, name=call.name),)))
         elif self._calls_are_stored or result.call_id in self._other_calls:
             self.messages.append(replace(message, parts=(result,)))
         else:
-            said = f"The result for {result.call_id} follows no such call, so it went as a user message."
-            self._context.notice("history-changed", said, message.path)
+            notice = f"The result for {result.call_id} follows no such call, so it went as a user message."
+            self._context.notice("history-changed", notice, message.path)
             parts = (Text(f"Result of tool call {result.call_id}:\n"), *result.parts)
             self._deferred.append(Message("user", parts, path=message.path))
 
     def _take_call(self, result: ToolResult) -> ToolCall | None:
-        """Without ids, as on Gemini's wire, a result answers the first open call of its name."""
+        """Find the waiting call that a result answers. Without ids, as on Gemini's wire, it is found by its name."""
         quoted = result.call_id
         if quoted not in self._open:
             if quoted and "" not in self._open:
@@ -127,7 +139,9 @@ class _Pairing:
         calls = self._open.get(quoted)
         if not calls:
             return None
-        call = next((call for call in calls if call.name == result.name), calls[0]) if result.name else calls[0]
+        call = calls[0]
+        if result.name:
+            call = next((waiting for waiting in calls if waiting.name == result.name), call)
         calls.remove(call)
         if not calls:
             del self._open[quoted]

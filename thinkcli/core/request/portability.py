@@ -1,4 +1,7 @@
-"""Carry a request to another wire. What only its own wire understands draws a notice, or an error if it is needed."""
+"""Convert a request to another wire.
+
+Whatever only the request's own wire understands is removed with a notice, or is an error if the request needs it.
+"""
 
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
@@ -37,6 +40,11 @@ _DEFAULTS = {
 _NESTED_SETTINGS = ("generationConfig", "output_config", "text", "reasoning", "thinking")
 
 
+def has_stored_state(request: Request) -> bool:
+    """Whether a part of the prompt is not in the request, but kept by the provider."""
+    return any(name in request.extra for name in STORED_STATE)
+
+
 def with_directives_applied(request: Request, target: Target) -> Request:
     """Give a provider that does not own the request's wire the settings that its directives come to."""
     resolved = request.resolved
@@ -56,6 +64,7 @@ def _owns_wire(target: Target, wire: str) -> bool:
 
 
 def fit(request: Request, context: TranslationContext) -> Request:
+    """Keep only the tools, parts and fields that the target's wire can carry."""
     converter = _WireConverter(context, _keeps_cache_markers(request, context))
     tools = tuple(converter.tools(request.tools))
     _report_removed_tools(request, converter.removed_tools, bool(tools), context)
@@ -93,6 +102,7 @@ def _is_forced(tool: HostedTool, request: Request) -> bool:
 
 
 def _extra(request: Request, context: TranslationContext) -> Json:
+    """The extra fields that mean the same on the target's wire. The others are reported as removed."""
     extra = dict(request.extra)
     if request.wire == context.wire.name or not extra:
         return extra
@@ -101,20 +111,26 @@ def _extra(request: Request, context: TranslationContext) -> Json:
             raise UsageError(f"{name} names state that only a provider on the {request.wire} wire has.", path=name)
 
     shared = {name: extra.pop(name) for name in context.wire.shared_fields.get(request.wire, ()) if name in extra}
-    for path in (
-        *_FRAMING,
-        *VISIBILITY,
-        *(path for path, usual in _DEFAULTS.items() if paths.get(extra, path) == usual),
-    ):
+    at_default = [path for path, default in _DEFAULTS.items() if paths.get(extra, path) == default]
+    for path in (*_FRAMING, *VISIBILITY, *at_default):  # these need no notice
         paths.pop(extra, path)
-    for name, value in extra.items():
-        nested = name in _NESTED_SETTINGS and isinstance(value, dict)
-        for path in [f"{name}.{key}" for key in value] if nested else [name]:
-            context.removed(path, f"The {context.wire.name} wire has no {path}", paths.get(extra, path))
+    for path in _setting_paths(extra):
+        context.removed(path, f"The {context.wire.name} wire has no {path}", paths.get(extra, path))
     return shared
 
 
+def _setting_paths(extra: Json) -> Iterator[str]:
+    """The path of each setting, also of those that a wire groups in an object."""
+    for name, value in extra.items():
+        if name in _NESTED_SETTINGS and isinstance(value, dict):
+            yield from (f"{name}.{key}" for key in value)
+        else:
+            yield name
+
+
 class _WireConverter:
+    """Converts tools and messages for the target's wire, and collects the hosted tools that it has to remove."""
+
     def __init__(self, context: TranslationContext, keeps_cache: bool) -> None:
         self._context = context
         self._wire = context.wire.name
@@ -143,7 +159,7 @@ class _WireConverter:
         for message in messages:
             if message.opaque:
                 self._report_extra_fields(message, message.path)
-            if not any(map(_may_need_carrying, message.parts)):
+            if not any(map(_may_need_converting, message.parts)):
                 yield message
                 continue
             parts = tuple(self._parts(message.parts, message))
@@ -168,6 +184,7 @@ class _WireConverter:
         return part.wire == self._wire and (self._context.wire.takes_own_parts_back or not is_from_a_reply)
 
     def _stand_in(self, part: WireOnly, message: Message) -> Iterator[Text]:
+        """The text that replaces a part which the wire cannot carry, if it has any."""
         if part.text:
             yield self._cached(Text(part.text, cache=part.cache), message.path)
         elif part.essential and not message.origin:
@@ -194,7 +211,7 @@ class _WireConverter:
                 self._context.notice("field-removed", message, f"{path}.{name}")
 
 
-def _may_need_carrying(part: Part) -> bool:
-    if isinstance(part, ToolResult) and any(map(_may_need_carrying, part.parts)):
+def _may_need_converting(part: Part) -> bool:
+    if isinstance(part, ToolResult) and any(map(_may_need_converting, part.parts)):
         return True
     return isinstance(part, WireOnly) or part.cache is not None or part.opaque is not None

@@ -1,4 +1,4 @@
-"""Read a request body of any wire, with the switch in any common spelling."""
+"""Read a request body of any wire, with its thinking switch in any provider's form."""
 
 from typing import Any
 
@@ -48,14 +48,14 @@ def read_request(body: Any, source: str = "", *, wire: Wire | None = None, likel
 
 
 def read_tools(value: Any, source: str) -> tuple[Tool | HostedTool, ...]:
-    """Definitions as a list, one alone, or under `tools`."""
+    """Read tool definitions: a list, a single one, or an object with `tools`."""
     if isinstance(value, dict):
         value = value.get("tools", [value])
     return read_request({"messages": [], "tools": value}, source).tools
 
 
 def _with_switch_read(request: Request) -> Request:
-    """Take the switch out of the wire's own fields, so that each provider gets its own spelling."""
+    """Move the thinking fields from the request's extra fields to its intent."""
     extra = dict(request.extra)
     switch: Json = {}
     for path in (*ON_OR_OFF, *EFFORT, *BUDGET):
@@ -64,24 +64,24 @@ def _with_switch_read(request: Request) -> Request:
             if value not in (None, ""):
                 switch[path] = value
 
-    said: Json = {}
+    meanings: Json = {}
     for path, value in switch.items():
         name, meaning = _meaning(path, value)
-        if said.get(name) != "off":
-            said[name] = meaning
+        if meanings.get(name) != "off":
+            meanings[name] = meaning
 
     notices = []
-    if said.get("thinking") == "off":  # providers let the switch decide, so clients do send both
+    if meanings.get("thinking") == "off":  # providers let the switch decide, so clients do send both
         for path in [path for path, value in switch.items() if _meaning(path, value)[0] != "thinking"]:
             notices.append(Notice("field-removed", f"Thinking is off, so {path} was removed.", path=path))
             del switch[path]
-        said = {"thinking": "off"}
-    intent = convert(said, Intent, "the switch")
+        meanings = {"thinking": "off"}
+    intent = convert(meanings, Intent, "the switch")
     return replace(request, extra=extra, switch=switch, intent=intent, notices=tuple(notices))
 
 
 def _meaning(path: str, value: Any) -> tuple[str, Any]:
-    """The field of an `Intent` that one spelling sets, and its value."""
+    """The field of an `Intent` that one thinking field sets, and its value."""
     if path in BUDGET:
         if str(value) == "-1":
             return "thinking", "on"

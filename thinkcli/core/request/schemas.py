@@ -1,5 +1,7 @@
-"""Reduce a JSON Schema to what a provider takes. No step changes its input, and a constraint that one removes
-stays in the description."""
+"""Reduce a JSON Schema to what a provider takes.
+
+No step changes its input. A constraint that a step removes is written into the description, for the model to read.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -28,7 +30,7 @@ class IrreducibleError(Exception):
 
 
 def reduce(schema: Json, steps: Iterable[SchemaStep]) -> tuple[Json, str]:
-    """The reduced schema, and why it differs: "needs every object closed and takes no oneOf", or nothing."""
+    """Apply the steps. Returns the schema and the reasons why it changed, as in "takes no oneOf"."""
     reasons = []
     for step in steps:
         change, reason = _STEPS[step]
@@ -101,7 +103,7 @@ def _is_object(node: Json) -> bool:
 
 
 def _described(node: Json, constraints: Json) -> Json:
-    """The model can still read a constraint that the provider will not enforce."""
+    """Add constraints that the provider will not enforce to a node's description."""
     if not constraints:
         return node
     return node | {
@@ -118,7 +120,7 @@ def _object_root(schema: Json) -> Json:
 
 
 def _plain_root(schema: Json) -> Json:
-    """Alternatives at the root become one object that has the properties of them all."""
+    """Turn alternatives at the root into one object that has the properties of them all."""
     alternatives = {key: schema[key] for key in ("anyOf", "oneOf", "allOf") if key in schema}
     if not alternatives:
         return schema
@@ -141,7 +143,7 @@ def _target_of(node: Json, root: Json) -> Json | None:
 
 
 def _resolve(reference: str, root: Json) -> Any:
-    """What a JSON pointer such as `#/$defs/Room` points at. None for any other kind of reference."""
+    """Follow a JSON pointer such as `#/$defs/Room`. Returns None for any other kind of reference."""
     if reference != "#" and not reference.startswith("#/"):
         return None
     target: Any = root
@@ -153,6 +155,7 @@ def _resolve(reference: str, root: Json) -> Any:
 
 
 def _inlined(schema: Json) -> Json:
+    """Replace each `$ref` with its target. Raises IrreducibleError for a schema that refers to itself."""
     count = 0
 
     def inline(node: Json, trail: tuple[str, ...]) -> Json:
@@ -186,16 +189,14 @@ def _inline_refs(schema: Json) -> Json:
 
 
 def _closed(schema: Json) -> Json:
+    """Forbid additional properties in every object."""
     _inlined(schema)  # providers that close objects take no recursion either
 
     def close(node: Json) -> Json:
         if not _is_object(node) or node.get("additionalProperties") is False:
             return node
-        if (
-            not node.get("properties")
-            or isinstance(node.get("additionalProperties"), dict)
-            or "patternProperties" in node
-        ):
+        describes_other_keys = isinstance(node.get("additionalProperties"), dict) or "patternProperties" in node
+        if describes_other_keys or not node.get("properties"):
             raise IrreducibleError("it has an object whose keys are free")
         return node | {"additionalProperties": False}
 

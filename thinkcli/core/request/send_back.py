@@ -15,12 +15,13 @@ from thinkcli.core.wires.common.writing import split_system
 
 
 def origin_of(target: Target, request: Request) -> Origin:
-    """What to record beside a reply to this request."""
+    """The origin to record with a reply to this request, which decides who may be sent its signatures."""
     prefix = prefix_digest(request) if target.rules.history.bound_to_prefix else ""
     return Origin(target.provider, target.model, target.wire, prefix)
 
 
 def prefix_digest(request: Request) -> str:
+    """Hash the system prompt and the tools, to which some providers bind their signatures."""
     from thinkcli.core.wires.chat.write_request import write_tool
 
     system, _ = split_system(request.messages)
@@ -34,7 +35,7 @@ def digest(value: object) -> str:
 def fit(
     messages: Iterable[Message], request: Request, reader: Origin, thinks: bool, context: TranslationContext
 ) -> list[Message]:
-    """`reader` is the model that is about to read the messages."""
+    """Remove the signatures that `reader`, the model about to read the messages, did not make, and check the rest."""
     fitted = []
     for message in messages:
         if message.role == "assistant":
@@ -63,11 +64,12 @@ def _same_reader(maker: Origin, reader: Origin) -> bool:
 
 
 def _unsigned(message: Message, context: TranslationContext) -> Message:
+    """The message without its signatures, and without the parts that only its own model can read."""
     parts: list[Part] = []
     for part in message.parts:
         if part.opaque or isinstance(part, WireOnly):
-            said = "Signatures made by another model, or under another prompt or tools, were left out."
-            context.notice("history-changed", said, message.path)
+            notice = "Signatures made by another model, or under another prompt or tools, were left out."
+            context.notice("history-changed", notice, message.path)
         if isinstance(part, Reasoning):
             parts.append(Reasoning(part.text))
         elif not isinstance(part, WireOnly):
@@ -87,12 +89,15 @@ def _with_tags_read(message: Message, context: TranslationContext) -> Message:
     thought = Reasoning(found[1].strip(), INLINE)
     if not context.wire.takes_reasoning(thought, rules):
         return message
-    said = f"{message.path} has its reasoning inline, in <think> tags; {context.model} reads it from {_place(context)}."
-    context.notice("reasoning-respelled", said, f"{message.path}.content")
+    notice = (
+        f"{message.path} has its reasoning inline, in <think> tags; {context.model} reads it from {_place(context)}."
+    )
+    context.notice("reasoning-respelled", notice, f"{message.path}.content")
     return replace(message, parts=(thought, replace(first, text=first.text[found.end() :]), *message.parts[1:]))
 
 
 def _check_given_reasoning(message: Message, request: Request, context: TranslationContext) -> None:
+    """Give notice of reasoning in a caller's message that is dropped, or sent in another field."""
     rules = context.rules.history
     for part in only(Reasoning, message.parts):
         in_field = part.source in wires.named(request.wire).reasoning_fields
@@ -100,16 +105,16 @@ def _check_given_reasoning(message: Message, request: Request, context: Translat
         if not (part.text or part.opaque):
             continue
         if not context.wire.takes_reasoning(part, rules):
-            said = f"{context.model} takes no earlier reasoning of this kind; it was left out."
-            context.notice("reasoning-dropped", said, path)
+            notice = f"{context.model} takes no earlier reasoning of this kind; it was left out."
+            context.notice("reasoning-dropped", notice, path)
         elif part.opaque and part.opaque.wire != context.wire.name and part.opaque.signatures:
-            said = f"A signature from the {part.opaque.wire} wire cannot be sent here; only the reasoning's text is."
-            context.notice("reasoning-dropped", said, path)
+            notice = f"A signature from the {part.opaque.wire} wire cannot be sent here; only the reasoning's text is."
+            context.notice("reasoning-dropped", notice, path)
         elif in_field and part.text and _reads_another_field(part.source, context):
-            said = (
+            notice = (
                 f"{message.path} has its reasoning in {part.source}; {context.model} reads it from {_place(context)}."
             )
-            context.notice("reasoning-respelled", said, path)
+            context.notice("reasoning-respelled", notice, path)
 
 
 def _reads_another_field(field: str, context: TranslationContext) -> bool:
@@ -117,23 +122,31 @@ def _reads_another_field(field: str, context: TranslationContext) -> bool:
 
 
 def _check_nothing_is_missing(messages: list[Message], request: Request, context: TranslationContext) -> None:
-    """Providers that pad look at every earlier turn; the others only at the first step of this turn's tool loop."""
+    """Give notice of each reply that lacks reasoning which the provider requires."""
     pads = context.rules.history.pad
-    turn_start = max((at for at, message in enumerate(messages) if message.role == "user"), default=0)
-    replies = [message for message in messages[0 if pads else turn_start :] if message.role == "assistant"]
-    for message in replies if pads else replies[:1]:
-        if message.origin or _has_reasoning(message, context) or not (message.calls or (pads and request.tools)):
-            continue
-        place = _place(context)
-        has = "has tool calls but no" if message.calls else "has no"
-        instead = "An empty one was sent." if pads else "It may answer 400, or forget its plan."
-        demand = "answers 400 without it" if pads else "wants it back"
-        said = f"{message.path} {has} {place}; {context.target.provider} {demand}. {instead}"
-        context.notice(
-            "reasoning-missing",
-            said,
-            f"{message.path}.{place}" if place in context.wire.reasoning_fields else message.path,
-        )
+    for message in _replies_checked(messages, pads):
+        needs_reasoning = message.calls or (pads and request.tools)
+        if needs_reasoning and not message.origin and not _has_reasoning(message, context):
+            _report_missing(message, context)
+
+
+def _replies_checked(messages: list[Message], pads: bool) -> list[Message]:
+    """Providers that need padding check every earlier reply. Others check the first step of the current turn."""
+    if pads:
+        return [message for message in messages if message.role == "assistant"]
+    turn_start = max((index for index, message in enumerate(messages) if message.role == "user"), default=0)
+    return [message for message in messages[turn_start:] if message.role == "assistant"][:1]
+
+
+def _report_missing(message: Message, context: TranslationContext) -> None:
+    place = _place(context)
+    has = "has tool calls but no" if message.calls else "has no"
+    if context.rules.history.pad:
+        effect = "answers 400 without it. An empty one was sent."
+    else:
+        effect = "wants it back. It may answer 400, or forget its plan."
+    path = f"{message.path}.{place}" if place in context.wire.reasoning_fields else message.path
+    context.notice("reasoning-missing", f"{message.path} {has} {place}; {context.target.provider} {effect}", path)
 
 
 def _has_reasoning(message: Message, context: TranslationContext) -> bool:
@@ -146,6 +159,6 @@ def _has_reasoning(message: Message, context: TranslationContext) -> bool:
 
 
 def _place(context: TranslationContext) -> str:
-    """Where this provider reads earlier reasoning."""
+    """The name of the field or block from which this provider reads earlier reasoning."""
     forms = context.rules.history.send
     return forms[0] if forms and context.wire.reasoning_fields else context.wire.reasoning_place

@@ -16,6 +16,7 @@ _SMALLEST_WINDOW = 256
 
 
 def count_tokens(request: Request) -> int:
+    """Estimate the tokens of a request's messages and tools."""
     tools = request.tools_in_force
     total = estimate_tokens(jsontext.dumps(tools)) if tools else 0
     for message in request.messages:
@@ -28,7 +29,10 @@ def tokens_in(parts: Iterable[Part]) -> int:
 
 
 def tokens_if_cut(request: Request, reported_tokens: int) -> int | None:
-    """The fewest tokens that the prompt can have, if the provider reports clearly fewer than that."""
+    """Tell whether the provider has cut the prompt, from the number of tokens that it reports.
+
+    Returns the fewest tokens that the whole prompt can have if the report is clearly below that, and else None.
+    """
     if reported_tokens < _SMALLEST_WINDOW:
         return None
     texts = [function.description or "" for function in functions_in(request.tools)]

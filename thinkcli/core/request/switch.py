@@ -1,4 +1,7 @@
-"""Spell an intent in a provider's own fields. Whatever cannot be had becomes the nearest thing, with a notice."""
+"""Turn a thinking intent into a provider's own fields.
+
+Where the model cannot do what is asked, the nearest thing that it can do is sent, with a notice.
+"""
 
 from thinkcli.core import paths, wires
 from thinkcli.core.jsontext import Json
@@ -12,23 +15,25 @@ _SMALLEST_USEFUL_BUDGET = 128
 
 
 class ThinkingFields:
+    """The request fields that give one target an intent, and what they come to."""
+
     def __init__(self, intent: Intent, target: Target, limit: int | None = None) -> None:
-        """`limit` is the user's own token limit."""
+        """`limit` is the user's own token limit, if there is one."""
         rules = self._rules = target.rules
         self._model = target.model
         self._limit_is_users = limit is not None
-        self.limit = (
-            limit if limit is not None else rules.fields.default_limit or wires.named(target.wire).required_limit
-        )
+        usual_limit = rules.fields.default_limit or wires.named(target.wire).required_limit
+        self.limit = usual_limit if limit is None else limit
         self.fields: Json = {}
-        """The switch itself. It beats the request's own fields."""
+        """The switch itself. It overrides the request's own fields."""
         self.visible: Json = {}
-        """Fields that ask for the thoughts' text. The request's own beat them."""
+        """Fields that ask for the thoughts' text. The request's own fields override them."""
         self.notices: list[Notice] = []
         self.level: Level | None = None
         self.budget: int | None = None
         self.stopped = intent.mode == "off" and rules.can_stop
-        self.thinks = rules.reasons and not self.stopped and (intent.mode != "auto" or rules.thinking.default == "on")
+        left_off = intent.mode == "auto" and rules.thinking.default != "on"
+        self.thinks = rules.reasons and not (self.stopped or left_off)
 
         if not rules.reasons:
             if intent.mode == "on":
@@ -52,6 +57,7 @@ class ThinkingFields:
             self._add(paths.nest(self._rules.effort.field, self._rules.effort.off))
 
     def _think_least(self) -> None:
+        """Come as near to "off" as a model that cannot stop thinking allows."""
         levels = self._rules.effort.offered
         instead = "no switch is sent"
         if levels:
@@ -79,7 +85,7 @@ class ThinkingFields:
             self._notice("on-unsupported", "has no switch that turns thinking on")
 
     def _convert(self, level: Level | None, budget: int | None) -> tuple[Level | None, int | None]:
-        """Trade effort and budget for whichever of the two the model takes."""
+        """Convert between effort and budget, for a model that takes only one of the two."""
         levels = self._rules.effort.offered
         budgets = self._rules.budget
         if level and not levels:

@@ -16,7 +16,7 @@ _NO_NAME = "unnamed_tool"
 
 
 def fit(request: Request, context: TranslationContext) -> tuple[Request, dict[str, OfferedTool]]:
-    """The request, and the tools that it offers, by the names that are sent."""
+    """Return the request with acceptable tools, and the tools that it offers by the names that are sent."""
     names = _Names(request, context)
     offered = {}
     tools: list[Tool | HostedTool] = []
@@ -37,7 +37,7 @@ def fit(request: Request, context: TranslationContext) -> tuple[Request, dict[st
 
 
 def _schema_for_types(tool: Tool) -> dict[str, object]:
-    """A call that comes as text takes its arguments' types from this, so references are followed first."""
+    """The tool's schema with its references inlined. A call that comes as text takes its types from it."""
     schema = tool.parameters or {}
     if "$defs" in schema or "definitions" in schema:
         schema, _ = schemas.reduce(schema, ["inline-refs"])
@@ -62,6 +62,8 @@ def _with_schema_reduced(tool: Tool, context: TranslationContext) -> Tool:
 
 
 class _Names:
+    """Gives each tool a name that the provider accepts and no other tool has, the same one everywhere."""
+
     def __init__(self, request: Request, context: TranslationContext) -> None:
         self._context = context
         self._pattern = context.rules.tools.names

@@ -1,10 +1,11 @@
 """Turn a request into exactly what one provider is sent.
 
-Each step gives a notice for whatever it drops, changes or makes up, and the notice has the path of that thing in the
-request as it was read. `lint` is nothing but these notices.
+Every repair of a request is made here. Each step gives a notice for whatever it drops, changes or makes up, with the
+path of that thing in the request as it was read. `lint` reports these notices, and has no checks of its own.
 """
 
 from fnmatch import fnmatchcase
+from typing import TypeVar
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -14,9 +15,9 @@ from thinkcli.core import jsontext, paths, wires
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json, as_count
 from thinkcli.core.model.intent import Intent
-from thinkcli.core.model.messages import Origin
+from thinkcli.core.model.messages import Message, Origin
 from thinkcli.core.model.notices import Notice
-from thinkcli.core.model.request import Request
+from thinkcli.core.model.request import HostedTool, Request, Tool
 from thinkcli.core.model.rules import Target
 from thinkcli.core.reply import markers
 from thinkcli.core.reply.options import OfferedTool, SplitOptions
@@ -36,11 +37,15 @@ from thinkcli.core.request.demands import Demands
 from thinkcli.core.request.switch import ThinkingFields
 from thinkcli.core.secrets import MASK, Redactor
 
+T = TypeVar("T", bound=Message | Tool | HostedTool)
+
 _STOP_PATHS = ("stop", "stop_sequences", "generationConfig.stopSequences")
 _LIMIT_PATHS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "generationConfig.maxOutputTokens")
 
 
 class Translation(Struct, frozen=True):
+    """A request as it will be sent to one target, with notices of all that was changed."""
+
     url: str
     body: Json
     all_notices: list[Notice]
@@ -51,11 +56,12 @@ class Translation(Struct, frozen=True):
     """How to split the reply to this request."""
     request: Request | None = None
     extra: Json = {}
-    """What it was made from, so that it can be made again. None for a body that must go as it is."""
+    """`request` and `extra` are the inputs, kept for healing. `request` is None for a body that goes as it is."""
     demands: Demands = Demands()
 
     @property
     def notices(self) -> list[Notice]:
+        """The notices that are worth showing to a user."""
         return [notice for notice in self.all_notices if not notice.routine]
 
     def headers(self, key: str | None) -> dict[str, str]:
@@ -117,7 +123,7 @@ def _without_send_back(target: Target) -> Target:
 
 
 def as_it_is(body: Json, request: Request, target: Target) -> Translation:
-    """A body that goes unchanged. `request` is what it says, which the reply's split depends on."""
+    """Wrap a body that is to be sent unchanged. `request` is its parsed form, which decides how to split the reply."""
     stream = bool(body.get("stream", wires.named(target.wire).streams_by_default))
     split = split_options(request, body, target, offered_tools(request), request.intent.mode == "off")
     return Translation(url_of(target, stream), body, [], target, send_back.origin_of(target, request), split)
@@ -128,6 +134,7 @@ def offered_tools(request: Request) -> dict[str, OfferedTool]:
 
 
 def request_headers(target: Target, key: str | None) -> dict[str, str]:
+    """The headers that the target's wire and the catalog ask for, with the key in the right one."""
     rules = target.rules
     wire = wires.named(target.wire)
     own_headers = {name.lower(): value for name, value in rules.headers.items()}
@@ -143,6 +150,7 @@ def url_of(target: Target, stream: bool) -> str:
 
 
 def join_url(base_url: str, path: str) -> str:
+    """Join a base URL and a path, without repeating what the base URL already ends with."""
     base, _, base_query = base_url.partition("?")
     path, _, path_query = path.partition("?")
     base = base.rstrip("/")
@@ -156,6 +164,7 @@ def join_url(base_url: str, path: str) -> str:
 def split_options(
     request: Request, body: Json, target: Target | None, offered: dict[str, OfferedTool], thinking_off: bool
 ) -> SplitOptions:
+    """The options for splitting the reply to a request, as the request and its body imply them."""
     limits = [as_count(paths.get(body, path)) for path in _LIMIT_PATHS]
     return SplitOptions(
         opener_in_prompt=target.rules.opener_in_prompt if target else True,
@@ -170,21 +179,26 @@ def split_options(
 def literal_markers(request: Request) -> tuple[str, ...]:
     """The markers that the prompt spells out, which the model is likely to write as text."""
     prompts = [message.text for message in request.messages if message.role in ("system", "user")]
-    return tuple(sorted({pair for prompt in prompts for pair in markers.pairs_in(prompt)} - {"<think>"}))
+    found: set[str] = set()
+    for prompt in prompts:
+        found.update(markers.pairs_in(prompt))
+    return tuple(sorted(found - {"<think>"}))
 
 
 def _check_sendable(request: Request, target: Target) -> None:
-    if not request.messages and not any(name in request.extra for name in portability.STORED_STATE):
+    if not request.messages and not portability.has_stored_state(request):
         raise UsageError("There is nothing to send: the request has no messages.")
     if target.rules.history.needs_user and all(message.role != "user" for message in request.messages):
         raise UsageError(f"{target.provider} refuses a request that has no user message.")
 
 
 def _with_paths(request: Request) -> Request:
-    """Messages and tools that were not read from a body are known by their position."""
-    messages = [it if it.path else replace(it, path=f"messages[{at}]") for at, it in enumerate(request.messages)]
-    offered = [it if it.path else replace(it, path=f"tools[{at}]") for at, it in enumerate(request.tools)]
-    return replace(request, messages=tuple(messages), tools=tuple(offered))
+    """Give each message and tool that was not read from a body a path, so that notices can point at it."""
+    return replace(request, messages=_numbered(request.messages, "messages"), tools=_numbered(request.tools, "tools"))
+
+
+def _numbered(items: tuple[T, ...], field: str) -> tuple[T, ...]:
+    return tuple(item if item.path else replace(item, path=f"{field}[{index}]") for index, item in enumerate(items))
 
 
 def _body(request: Request, thinking: ThinkingFields, extra: Json, context: TranslationContext) -> Json:
