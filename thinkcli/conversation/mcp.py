@@ -7,8 +7,6 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, TextIO, cast
 
-from anyio.from_thread import BlockingPortal
-
 from thinkcli.client.commands import split_command
 from thinkcli.conversation import processes
 from thinkcli.conversation.tools import Connected, Outcome, Toolbox, failure
@@ -22,6 +20,7 @@ from thinkcli.core.secrets import Redactor
 from thinkcli.store.settings import McpServer
 
 if TYPE_CHECKING:
+    from anyio.from_thread import BlockingPortal
     from mcp import Client, types
 
 _MAX_TOOLS = 10_000
@@ -58,7 +57,7 @@ def connect(servers: Iterable[McpServer], toolbox: Toolbox, timeout: float, stac
                 toolbox.allowed.add(name)
 
 
-def _tools(portal: BlockingPortal, client: "Client", timeout: float) -> Iterator["types.Tool"]:
+def _tools(portal: "BlockingPortal", client: "Client", timeout: float) -> Iterator["types.Tool"]:
     """List a server's tools, page by page, within limits on their number and the time."""
     deadline = time.monotonic() + timeout
     cursors: set[str] = set()
@@ -78,7 +77,7 @@ def _tools(portal: BlockingPortal, client: "Client", timeout: float) -> Iterator
         cursors.add(cursor)
 
 
-def _call(portal: BlockingPortal, client: "Client", name: str, arguments: Json) -> Outcome:
+def _call(portal: "BlockingPortal", client: "Client", name: str, arguments: Json) -> Outcome:
     running = portal.start_task_soon(client.call_tool, name, arguments)
     try:
         result = running.result()

@@ -4,17 +4,20 @@ import logging
 import tempfile
 from contextlib import ExitStack
 from importlib.util import find_spec
-from typing import IO
-
-from anyio.from_thread import BlockingPortal, start_blocking_portal
+from typing import IO, TYPE_CHECKING
 
 from thinkcli.core.errors import UsageError
 
+if TYPE_CHECKING:
+    from anyio.from_thread import BlockingPortal
 
-def start_loop(stack: ExitStack, extra: str, package: str) -> BlockingPortal:
+
+def start_loop(stack: ExitStack, extra: str, package: str) -> "BlockingPortal":
     """Start the event loop on which the SDK of an extra runs, until `stack` closes."""
     if not find_spec(extra):
         raise UsageError(f"--{extra} needs the extra thinkcli[{extra}]. Install it with: pip install '{package}'")
+    from anyio.from_thread import start_blocking_portal
+
     logging.getLogger().addHandler(logging.NullHandler())  # the SDKs log tracebacks for faults that we report
     return stack.enter_context(start_blocking_portal())
 
