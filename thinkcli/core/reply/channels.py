@@ -99,7 +99,7 @@ class Channels:
         `counted` says that the data's size was counted as it came.
         """
         self._release_fields()
-        self._tags.field_reasoning_came()
+        self._tags.note_field_reasoning()
         if not counted:
             self._parts.count_size(opaque.data)
         draft = self._parts.blocks.get(block) or self._parts.begin_reasoning(source, block)
@@ -119,7 +119,7 @@ class Channels:
     # What the tag splitter reports
 
     def put_answer(self, text: str) -> None:
-        provisional = self._tags.undecided and self._opener_in_prompt
+        provisional = self._tags.may_retract and self._opener_in_prompt
         if self.calls.unannounced and not provisional:
             self._parts.release()
             self.calls.announce()
@@ -172,7 +172,7 @@ class Channels:
 
     def _settle(self) -> None:
         """The answer so far is no reasoning."""
-        self._tags.undecided = False
+        self._tags.confirm_answer()
         self._parts.release()
 
     def _release(self) -> None:
@@ -202,7 +202,7 @@ class Channels:
                 return  # some providers pad the idle field while the answer streams
         elif sources[-1] not in self.sources:
             self._heard(sources)
-            self._tags.field_reasoning_came()
+            self._tags.note_field_reasoning()
         self._thought(text, sources, block)
 
     def _heard(self, sources: Sources) -> None:

@@ -1,24 +1,73 @@
 """Separate inline reasoning and tool-call markup from the answer, as text arrives.
 
-Every decision is taken at a whole marker, from the text before it and a bounded stretch after it, so the result does
-not depend on where deltas are cut. Every character that is not an obeyed marker reaches the sink exactly once.
+The splitter is a state machine, which is always in one `Phase`:
 
-Text is held back only while it may be part of a marker, of a later block that may never close, of an end token's
-trailing space, or of markup that may become a call.
+              opener               closer                   opener
+      START ─────────► REASONING ─────────► AFTER_BLOCK ◄───────────► LATER_BLOCK
+        │                                     │     ▲       closer
+        │                                text │     │ closer with no opener
+        │                                     ▼     │       opener
+        └───────────────────────────────────► ANSWER  ◄─────────────► LATER_BLOCK
+                         text                               closer
+
+A later block goes back to the phase that it opened in. Tool-call markup leads from any phase to MARKUP, which lasts
+until `end`. `end` is called at each tool call and at the end of the reply, and leads from any phase to START.
+
+Invariants:
+
+- Each decision is taken at a whole marker, from the text before it and a bounded stretch after it. The result
+  therefore does not depend on where the deltas are cut.
+- Apart from white space next to markers, each character that is not an obeyed marker reaches the sink exactly once.
+- Text is held back only while its meaning is open: a possible start of a marker, white space before the answer, an end
+  token that may be the last text, a later block that may never close, and markup that may become a call.
 """
 
-from typing import Protocol
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import NamedTuple, Protocol
 
-from thinkcli.core.jsontext import Json
 from thinkcli.core.reply import markers
 from thinkcli.core.reply.code import CodeTracker
 from thinkcli.core.reply.markers import Marker
+from thinkcli.core.reply.markup_buffer import Call, MarkupBuffer
 from thinkcli.core.reply.options import SplitOptions
 
-_MAX_MARKUP_ATTEMPTS = 16  # each reads the rest of the reply again
+
+class Phase(Enum):
+    """The splitter's position in the text, which decides where text goes and which markers are obeyed."""
+
+    START = auto()
+    """Only white space has come since the start of the reply, or since a tool call."""
+    REASONING = auto()
+    """Inside a block that opened in START. Its text streams out as reasoning."""
+    AFTER_BLOCK = auto()
+    """Reasoning has ended, and the answer has not begun."""
+    ANSWER = auto()
+    """Text streams out as the answer."""
+    LATER_BLOCK = auto()
+    """Inside any other block. Its text is held, because it is only reasoning if the block closes."""
+    MARKUP = auto()
+    """All text is held unscanned, because it may be a tool call."""
+
+
+_BEFORE_ANSWER = (Phase.START, Phase.AFTER_BLOCK)
+_MID_TEXT = (Phase.ANSWER, Phase.REASONING, Phase.LATER_BLOCK)
+
+
+class _Block(NamedTuple):
+    """A block of inline reasoning that is open."""
+
+    pair: str
+    opener: str
+    """The opener as the model wrote it."""
+    returns_to: Phase
+    continues_previous: bool
+    """True straight after a block of the same pair. Bedrock wraps each delta of one thought in a pair of its own."""
 
 
 class TagSink(Protocol):
+    """The receiver of the text that a `TagSplitter` has sorted."""
+
     def put_answer(self, text: str) -> None: ...
     def put_thought(self, text: str) -> None: ...
     def open_block(self) -> None: ...
@@ -27,146 +76,167 @@ class TagSink(Protocol):
 
 
 class TagSplitter:
+    """Sorts the text of the answer's field into reasoning, answer and tool calls, and passes it to a sink."""
+
     def __init__(self, sink: TagSink, options: SplitOptions) -> None:
         self._sink = sink
         self._mode = options.tags
-        self._literal = options.literal_markers
-        self._offered = options.tools
+        self._literal_pairs = options.literal_markers
 
-        # Held text
+        # Text that is held back
         self._unscanned = ""
-        self._blank: list[str] = []  # space before the answer's next character
-        self._end_tokens: list[str] = []  # end tokens, and the space after them
-        self._unproven: list[str] | None = None  # a later block, until it closes
-        self._markup: list[str] | None = None  # everything from the start of tool-call markup
+        self._leading_space: list[str] = []
+        self._end_tokens: list[str] = []  # with the white space after them
+        self._later_block_text: list[str] = []
+        self._markup = MarkupBuffer(options.tools)
 
-        # What has been seen
-        self._start = ""  # the reply's first few characters
-        self._watching_start = True
-        self._began_bare = False  # with what is left of gpt-oss's opener
-        self._answered = False
-        self._fresh = True  # no answer text since the start of the reply, or since a tool call
-        self._leading = True  # nor a block
-        self._had_field = False
-        self._used: set[str] = set()
-        self._just_closed = ""  # the pair of a block that nothing has followed yet
-        self._quoted: dict[str, int] = {}  # the line of each opener that was left as text
+        # The current position
+        self._writers: dict[Phase, Callable[[str], None]] = {
+            Phase.START: self._write_before_answer,
+            Phase.REASONING: sink.put_thought,
+            Phase.AFTER_BLOCK: self._write_before_answer,
+            Phase.ANSWER: sink.put_answer,
+            Phase.LATER_BLOCK: self._later_block_text.append,
+            Phase.MARKUP: self._markup.append,
+        }
+        self._enter(Phase.START)
+        self._phase_before_markup = Phase.START
+        self._block: _Block | None = None
+        self._answer_code = CodeTracker()
+        self._code = self._answer_code  # each block has a tracker of its own
+        self._just_closed_pair = ""  # until more text comes
         self._wrapper_ends: tuple[str, ...] = ()
-        self._markup_attempts = _MAX_MARKUP_ATTEMPTS if options.tools else 0
-        self._markup_refused = False
 
-        # The open block
-        self._pair = ""
-        self._opener = ""
-        self._continues = False  # it opened straight after a block of the same pair
-        self._answer_code = self._code = CodeTracker()
-
-        self.undecided = self._mode != "off"
-        """A lone closer could still turn the answer so far into reasoning."""
-
-    def field_reasoning_came(self) -> None:
-        self._had_field = True
-        self.undecided = False
+        # Facts about the whole reply, which outlast a tool call
+        self._first_characters = ""
+        self._has_bare_opener: bool | None = None  # None until there are enough characters to tell
+        self._has_answer = False
+        self._has_field_reasoning = False
+        self._used_pairs: set[str] = set()
+        self._quoted_on_line: dict[str, int] = {}  # for each opener that was left as text
+        self.may_retract = self._mode != "off"
+        """Whether a closer with no opener could still turn the answer so far into reasoning."""
 
     def feed(self, text: str) -> None:
-        if self._markup is not None:
-            self._markup.append(text)
-            return
-        if self._watching_start:
-            self._watch_start(text)
-        # _at_start and _bare are spelled out here, since this runs for every delta.
-        at_start = self._fresh and not self._pair
-        if self._unscanned or at_start or markers.LEAD.search(text) or (self._began_bare and self.undecided):
-            self._scan(text, final=False)
-        elif self._end_tokens:
-            self._text(text)
+        """Take the next delta of text."""
+        if self._has_bare_opener is None:
+            self._look_for_bare_opener(text)
+        # Most deltas need no scan. This test runs for each one, so it calls none of the helpers below.
+        may_hold_marker = self._unscanned or markers.LEAD.search(text) or (self._has_bare_opener and self.may_retract)
+        if not may_hold_marker and self._phase in _MID_TEXT:
+            self._take_text(text)
+        elif self._phase is Phase.MARKUP:
+            self._write(text)
         else:
-            self._route(text)
+            self._scan(text, final=False)
 
-    def end(self, finished: bool = False) -> list[tuple[str, Json]]:
-        """The text has ended, for good or at a tool call. Returns the calls that end it, if it `finished` cleanly."""
+    def end(self, finished: bool = False) -> list[Call]:
+        """Flush all held text. If the reply `finished` cleanly and ends in markup, return the calls in that markup."""
         if self._unscanned:
             self._scan("", final=True)
-        calls = self._settle_markup(finished)
-        if self._unproven is not None:
-            text = self._opener + "".join(self._unproven)
-            self._leave_block()
-            self._route(text)
-        elif self._pair:
-            self._sink.notice("tag-unclosed", f"{self._opener} is never closed.")
-            self._leave_block()
-        if self._end_tokens:
-            self._sink.notice("token-leaked", f"Dropped {self._end_tokens[0]} from the end of the text.")
-            self._end_tokens = []
-        self._answer_code = self._code = CodeTracker()
-        self._fresh = self._leading = True
+        calls = self._resolve_markup(finished)
+        leaked_tokens = self._end_tokens
+        self._end_tokens = []
+        if self._block:
+            self._abandon_block(self._block)
+        if leaked_tokens:
+            self._sink.notice("token-leaked", f"Dropped {leaked_tokens[0]} from the end of the text.")
+        self._restart_in(Phase.START)
         return calls
 
-    # Scanning
+    def confirm_answer(self) -> None:
+        """Rule out that a later closer turns the answer so far into reasoning."""
+        self.may_retract = False
 
-    def _watch_start(self, text: str) -> None:
-        self._start = (self._start + text).lstrip()[: len(markers.BARE_OPENER)]
-        self._watching_start = len(self._start) < len(markers.BARE_OPENER)
-        self._began_bare = self._start == markers.BARE_OPENER
+    def note_field_reasoning(self) -> None:
+        """Record that reasoning came in a field of its own. From now on, most markers in the answer are text."""
+        self._has_field_reasoning = True
+        self.confirm_answer()
+
+    # Phases
+
+    def _enter(self, phase: Phase) -> None:
+        self._phase = phase
+        self._write = self._writers[phase]
+
+    def _restart_in(self, phase: Phase) -> None:
+        """Enter `phase` with a new answer, so that no code fence or span is open."""
+        self._answer_code = self._code = CodeTracker()
+        self._enter(phase)
+
+    # Finding markers
+
+    def _look_for_bare_opener(self, text: str) -> None:
+        length = len(markers.BARE_OPENER)
+        self._first_characters = (self._first_characters + text).lstrip()[:length]
+        if len(self._first_characters) == length:
+            self._has_bare_opener = self._first_characters == markers.BARE_OPENER
 
     @property
-    def _bare(self) -> bool:
-        return self._began_bare and self.undecided
+    def _expects_bare_closer(self) -> bool:
+        return self._has_bare_opener is True and self.may_retract
 
-    @property
-    def _at_start(self) -> bool:
-        return self._fresh and not self._pair
-
-    def _scan(self, new: str, final: bool) -> None:
-        carried = len(self._unscanned)
-        text = self._unscanned + new
+    def _scan(self, delta: str, final: bool) -> None:
+        """Cut the unscanned text and `delta` into text and markers. `final` means that no more text will come."""
+        delta_start = len(self._unscanned)
+        text = self._unscanned + delta
         self._unscanned = ""
         position = 0
-        may_hold_marker = markers.LEAD.search(text) or self._bare
-        for found in markers.pattern().finditer(text) if may_hold_marker else ():
-            marker = markers.classify(found[0])
-            self._text(text[position : found.start()])
+        may_hold_marker = markers.LEAD.search(text) or self._expects_bare_closer
+        matches = markers.pattern().finditer(text) if may_hold_marker else ()
+        for found in matches:
+            start, written = found.start(), found[0]
+            self._take_text(text[position:start])
             position = found.end()
-            if not self._counts(found[0], marker):
-                self._text(found[0])
+            marker = markers.classify(written)
+            if not self._is_watched(written, marker):
+                self._take_text(written)
                 continue
-            closes_block = marker.kind == "closer" and marker.pair == self._pair
-            in_code = not closes_block and self._code.inside(text, position, final)
-            if in_code is None:
-                self._unscanned = text[found.start() :]
+            in_code = self._is_in_code(marker, text, position, final)
+            if in_code is None:  # only more text can tell
+                self._unscanned = text[start:]
                 return
-            if marker.kind == "markup" and not in_code and self._holds_markup(found[0]):
-                self._markup = [text[found.start() :]]
+            if marker.kind == "markup" and not in_code and self._start_markup(text[start:]):
                 return
-            if not self._obey(found[0], marker, in_code):
-                self._text(found[0])
-            elif found.start() < carried < position and marker.kind != "end-token":
-                self._sink.notice("tags-split", f"The marker {found[0]} is cut across deltas.")
-        if position == len(text):
-            return
-        cut = len(text) if final else self._unfinished_at(text, position)
-        self._text(text[position:cut])
-        self._unscanned = text[cut:]
+            if not self._obey(written, marker, in_code):
+                self._take_text(written)
+            elif start < delta_start < position and marker.kind != "end-token":
+                self._sink.notice("tags-split", f"The marker {written} is cut across deltas.")
+        if position < len(text):
+            held_from = len(text) if final else self._partial_marker_start(text, position)
+            self._take_text(text[position:held_from])
+            self._unscanned = text[held_from:]
 
-    def _unfinished_at(self, text: str, position: int) -> int:
-        rest = text[position:].lstrip() if self._at_start else ""
-        if rest.startswith("t") and len(rest) < markers.LONGEST and markers.is_unfinished(rest):
-            return len(text) - len(rest)
-        return markers.unfinished_at(text, position, self._bare)
-
-    def _counts(self, text: str, marker: Marker) -> bool:
+    def _is_watched(self, written: str, marker: Marker) -> bool:
+        """Whether the options and the phase allow this marker to mean anything."""
         if self._mode == "off":
             return marker.kind == "markup"
-        if marker.pair in self._literal and self._mode != "anywhere":
+        if marker.pair in self._literal_pairs and self._mode != "anywhere":
             return False
-        if text == markers.BARE_CLOSER:
-            return self._bare
-        # A marker that begins with ordinary words is only watched for at the start.
-        return self._at_start or bool(markers.LEAD.match(text))
+        if written == markers.BARE_CLOSER:
+            return self._expects_bare_closer
+        # A marker that begins with ordinary letters, such as `to=self<|message|>`, only counts before the answer.
+        return self._phase in _BEFORE_ANSWER or bool(markers.LEAD.match(written))
+
+    def _is_in_code(self, marker: Marker, text: str, position: int, final: bool) -> bool | None:
+        """Whether a marker stands in Markdown code. A block's own closer ends it even inside an open fence."""
+        if self._block and marker.kind == "closer" and marker.pair == self._block.pair:
+            return False
+        return self._code.inside(text, position, final)
+
+    def _partial_marker_start(self, text: str, position: int) -> int:
+        """The index from which the end of `text` may grow into a marker, or the length of `text`."""
+        if self._phase in _BEFORE_ANSWER:
+            rest = text[position:].lstrip()
+            # `to=self<|message|>` and `to=user<|message|>` do not begin with a character of `markers.LEAD`.
+            if rest.startswith("t") and len(rest) < markers.LONGEST and markers.is_unfinished(rest):
+                return len(text) - len(rest)
+        return markers.unfinished_at(text, position, self._expects_bare_closer)
 
     # Text
 
-    def _text(self, text: str) -> None:
+    def _take_text(self, text: str) -> None:
+        """Pass text that is no marker to the current phase's writer."""
         if not text:
             return
         if self._end_tokens:
@@ -174,156 +244,193 @@ class TagSplitter:
                 self._end_tokens.append(text)
                 return
             self._release_end_tokens()
-        self._route(text)
+        self._code.feed(text)
+        self._write(text)
+        self._just_closed_pair = ""
 
     def _release_end_tokens(self) -> None:
-        """More followed, so they were not at the end."""
+        """Treat the held end tokens as text, because something has followed them."""
         text = "".join(self._end_tokens)
         self._end_tokens = []
-        self._route(text)
+        self._take_text(text)
 
-    def _route(self, text: str) -> None:
-        self._code.feed(text)
-        if self._unproven is not None:
-            self._unproven.append(text)
-        elif self._pair:
-            self._sink.put_thought(text)
-        elif not self._fresh:
-            self._sink.put_answer(text)
-        elif text.isspace():
-            self._blank.append(text)
-        else:
-            text = "".join(self._blank) + text
-            self._sink.put_answer(text if self._answered else without_blank_start(text))
-            self._blank = []
-            self._answered = True
-            self._fresh = self._leading = False
-        self._just_closed = ""
+    def _write_before_answer(self, text: str) -> None:
+        """Hold white space, and begin the answer at the first other character."""
+        if text.isspace():
+            self._leading_space.append(text)
+            return
+        text = "".join(self._leading_space) + text
+        if not self._has_answer:
+            text = without_blank_start(text)
+        self._sink.put_answer(text)
+        self._leading_space = []
+        self._has_answer = True
+        self._enter(Phase.ANSWER)
 
-    # Markers
+    # Obeying markers. Each method that returns a bool returns False if the marker is only text where it stands.
 
-    def _obey(self, text: str, marker: Marker, in_code: bool) -> bool:
-        """Act on a marker. False if it is only text here."""
+    def _obey(self, written: str, marker: Marker, in_code: bool) -> bool:
         if marker.kind == "end-token":
-            if text == "</s>" and markers.STRIKE in self._quoted:
-                return False
-            self._end_tokens.append(text)
-            return True
+            return self._hold_end_token(written)
         if self._end_tokens:
             self._release_end_tokens()
         if marker.kind == "strike":
-            self._quoted[text] = self._code.line
+            self._quoted_on_line[written] = self._code.line
             return False
-        if self._pair:
-            return marker.kind == "closer" and not in_code and self._close_block(text, marker)
+        if self._block:
+            return self._obey_in_block(self._block, written, marker, in_code)
+        return self._obey_outside_block(written, marker, in_code)
+
+    def _hold_end_token(self, written: str) -> bool:
+        ends_strikethrough = written == "</s>" and markers.STRIKE in self._quoted_on_line
+        if ends_strikethrough:
+            return False
+        self._end_tokens.append(written)
+        return True
+
+    def _obey_in_block(self, block: _Block, written: str, marker: Marker, in_code: bool) -> bool:
+        if marker.kind != "closer" or in_code:
+            return False
+        self._close_block(block, written, marker)
+        return True
+
+    def _obey_outside_block(self, written: str, marker: Marker, in_code: bool) -> bool:
         if marker.kind == "opener":
-            return self._open_block(text, marker, in_code)
+            return self._obey_opener(written, marker, in_code)
         if in_code:
             return False
-        if text in self._wrapper_ends:
+        if written in self._wrapper_ends:
             self._wrapper_ends = ()
             return True
         if marker.kind == "closer":
-            return self._lone_closer(text, marker)
+            return self._obey_lone_closer(written, marker)
+        if marker.kind == "wrapper":
+            return self._obey_wrapper(written)
         if marker.kind == "box":
             self._sink.notice("token-leaked", "Dropped the box markers around the result.")
             return True
-        # <answer> is a common element name: it is a wrapper only straight after an inline block.
-        if marker.kind == "wrapper" and not self._answered and (self._used or text != "<answer>"):
-            self._wrapper_ends = markers.WRAPPERS[text]
-            self._blank = []
-            return True
         return False
 
-    def _open_block(self, text: str, marker: Marker, in_code: bool) -> bool:
-        used = marker.pair in self._used
-        if self._mode == "anywhere":
-            opens = True
-        elif self._had_field:
-            opens = marker.pair == "<think>" and (self._leading or self._just_closed == marker.pair)
-        elif self._fresh:
-            opens = self._leading or used
-        else:
-            opens = used and self._code.previous == "\n" and not in_code
-        if not opens:
-            if not in_code:
-                self._quoted[marker.pair] = self._code.line
-            return False
-        self._pair = marker.pair
-        self._opener = text
-        self._code = CodeTracker()
-        if self._leading:
-            self._begin_reasoning()
-        else:
-            self._unproven = []
-        self._continues = self._just_closed == marker.pair
-        return True
-
-    def _close_block(self, text: str, marker: Marker) -> bool:
-        if self._unproven is not None:
-            if not self._continues:  # Bedrock wraps each delta of one thought in a pair of its own
-                self._begin_reasoning()
-            self._sink.put_thought("".join(self._unproven))
-        if marker.pair != self._pair:
-            self._sink.notice("closer-mismatched", f"{self._opener} is closed by {text}.")
-        self._just_closed = self._pair
-        self._blank = []
-        self._leave_block()
-        return True
-
-    def _lone_closer(self, text: str, marker: Marker) -> bool:
-        if not self._answered:
-            self._sink.notice("closer-stray", f"Dropped {text} from the start of the answer.")
-            self._blank = []
+    def _obey_opener(self, written: str, marker: Marker, in_code: bool) -> bool:
+        if self._may_open(marker.pair, in_code):
+            self._open_block(written, marker.pair)
             return True
-        quoted_on = self._quoted.get(marker.pair)
-        quoted = quoted_on == self._code.line or (quoted_on is not None and marker.pair in markers.PLAIN_WORDS)
-        bare = text == markers.BARE_CLOSER
-        if not self.undecided or quoted or (self._code.previous == " " and not bare):
+        if not in_code:
+            self._quoted_on_line[marker.pair] = self._code.line
+        return False
+
+    def _may_open(self, pair: str, in_code: bool) -> bool:
+        """Whether an opener begins a block here. The further the answer has come, the more evidence it takes."""
+        if self._mode == "anywhere":
+            return True
+        if self._has_field_reasoning:
+            return pair == "<think>" and (self._phase is Phase.START or self._just_closed_pair == pair)
+        if self._phase is Phase.START:
+            return True
+        if pair not in self._used_pairs:
             return False
-        self._sink.notice("opener-missing", f"{text} came with no opener, so the text before it is reasoning.")
-        self._used.add(marker.pair)
-        self.undecided = self._answered = self._leading = False
-        self._fresh = True
-        self._blank = []
-        self._answer_code = self._code = CodeTracker()
-        self._sink.retract_answer(markers.BARE_OPENER if bare else "")
+        if self._phase is Phase.AFTER_BLOCK:
+            return True
+        return self._code.previous == "\n" and not in_code
+
+    def _obey_wrapper(self, written: str) -> bool:
+        if self._has_answer:
+            return False
+        if written == "<answer>" and not self._used_pairs:
+            return False  # a common element name, so it is only a wrapper after inline reasoning
+        self._wrapper_ends = markers.WRAPPERS[written]
+        self._leading_space = []
         return True
 
-    def _begin_reasoning(self) -> None:
-        self._used.add(self._pair)
-        self.undecided = self._leading = False
+    def _obey_lone_closer(self, written: str, marker: Marker) -> bool:
+        """Handle a closer outside any block. Some chat templates put its opener in the prompt."""
+        if not self._has_answer:
+            self._sink.notice("closer-stray", f"Dropped {written} from the start of the answer.")
+            self._leading_space = []
+            return True
+        if not self.may_retract or self._is_quoted(written, marker.pair):
+            return False
+        self._sink.notice("opener-missing", f"{written} came with no opener, so the text before it is reasoning.")
+        self._used_pairs.add(marker.pair)
+        self.may_retract = False
+        self._has_answer = False
+        self._leading_space = []
+        self._restart_in(Phase.AFTER_BLOCK)
+        self._sink.retract_answer(markers.BARE_OPENER if written == markers.BARE_CLOSER else "")
+        return True
+
+    def _is_quoted(self, closer: str, pair: str) -> bool:
+        """Whether the answer only mentions a closer: after a space, or to match an opener that was left as text."""
+        if self._code.previous == " " and closer != markers.BARE_CLOSER:
+            return True
+        if pair not in self._quoted_on_line:
+            return False
+        return pair in markers.PLAIN_WORDS or self._quoted_on_line[pair] == self._code.line
+
+    # Blocks
+
+    def _open_block(self, opener: str, pair: str) -> None:
+        self._code = CodeTracker()
+        if self._phase is Phase.START:
+            self._block = _Block(pair, opener, returns_to=Phase.AFTER_BLOCK, continues_previous=False)
+            self._enter(Phase.REASONING)
+            self._begin_reasoning(pair)
+        else:
+            continues = self._just_closed_pair == pair
+            self._block = _Block(pair, opener, returns_to=self._phase, continues_previous=continues)
+            self._later_block_text.clear()
+            self._enter(Phase.LATER_BLOCK)
+
+    def _begin_reasoning(self, pair: str) -> None:
+        self._used_pairs.add(pair)
+        self.may_retract = False
         self._sink.open_block()
 
-    def _leave_block(self) -> None:
-        self._pair = ""
-        self._unproven = None
+    def _close_block(self, block: _Block, closer: str, marker: Marker) -> None:
+        if self._phase is Phase.LATER_BLOCK:
+            if not block.continues_previous:
+                self._begin_reasoning(block.pair)
+            self._sink.put_thought("".join(self._later_block_text))
+        if marker.pair != block.pair:
+            self._sink.notice("closer-mismatched", f"{block.opener} is closed by {closer}.")
+        self._just_closed_pair = block.pair
+        self._leading_space = []
+        self._leave_block(block)
+
+    def _abandon_block(self, block: _Block) -> None:
+        """End a block that never closed. A later block turns out to be answer text, with its opener."""
+        if self._phase is Phase.LATER_BLOCK:
+            self._leave_block(block)
+            self._take_text(block.opener + "".join(self._later_block_text))
+        else:
+            self._sink.notice("tag-unclosed", f"{block.opener} is never closed.")
+            self._leave_block(block)
+
+    def _leave_block(self, block: _Block) -> None:
+        self._block = None
         self._code = self._answer_code
+        self._enter(block.returns_to)
 
     # Tool-call markup
 
-    def _holds_markup(self, text: str) -> bool:
-        """Whether to hold all from here, in case it becomes a call."""
-        if self._markup_attempts and not self._markup_refused:
-            self._markup_attempts -= 1
-            return True
-        self._markup_refused = False
-        if not self._pair:
-            self._sink.notice("tool-markup-in-answer", "The answer holds a tool call that is written as text.")
-        return False
+    def _start_markup(self, text: str) -> bool:
+        """Hold `text`, and all that follows it, if it may become a call."""
+        if not self._markup.try_to_start():
+            if not self._block:
+                self._sink.notice("tool-markup-in-answer", "The answer holds a tool call that is written as text.")
+            return False
+        self._phase_before_markup = self._phase
+        self._enter(Phase.MARKUP)
+        self._write(text)
+        return True
 
-    def _settle_markup(self, finished: bool) -> list[tuple[str, Json]]:
-        while self._markup is not None:
-            from thinkcli.core.reply.markup import read_calls
-
-            text = "".join(self._markup)
-            self._markup = None
-            calls = read_calls(text, self._offered) if finished else None
-            if calls and all(name in self._offered for name, _ in calls):
+    def _resolve_markup(self, finished: bool) -> list[Call]:
+        """Read the held markup as calls. Failing that, scan it as text, which may lead to MARKUP again."""
+        while self._phase is Phase.MARKUP:
+            self._enter(self._phase_before_markup)
+            calls, text = self._markup.resolve(finished)
+            if calls:
                 return calls
-            if calls or not finished:
-                self._markup_attempts = 0
-            self._markup_refused = True  # it is text, though later markup may still be a call
             self._scan(text, final=True)
         return []
 
@@ -331,5 +438,6 @@ class TagSplitter:
 def without_blank_start(text: str) -> str:
     """Drop leading blank lines and a tokenizer's single space, but keep the first line's indent."""
     rest = text.lstrip()
-    indent = text[: len(text) - len(rest)].rpartition("\n")[2]
+    leading_space = text[: len(text) - len(rest)]
+    indent = leading_space.rpartition("\n")[2]
     return rest if indent == " " else indent + rest
