@@ -1,4 +1,7 @@
-"""Know whether a point in Markdown text is inside code. A code span never goes past the end of its line."""
+"""Find code in Markdown text: its fenced blocks, and whether a given point is inside code.
+
+A code span never goes past the end of its line.
+"""
 
 import re
 from collections.abc import Iterator
@@ -11,31 +14,36 @@ _LOOKAHEAD = 1000  # characters in which an open code span has to close
 
 
 def opening_fence(line: str) -> re.Match[str] | None:
-    """A match whose groups are the lead-in, the fence and the info string."""
+    """Match a line that opens a fenced block. The groups are the lead-in, the fence and the info string."""
     return _FENCE.match(line)
 
 
 def language_of(opening: re.Match[str]) -> str:
+    """The language that an opening fence names; empty if it names none."""
     return "".join(re.findall(r"^[\w+#.-]+", opening[3].strip()))
 
 
 def closes(fence: str, line: str) -> bool:
+    """Whether `line` closes the block that `fence` opened."""
     bare = line.strip(" \t>\r")
     return bare.startswith(fence) and not bare.strip(fence[0])
 
 
 class CodeBlock(NamedTuple):
+    """The language and content of a fenced block."""
+
     language: str
     """In lower case; empty if the fence names none."""
     code: str
 
 
 def code_blocks(text: str) -> list[str]:
+    """The content of each fenced block in `text`."""
     return [block.code for block in labelled_blocks(text)]
 
 
 def labelled_blocks(text: str) -> Iterator[CodeBlock]:
-    """Each fenced block, without the indent of its fence. The last may be unclosed."""
+    """Yield each fenced block, without the indent of its fence. The last may be unclosed."""
     opening = None
     lines: list[str] = []
     for line in text.split("\n"):
@@ -61,12 +69,16 @@ def fenced_json(text: str) -> str | None:
 
 def without_margin(line: str, lead_in: str) -> str:
     """A line of code, without the indent or quote marks that stood before its fence."""
-    margin = line[: len(lead_in)].lstrip(" \t>" if ">" in lead_in else " \t")
-    return margin + line[len(lead_in) :]
+    width = len(lead_in)
+    margin_characters = " \t>" if ">" in lead_in else " \t"
+    return line[:width].lstrip(margin_characters) + line[width:]
 
 
 class CodeTracker:
-    """Text is only stored until a question is asked, so a reply without markers costs nothing to track."""
+    """Follows the fences and code spans of streamed text.
+
+    `feed` only stores text, which is not parsed until `inside` is called, so a reply without markers is cheap to track.
+    """
 
     def __init__(self) -> None:
         self._unread: list[str] = []
@@ -74,17 +86,20 @@ class CodeTracker:
         self._fence = ""
         self._span = 0  # the length of the run of backticks that is open
         self.previous = "\n"
-        """The last character, as of the last question."""
+        """The last character fed, as of the last call of `inside`."""
         self.line = 0
+        """The number of line breaks fed, as of the same call."""
 
     def inside(self, text: str, position: int, final: bool) -> bool | None:
-        """Whether the point after all that was fed is in code. `text` goes on from there, at `position`.
+        """Whether the end of the text fed so far is in code. `text[position:]` is the text that follows it.
 
-        None means that more text has to come first, since a backtick that is never matched opens no code.
+        The result is None if more text must come first, since a backtick that is never matched opens no code.
         """
-        self._catch_up()
-        if self._fence or not self._span:
-            return bool(self._fence)
+        self._read_stored_text()
+        if self._fence:
+            return True
+        if not self._span:
+            return False
         ahead, newline, _ = text[position : position + _LOOKAHEAD].partition("\n")
         complete = final or bool(newline) or len(ahead) == _LOOKAHEAD
         if not complete:
@@ -96,7 +111,7 @@ class CodeTracker:
         self._span = 0
         return False
 
-    def _catch_up(self) -> None:
+    def _read_stored_text(self) -> None:
         text = "".join(self._unread)
         self._unread.clear()
         for number, line in enumerate(text.split("\n")):

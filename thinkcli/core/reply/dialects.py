@@ -5,18 +5,20 @@ from typing import NamedTuple
 
 
 class Dialect(NamedTuple):
+    """One format of tool-call markup, as a regular expression for each of its delimiters."""
+
     call: str
-    """What begins a call. The group `name` is the tool's, unless the JSON names it."""
+    """The start of a call. The group `name` is the tool's name; without that group, the JSON names the tool."""
     call_end: str
     section: str = ""
+    """The start of a wrapper around all the calls, if the format has one."""
     section_end: str = ""
-    """What stands around all the calls."""
     argument: str = ""
-    """What begins an argument, with the groups `key` and maybe `type`. Without it, the arguments are JSON."""
+    """The start of an argument, with the group `key` and perhaps `type`. If empty, the arguments are JSON."""
     argument_end: str = ""
-    """A pattern in which KEY stands for the argument's key."""
+    """The end of an argument. KEY stands for the argument's key, and allows arguments to nest."""
     padded: bool = False
-    """Each value stands on lines of its own."""
+    """Whether each value stands on lines of its own."""
 
 
 _DSML = "[｜|]+ ?DSML ?[｜|]+ ?"

@@ -1,8 +1,8 @@
-"""The markers that models put around reasoning, answers and tool calls, as data, and how to find them in text."""
+"""The markers that models put around reasoning, answers and tool calls, and functions that find them in text."""
 
 import re
 from functools import cache, lru_cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 XML_NAMES = (
     *("think", "thinking", "reasoning", "thought"),
@@ -25,10 +25,11 @@ EXACT_PAIRS = {
     "<|begin_of_thought|>": "<|end_of_thought|>",
     "<|content_thinking|>": "",
 }
+"""Openers that match letter for letter, each with its closer if it has one of its own."""
 
 BARE_OPENER = "analysis"
 BARE_CLOSER = "assistantfinal"
-"""What is left of gpt-oss's markers when a server strips special tokens. They count only together."""
+"""The remains of gpt-oss's markers when a server strips special tokens. They count only together."""
 
 WRAPPERS = {
     "<answer>": ("</answer>",),
@@ -39,7 +40,7 @@ WRAPPERS = {
     "to=user<|message|>": ("<|eom|>",),
     "<|begin_of_solution|>": ("<|end_of_solution|>",),
 }
-"""What may stand before an answer, and what then ends it."""
+"""Markers that may stand before an answer, each with the markers that then end the answer."""
 
 BOXES = ("<|begin_of_box|>", "<|end_of_box|>")
 """GLM's vision models put these around the result, anywhere in the answer."""
@@ -49,6 +50,8 @@ END_TOKENS = (
     *("<eos>", "<end_of_turn>", "<turn|>", "<｜end▁of▁sentence｜>", "<|return|>", "<|call|>", "<|user|>"),
     *("<|observation|>", "<|END_OF_TURN_TOKEN|>", "<seed:eos>", "[EOS]", "[e~["),
 )
+"""End-of-text tokens that some servers leak. They are dropped only at the very end of the text."""
+
 STRIKE = "<s>"
 """After this, `</s>` is HTML and not an end token."""
 
@@ -58,10 +61,15 @@ TOOL_MARKUP = (
     *("<｜DSML｜", "<｜｜DSML｜｜", "<|DSML|", "<｜tool▁calls▁begin｜>", "<|tool_calls_section_begin|>"),
     *("<|open|>tools<|sep|>", "<|channel|>commentary to="),
 )
-"""What the dialects in `markup` begin with."""
+"""The text that each format in `dialects` begins with."""
+
+Call = tuple[str, dict[str, Any]]
+"""A tool's name and its arguments, as read from markup."""
 
 
 class Marker(NamedTuple):
+    """The role of a marker that was found in text."""
+
     kind: Literal["opener", "closer", "wrapper", "wrapper-end", "box", "end-token", "markup", "strike"]
     pair: str = ""
     """The opener, in lower case if it is XML-like, that names this marker's pair."""
@@ -81,9 +89,10 @@ _EXACT = {
 _XML = [f"<{slash}{name}>" for name in XML_NAMES for slash in ("", "/")]
 _SUFFIXED = r"think:[\w-]{1,32}"
 LONGEST = 48
+"""No marker is longer than this."""
 
 LEAD = re.compile(r"[<\[\]◁]")
-"""Text with none of these holds no marker that counts once an answer has begun."""
+"""The first character of every marker, except those that begin with a letter. It makes a cheap first test."""
 
 _EXACT_STARTS = {marker[:size] for marker in _EXACT for size in range(1, len(marker))}
 _XML_STARTS = {marker[:size] for marker in _XML for size in range(1, len(marker))}
@@ -91,17 +100,18 @@ _XML_STARTS = {marker[:size] for marker in _XML for size in range(1, len(marker)
 
 @cache
 def pattern() -> re.Pattern[str]:
-    """Matches any marker. It is compiled on first use, since most replies need none."""
+    """The regular expression for any marker. It is compiled on first use, since most replies need none."""
     xml = f"/?(?i:{'|'.join(map(re.escape, XML_NAMES))}|{_SUFFIXED})>"
-    # With their common < taken out, the engine tells the markers apart at one glance.
+    # Factoring out the common < makes the search faster.
     angled = [re.escape(marker[1:]) for marker in _EXACT if marker.startswith("<")]
     others = [re.escape(marker) for marker in _EXACT if not marker.startswith("<")]
-    return re.compile("|".join([f"<(?:{'|'.join([xml, *angled])})", *others]), re.ASCII)
+    after_angle = "|".join([xml, *angled])
+    return re.compile("|".join([f"<(?:{after_angle})", *others]), re.ASCII)
 
 
 @lru_cache(maxsize=256)
 def classify(text: str) -> Marker:
-    """What a match of `pattern` is."""
+    """Return the kind and pair of a marker that `pattern` has matched."""
     if text in _EXACT:
         return _EXACT[text]
     if text.startswith("</"):
@@ -110,7 +120,7 @@ def classify(text: str) -> Marker:
 
 
 def pairs_in(text: str) -> set[str]:
-    """The pairs of reasoning markers that `text` spells out."""
+    """Return the pairs whose opener, closer or wrapper occurs in `text`."""
     if not LEAD.search(text):
         return set()
     found = [classify(marker) for marker in set(pattern().findall(text))]
@@ -126,7 +136,10 @@ def is_unfinished(text: str) -> bool:
 
 
 def unfinished_at(text: str, start: int, bare: bool) -> int:
-    """Where a marker that `text` ends inside of begins; the end of `text` if there is none."""
+    """Return the index of a partial marker at the end of `text`, or the length of `text` if there is none.
+
+    The search begins at `start`. It includes `BARE_CLOSER` if `bare` is true.
+    """
     for lead in LEAD.finditer(text, max(start, len(text) - LONGEST)):
         if is_unfinished(text[lead.start() :]):
             return lead.start()

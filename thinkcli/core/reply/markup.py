@@ -1,7 +1,7 @@
 """Read tool calls that a model wrote as text, because the server has no parser for them.
 
-Each dialect is data. Markup counts only if it is complete, nothing but more calls follows it, and every call names a
-tool that the request offered. No text is searched more than a few times, so the work is linear.
+Markup counts only if it is complete and nothing but more calls follows it. No text is searched more than a few times,
+so the work is linear.
 """
 
 import re
@@ -12,10 +12,12 @@ from thinkcli.core import jsontext
 from thinkcli.core.jsontext import Json, as_list, as_object
 from thinkcli.core.limits import LimitError
 from thinkcli.core.reply.dialects import DIALECTS, Dialect
-from thinkcli.core.reply.markers import END_TOKENS
+from thinkcli.core.reply.markers import END_TOKENS, Call
 from thinkcli.core.reply.options import OfferedTool
 
-Call = tuple[str, Json]
+_MAX_DEPTH = 16
+_CALL_KEYS = {"name", "arguments", "parameters", "id", "type"}
+_PYTHON_LITERALS = {"True": "true", "False": "false", "None": "null"}
 
 
 class _MismatchError(Exception):
@@ -23,21 +25,26 @@ class _MismatchError(Exception):
 
 
 class _Scanner:
+    """A position in a text, which moves forward as patterns match."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self.position = 0
 
     def accept(self, pattern: str) -> re.Match[str] | None:
+        """Move past any white space and `pattern` if they come next, and return the match."""
         found = re.compile(rf"\s*+(?:{pattern})").match(self.text, self.position)
         if found:
             self.position = found.end()
         return found
 
     def expect(self, pattern: str) -> None:
+        """Like `accept`, but treat a failure to match as a mismatch of the dialect."""
         if not self.accept(pattern):
             raise _MismatchError
 
     def until(self, pattern: str) -> str:
+        """Return the text up to the next match of `pattern`, and move past that match."""
         found = re.compile(pattern).search(self.text, self.position)
         if not found:
             raise _MismatchError
@@ -46,6 +53,7 @@ class _Scanner:
         return value
 
     def json(self) -> Any:
+        """Parse the JSON object or list that comes next."""
         self.expect(r"(?=[{\[])")
         start = self.position
         try:
@@ -56,19 +64,20 @@ class _Scanner:
 
 
 def read_calls(text: str, offered: Mapping[str, OfferedTool]) -> list[Call] | None:
-    """The calls that make up the whole of `text`, whether or not they were offered; None if it is anything else."""
+    """Parse the whole of `text` as calls, or return None. `offered` only supplies the types of the arguments."""
     for dialect in DIALECTS:
         try:
-            return _read(_Scanner(text), dialect, offered)
+            return _read_sections(_Scanner(text), dialect, offered)
         except _MismatchError:
             continue
     return None
 
 
-def _read(scanner: _Scanner, dialect: Dialect, offered: Mapping[str, OfferedTool]) -> list[Call]:
-    ending = rf"(?:(?:{'|'.join(map(re.escape, END_TOKENS))})\s*)*\Z"
+def _read_sections(scanner: _Scanner, dialect: Dialect, offered: Mapping[str, OfferedTool]) -> list[Call]:
+    end_token = "|".join(map(re.escape, END_TOKENS))
+    end_of_text = rf"(?:(?:{end_token})\s*)*\Z"
     calls: list[Call] = []
-    while not scanner.accept(ending):
+    while not scanner.accept(end_of_text):
         scanner.expect(dialect.section)
         opening = scanner.accept(dialect.call)
         if not opening:
@@ -82,31 +91,36 @@ def _read(scanner: _Scanner, dialect: Dialect, offered: Mapping[str, OfferedTool
 
 
 def _read_call(scanner: _Scanner, dialect: Dialect, name: str | None, offered: Mapping[str, OfferedTool]) -> list[Call]:
+    """Read the body of one call. Mistral's body is a JSON list, which may hold several calls."""
     if name is None:
         value = scanner.json()
-        return [_named_call(as_object(item)) for item in as_list(value) or [value]]
+        items = as_list(value) or [value]
+        return [_call_from_json(as_object(item)) for item in items]
     if not dialect.argument:
-        return [_named_call({"name": name, "arguments": scanner.json()})]
+        return [_call_from_json({"name": name, "arguments": scanner.json()})]
     schema = offered[name].parameters if name in offered else {}
-    return [(name, _as_object(_read_arguments(scanner, dialect, schema, depth=0)))]
+    arguments = _read_arguments(scanner, dialect, schema, depth=0)
+    return [(name, _as_object(arguments))]
 
 
 def _as_object(pairs: list[tuple[str, Any]]) -> Json:
-    """Make an object of arguments. A key that comes twice has no one reading."""
+    """Make an object of arguments. A repeated key is ambiguous, so it is a mismatch."""
     arguments = dict(pairs)
     if len(arguments) < len(pairs):
         raise _MismatchError
     return arguments
 
 
-def _named_call(call: Json) -> Call:
+def _call_from_json(call: Json) -> Call:
+    name = call.get("name")
+    if not isinstance(name, str) or call.keys() - _CALL_KEYS:
+        raise _MismatchError
     arguments = call.get("arguments", call.get("parameters")) or {}
     if isinstance(arguments, str):
         arguments = _Scanner(arguments).json()
-    known_keys = call.keys() <= {"name", "arguments", "parameters", "id", "type"}
-    if not (known_keys and isinstance(call.get("name"), str) and isinstance(arguments, dict)):
+    if not isinstance(arguments, dict):
         raise _MismatchError
-    return call["name"], arguments
+    return name, arguments
 
 
 def _read_arguments(scanner: _Scanner, dialect: Dialect, schema: Json, depth: int) -> list[tuple[str, Any]]:
@@ -117,26 +131,34 @@ def _read_arguments(scanner: _Scanner, dialect: Dialect, schema: Json, depth: in
         text = scanner.until(dialect.argument_end.replace("KEY", re.escape(key)))
         if dialect.padded:
             text = text.removeprefix("\n").removesuffix("\n")
-        own = as_object(schema.get("items") or as_object(schema.get("properties")).get(key))
+        value_schema = _child_schema(schema, key)
         if "KEY" in dialect.argument_end and _Scanner(text).accept(dialect.argument):
-            arguments.append((key, _nested_value(text, dialect, own, depth + 1)))
+            value = _nested_value(text, dialect, value_schema, depth + 1)
         elif re.search(dialect.argument, text):  # its closer is missing, so it has swallowed the next argument
             raise _MismatchError
         else:
-            arguments.append((key, _typed_value(text, _types(own), opening.groupdict().get("type"))))
+            value = _typed_value(text, _types(value_schema), opening.groupdict().get("type"))
+        arguments.append((key, value))
         opening = scanner.accept(dialect.argument)
     return arguments
 
 
+def _child_schema(schema: Json, key: str) -> Json:
+    """The schema of a list's items, or of an object's property `key`."""
+    properties = as_object(schema.get("properties"))
+    return as_object(schema.get("items") or properties.get(key))
+
+
 def _nested_value(text: str, dialect: Dialect, schema: Json, depth: int) -> Any:
-    """MiniMax M3 writes objects and lists as tags within tags."""
-    if depth > 16:
+    """Read an object or a list that is written as tags within tags, as MiniMax M3 does."""
+    if depth > _MAX_DEPTH:
         raise _MismatchError
     scanner = _Scanner(text)
     pairs = _read_arguments(scanner, dialect, schema, depth)
     scanner.expect(r"\Z")
     types = _types(schema)
-    if "array" in types or ("object" not in types and all(key == "item" for key, _ in pairs)):
+    looks_like_list = "object" not in types and all(key == "item" for key, _ in pairs)
+    if "array" in types or looks_like_list:
         return [value for _, value in pairs]
     return _as_object(pairs)
 
@@ -148,22 +170,26 @@ def _types(schema: Json) -> list[Any]:
         return as_list(declared) or [declared]
     if any(isinstance(value, str) for value in as_list(schema.get("enum"))):
         return ["string"]
-    branches = as_list(schema.get("anyOf")) + as_list(schema.get("oneOf"))
-    return [kind for branch in branches for kind in _types(as_object(branch))]
+    types = []
+    for branch in as_list(schema.get("anyOf")) + as_list(schema.get("oneOf")):
+        types += _types(as_object(branch))
+    return types
 
 
 def _typed_value(text: str, types: list[Any], written_type: str | None) -> Any:
-    """The tool's schema decides whether 007 is text or a number. Where it is silent, the markup does."""
-    if "null" in types and text.strip() == "null":
-        return None
-    if "string" in types or (not types and written_type in ("true", "string")):
-        return text
+    """Convert an argument's text to a value. The schema decides if 007 is text; failing that, the markup does."""
     word = text.strip()
+    if "null" in types and word == "null":
+        return None
+    if "string" in types:
+        return text
+    if not types and written_type in ("true", "string"):  # DeepSeek's string="true", and Kimi's type="string"
+        return text
     if not word and "array" in types:
         return []
     if not word and "object" in types:
         return {}
     try:
-        return jsontext.loads({"True": "true", "False": "false", "None": "null"}.get(word, word), strict=True)
+        return jsontext.loads(_PYTHON_LITERALS.get(word, word), strict=True)
     except (ValueError, LimitError):
         return text

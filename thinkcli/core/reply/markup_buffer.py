@@ -2,13 +2,10 @@
 
 from collections.abc import Mapping
 
-from thinkcli.core.jsontext import Json
+from thinkcli.core.reply.markers import Call
 from thinkcli.core.reply.options import OfferedTool
 
 _MAX_ATTEMPTS = 16  # each attempt reads the rest of the reply again
-
-Call = tuple[str, Json]
-"""A tool's name and its arguments."""
 
 
 class MarkupBuffer:

@@ -17,7 +17,8 @@ Invariants:
 
 - Each decision is taken at a whole marker, from the text before it and a bounded stretch after it. The result
   therefore does not depend on where the deltas are cut.
-- Apart from white space next to markers, each character that is not an obeyed marker reaches the sink exactly once.
+- Each character reaches the sink exactly once, except obeyed markers, and white space before the answer or after a
+  final end token.
 - Text is held back only while its meaning is open: a possible start of a marker, white space before the answer, an end
   token that may be the last text, a later block that may never close, and markup that may become a call.
 """
@@ -28,8 +29,8 @@ from typing import NamedTuple, Protocol
 
 from thinkcli.core.reply import markers
 from thinkcli.core.reply.code import CodeTracker
-from thinkcli.core.reply.markers import Marker
-from thinkcli.core.reply.markup_buffer import Call, MarkupBuffer
+from thinkcli.core.reply.markers import Call, Marker
+from thinkcli.core.reply.markup_buffer import MarkupBuffer
 from thinkcli.core.reply.options import SplitOptions
 
 

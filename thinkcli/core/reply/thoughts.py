@@ -1,4 +1,4 @@
-"""Questions about a finished block of reasoning."""
+"""Inspect a finished block of reasoning for an answer, tool-call markup or a loop."""
 
 from collections.abc import Iterator
 from re import Match
@@ -14,7 +14,7 @@ _LEAST_LOOP_LENGTH = 400
 
 
 def split_at_closer(reasoning: str) -> tuple[str, str]:
-    """The thoughts and the answer in a block that has to serve as both."""
+    """Split a block at its first closer into reasoning and answer. With no closer, all of it is the answer."""
     for found in _outside_code(reasoning, "closer"):
         answer = reasoning[found.end() :]
         if answer.strip() and found[0] != markers.BARE_CLOSER:
@@ -23,12 +23,14 @@ def split_at_closer(reasoning: str) -> tuple[str, str]:
 
 
 def holds_markup(reasoning: str) -> bool:
+    """Whether the reasoning has tool-call markup outside code."""
     return any(_outside_code(reasoning, "markup"))
 
 
 def loop_in(reasoning: str) -> str:
     """The text that the reasoning ends by repeating over and over; empty if it does not."""
     tail = reasoning[-_LOOP_WINDOW:]
+    # The distance back to the previous copy of the last few characters is the length of one repeat.
     previous = tail.rfind(tail[-_LOOP_SAMPLE:], 0, len(tail) - 1)
     if previous < 0:
         return ""
@@ -41,6 +43,7 @@ def loop_in(reasoning: str) -> str:
 
 
 def _outside_code(text: str, kind: str) -> Iterator[Match[str]]:
+    """Yield each marker of one kind that does not stand in Markdown code."""
     code = CodeTracker()
     position = 0
     for found in markers.pattern().finditer(text):
