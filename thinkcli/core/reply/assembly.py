@@ -1,6 +1,6 @@
-"""Take what a wire decodes and make one reply of it, by the same rules for every wire.
+"""Build one reply from the pieces that a wire decodes, by the same rules for every wire.
 
-The first failure stands over any finish reason. `close` runs once, and its last event is the `Finish`.
+The first failure overrides any finish reason. `close` runs once, and its last event is the `Finish`.
 """
 
 from collections.abc import Callable, Mapping
@@ -21,7 +21,10 @@ _NO_FINISH_YET = ("null", "None", "none", "")
 
 
 class Assembler:
+    """Collects a reply's text, calls, usage and ending from a decoder, and makes the `Reply` when it is closed."""
+
     channels = Channels
+    """The class that routes text. A subclass may replace it."""
 
     def __init__(self, options: SplitOptions, line: Callable[[], int]) -> None:
         self._options = options
@@ -29,7 +32,7 @@ class Assembler:
         self._usage: dict[str, Any] = {}
         self._citations: dict[tuple[str, str], Citation] = {}
         self._raw_finish: str | None = None
-        self._ending: Place | None = None
+        self._ending: Place | None = None  # where the finish reason or the failure came
         self.parts = Parts(options, line)
         self.text = self.channels(self.parts, options)
         self.calls = self.text.calls
@@ -39,39 +42,49 @@ class Assembler:
         self.finish_reason: FinishReason | None = None
         self.filter_reason = ""
         self.empty_field = ""
-        """A reasoning field that came with no text in it."""
+        """The name of a reasoning field that came with no text in it."""
         self.whole = False
-        """The body is one whole reply, not a stream."""
+        """Whether the body is one whole reply rather than a stream."""
         self.ended = False
-        """The wire has said that nothing more will come."""
+        """Whether the wire has said that nothing more will come."""
         self.failure: Failure | None = None
         self.wordless = False
-        """The failure is only a finish reason, with none of the provider's words."""
+        """Whether the failure is only a finish reason, with none of the provider's words."""
 
     def identify(self, reply_id: Any, model: Any) -> None:
+        """Record the reply's id and model. The first value of each is kept."""
         self.id = self.id or as_text(reply_id) or None
         self.model = self.model or as_text(model) or None
 
     def usage(self, **counts: Any) -> None:
-        for name, said in counts.items():
-            count = as_count(said)
+        """Record token counts, named as in `Usage`. A later count replaces an earlier one, unless it is zero."""
+        for name, value in counts.items():
+            count = as_count(value)
             if count or (count == 0 and name not in self._usage):  # gateways zero the counts in later events
                 self._usage[name] = count
 
     def cost(self, amount: Any) -> None:
+        """Record the cost that the provider reports, if it is a plausible number."""
         if type(amount) in (int, float) and 0 <= amount < 1e9:
             self._usage["cost"] = float(amount)
 
     def cite(self, url: Any, title: Any) -> None:
+        """Record a source once, by its URL or else its title. A later mention may add a missing title."""
         citation = Citation(as_text(url) or None, as_text(title) or None)
-        key = (citation.url or "", "" if citation.url else citation.title or "")
+        if citation.url:
+            key = ("url", citation.url)
+        elif citation.title:
+            key = ("title", citation.title)
+        else:
+            return
         known = self._citations.get(key)
-        if any(key) and (known is None or not known.title):
+        if known is None:
+            self.parts.count_size(citation)
+        if known is None or not known.title:
             self._citations[key] = citation
-            if known is None:
-                self.parts.count_size(citation)
 
     def finish(self, word: Any, meanings: Mapping[str, FinishReason]) -> None:
+        """Record the provider's finish reason. A word that `meanings` lacks makes the reply fail."""
         word = str(word)
         if word in _NO_FINISH_YET:
             return
@@ -84,7 +97,7 @@ class Assembler:
             self._ending = self.parts.here
 
     def fail(self, failure: Failure, wordless: bool = False) -> None:
-        """The first failure stands, unless it was wordless."""
+        """Record a failure. The first one is kept, unless it was `wordless` and this one has the provider's words."""
         if not self.failure or (self.wordless and not wordless):
             self.failure = failure
             self.wordless = wordless
@@ -93,23 +106,18 @@ class Assembler:
             self.ended = True
 
     def close(self, wire: str | None, *, cancelled: bool, cut: str, said_done: bool, status: int | None) -> None:
-        """`cut` says why the body ended early, and `said_done` that a stream ended with [DONE]."""
+        """Complete the reply, and emit its `Finish`.
+
+        `cut` is the reason why the body ended early, if it did. `said_done` means that a stream ended with [DONE].
+        """
         finish = self._finish_so_far(cancelled, said_done)
-        lost_an_event = self._lost_an_event(finish)
-        if lost_an_event and finish != "cancelled":
-            self.fail(Failure("An event of the response is damaged, so part of the reply is missing.", cause="reply"))
-            finish = "error"
-        finished = finish in ("stop", "tool_calls")
-        self.text.close(finished)
-        if lost_an_event:
-            self.calls.discard()
-        self.calls.close(finished)
-        finish = self._settle_finish(finish)
+        finish = self._close_content(finish)
+        finish = self._correct_finish(finish)
         if self._options.thinking_off and self._reasoned:
-            said = "Thinking was turned off, but the model reasoned anyway."
-            self.notice("reasoning-after-off", said, self.text.first_thought)
+            message = "Thinking was turned off, but the model reasoned anyway."
+            self.notice("reasoning-after-off", message, self.text.first_thought)
         if finish == "stop" and not self._answered and not self._options.stop_sequences:
-            self._promote()
+            self._promote_reasoning()
         self.parts.end_open()
 
         parts = self.parts.freeze()
@@ -130,6 +138,19 @@ class Assembler:
             raw_finish=self._raw_finish,
         )
         self.parts.events.append(Finish(reply))
+
+    def _close_content(self, finish: FinishReason) -> FinishReason:
+        """Flush the text and the calls. If an event was lost, drop the calls and return "error" for `finish`."""
+        lost_an_event = self._lost_an_event(finish)
+        if lost_an_event and finish != "cancelled":
+            self.fail(Failure("An event of the response is damaged, so part of the reply is missing.", cause="reply"))
+            finish = "error"
+        finished = finish in ("stop", "tool_calls")
+        self.text.close(finished)
+        if lost_an_event:
+            self.calls.discard()
+        self.calls.close(finished)
+        return finish
 
     @property
     def _reasoned(self) -> bool:
@@ -152,7 +173,7 @@ class Assembler:
         if damage is None:
             return False
         if self.parts.size > damage.size_before:
-            return True
+            return True  # content came after the damage
         if finish in ("truncated", "cancelled"):
             return False
         last_event = self._ending[0] if self._ending else None
@@ -162,6 +183,7 @@ class Assembler:
         return any(notice.code == code for notice in self.parts.notices)
 
     def _finish_so_far(self, cancelled: bool, said_done: bool) -> FinishReason:
+        """Choose a finish reason from how the response ended, before held text and calls are flushed."""
         if self.failure:
             return "error"
         if cancelled:
@@ -175,8 +197,8 @@ class Assembler:
             return "stop"
         return "truncated"
 
-    def _settle_finish(self, finish: FinishReason) -> FinishReason:
-        """Hold the finish reason to what the reply really has."""
+    def _correct_finish(self, finish: FinishReason) -> FinishReason:
+        """Correct the finish reason where it disagrees with the content of the reply."""
         if finish == "length" and self.parts.reached_stop_sequence and not self.calls.by_key:
             return "stop"
         if finish == "stop" and any(not call.delegated for call in self.calls.by_key.values()):
@@ -189,29 +211,35 @@ class Assembler:
             return "length"
         return finish
 
-    def _promote(self) -> None:
+    def _promote_reasoning(self) -> None:
+        """Use the last reasoning as the answer of a reply that has none, unless it is clearly no answer."""
         from thinkcli.core.reply import thoughts
 
         blocks = [draft for draft in self.parts.of_kind("reasoning") if draft.text.strip()]
-        last = self.parts.drafts[-1] if blocks else None
-        if last is None or isinstance(last, CallDraft):  # an agent's call is still running
+        if not blocks:
             return
+        last = self.parts.drafts[-1]
+        if isinstance(last, CallDraft):
+            return  # an agent's call is still running
         if last.kind == "other" and not self.calls.by_key:
             return  # media or a hosted tool's work is the result
-        if thoughts.holds_markup(blocks[-1].text) or thoughts.loop_in(blocks[-1].text):
+        block = blocks[-1]
+        if thoughts.holds_markup(block.text) or thoughts.loop_in(block.text):
             return
-        kept, answer = thoughts.split_at_closer(blocks[-1].text)
-        blocks[-1].text = kept
-        what = "what follows a marker inside the reasoning" if kept else "the last reasoning"
-        self.notice("answer-promoted", f"No answer came, so {what} is shown as the answer.", self._ending)
+        kept, answer = thoughts.split_at_closer(block.text)
+        block.text = kept
+        promoted = "what follows a marker inside the reasoning" if kept else "the last reasoning"
+        self.notice("answer-promoted", f"No answer came, so {promoted} is shown as the answer.", self._ending)
         self.parts.answer(answer, provisional=False)
         self.parts.release()
 
     def _report_ending(self, finish: FinishReason, has_output: bool, cut: str, status: int | None) -> None:
+        """Add the notices that explain a failed, incomplete or empty reply."""
+
         def report(code: str, message: str) -> None:
             self.notice(code, message, self._ending)
 
-        loop = "" if has_output else self._loop()
+        loop = "" if has_output else self._repeated_reasoning()
         if loop:
             report("reasoning-loop", f"The reasoning is stuck in a loop, repeating {loop[:60]!r}.")
         if self.failure:
@@ -219,11 +247,12 @@ class Assembler:
         elif self._raw_finish == "pause_turn":
             report("paused", "The provider paused a long turn of hosted tools.")
         elif finish == "truncated":
-            report("no-finish", f"The reply ended with no finish reason{': ' if cut else ''}{cut}.")
+            detail = f": {cut}" if cut else ""
+            report("no-finish", f"The reply ended with no finish reason{detail}.")
         elif finish == "filtered":
             report("filtered", f"The provider filtered the reply. {self.filter_reason}".rstrip())
         elif loop or finish == "cancelled":
-            pass
+            return  # the loop, or the user, explains the ending
         elif finish == "length" and not has_output and self._reasoned:
             report("length-in-reasoning", "The token limit was spent on thinking, before any answer.")
         elif finish == "length":
@@ -235,13 +264,15 @@ class Assembler:
         from thinkcli.core.reply import refusals
 
         kind = refusals.kind_of(failure, status)
-        self.failure = replace(failure, kind=kind.code if kind else failure.kind, status=status)
         if kind:
+            self.failure = replace(failure, kind=kind.code, status=status)
             self.notice(kind.code, kind.summary, self._ending)
         else:
+            self.failure = replace(failure, status=status)
             self.notice("error", failure.message, self._ending)
 
-    def _loop(self) -> str:
+    def _repeated_reasoning(self) -> str:
+        """The text that the last reasoning repeats endlessly; empty if there is none."""
         blocks = self.parts.of_kind("reasoning")
         if not blocks:
             return ""

@@ -1,4 +1,4 @@
-"""The tool calls of one reply. Each is announced exactly once, after it has been mended and given its caller's name."""
+"""The tool calls of one reply. Each is announced exactly once, after it is repaired and has its caller's name."""
 
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -10,15 +10,21 @@ from thinkcli.core.reply.parts import CallDraft, Parts
 
 
 class Calls:
+    """Builds tool calls from a wire's deltas.
+
+    `before_call` runs before each new call begins. Its argument says whether an agent runs that call itself.
+    """
+
     def __init__(self, parts: Parts, offered: dict[str, OfferedTool], before_call: Callable[[bool], None]) -> None:
         self._parts = parts
         self._offered = offered
         self._before_call = before_call
         self.by_key: dict[Hashable, CallDraft] = {}
         self.unannounced: list[CallDraft] = []
+        """The calls that have been named since the last `announce`."""
 
     def get(self, key: Hashable, *, delegated: bool = False) -> CallDraft:
-        """The call that the wire knows as `key`, begun if it is new."""
+        """Return the call that the wire knows as `key`, and begin it if it is new."""
         if key not in self.by_key:
             self._before_call(delegated)
             call = CallDraft(delegated, self._parts.here)
@@ -27,6 +33,7 @@ class Calls:
         return self.by_key[key]
 
     def name(self, call: CallDraft, call_id: Any, name: Any) -> None:
+        """Record a call's id and name. The first value of each is kept."""
         if call_id and not call.id:
             call.id = str(call_id)
             self._parts.size += len(call.id)
@@ -37,10 +44,11 @@ class Calls:
             self._parts.events.append(Calling(self._callers_name(call.name)))
 
     def arguments(self, call: CallDraft, delta: Any) -> None:
+        """Append a delta to a call's arguments."""
         self._extend(call, self._parts.increment(delta, call.deltas, "tool arguments"))
 
     def confirm_arguments(self, call: CallDraft, whole: str | None) -> None:
-        """Take a call's whole arguments, which a wire repeats after the deltas. They win if a delta went missing."""
+        """Take the complete arguments that a wire repeats after the deltas. They override deltas that differ."""
         if not call.pieces:
             self.arguments(call, whole)
             return
@@ -54,24 +62,25 @@ class Calls:
             call.text = whole
 
     def add_whole(self, call_id: Any, name: Any, arguments: str | None) -> CallDraft:
-        """A call that comes in one piece, where an id is optional."""
+        """Add a call that came in one piece, making up an id if it has none."""
         call = self.get(object())
         self.name(call, call_id or f"call_{len(self._parts.drafts)}", name)
         self.arguments(call, arguments)
         return call
 
     def result(self, result: ToolResult) -> None:
+        """Add the result of a call that an agent ran itself."""
         self._parts.add_whole(result)
         self._parts.events.append(result)
 
     def announce(self) -> None:
-        """Something else has begun: send the calls that are whole. The others may still grow, and wait for the end."""
+        """Send the calls that are complete, because another part has begun. The rest wait for `close`."""
         calls = self.unannounced
         self.unannounced = []
         if self._parts.first_damage:
             return
         for call in calls:
-            if call.delegated or (call.id and call.pieces and _has_valid_arguments(call)):
+            if call.delegated or _is_complete(call):
                 self._send(call)
 
     @property
@@ -81,7 +90,7 @@ class Calls:
         if not isinstance(last, CallDraft) or last.delegated:
             return False
         self._extend(last, last.deltas.release())
-        return not (last.text.strip() and _has_valid_arguments(last))
+        return not last.text.strip() or not _has_valid_arguments(last)
 
     def discard(self) -> None:
         """Take every call out of a reply that lost an event. The lost text may have been part of any of them."""
@@ -102,7 +111,7 @@ class Calls:
                 self._parts.notice("tool-id-missing", "A tool call has no id, so it was given one.", call.place)
             if not call.delegated and not _has_valid_arguments(call):
                 self._repair_arguments(call)
-            if not (finished or call.delegated):
+            if not finished and not call.delegated:
                 call.cut = call is self._parts.drafts[-1] or not _has_valid_arguments(call)
             if not call.ended:
                 self._send(call)
@@ -121,6 +130,7 @@ class Calls:
         self._parts.end(call)
 
     def _callers_name(self, name: str) -> str:
+        """Map the name that the provider was given back to the name that the caller knows."""
         return self._offered[name].name if name in self._offered else name
 
     def _repair_name(self, call: CallDraft) -> None:
@@ -138,13 +148,17 @@ class Calls:
     def _repair_arguments(self, call: CallDraft) -> None:
         from thinkcli.core.reply import call_repair
 
-        mended = call_repair.repair_arguments(call.text)
-        if mended is None:
+        repaired = call_repair.repair_arguments(call.text)
+        if repaired is None:
             problem = f"The arguments of {call.name} are not a valid JSON object."
             self._parts.notice("tool-arguments-broken", problem, call.place)
         else:
-            call.text = mended.text
-            self._parts.notice(mended.code, f"The arguments of {call.name} {mended.problem}.", call.place)
+            call.text = repaired.text
+            self._parts.notice(repaired.code, f"The arguments of {call.name} {repaired.problem}.", call.place)
+
+
+def _is_complete(call: CallDraft) -> bool:
+    return bool(call.id and call.pieces) and _has_valid_arguments(call)
 
 
 def _has_valid_arguments(call: CallDraft) -> bool:

@@ -1,7 +1,7 @@
-"""The text of one reply: the answer's channel goes through the tag splitter, and all reasoning through the mirror.
+"""Route the text of one reply: the answer through the tag splitter, and all reasoning through the mirror.
 
-A reasoning channel is never scanned for markers. Parts keep the order in which their text arrived, even where
-`Deltas` holds a field's first deltas for a moment.
+A channel is a field that text arrives in. A reasoning channel is never scanned for markers. Parts keep the order in
+which their text arrived, even where `Deltas` holds a field's first deltas for a moment.
 """
 
 from collections.abc import Hashable
@@ -21,82 +21,89 @@ _LONGEST_MARKUP = max(map(len, markers.TOOL_MARKUP))
 
 
 class _HeldField(NamedTuple):
+    """A reasoning field whose first deltas are held, and the event that it last had text in."""
+
     event: int
     sources: Sources
     block: Hashable
 
 
 class Channels:
+    """Receives a reply's text from a wire's decoder, and writes it to `Parts`. It is also the tag splitter's sink."""
+
     def __init__(self, parts: Parts, options: SplitOptions) -> None:
         self._parts = parts
         self._opener_in_prompt = options.opener_in_prompt
         self._tags = TagSplitter(self, options)
         self._mirror = Mirror(lambda: "".join(draft.text for draft in parts.of_kind("reasoning")))
-        self._answer = Deltas()
-        self._fields: dict[str, Deltas] = {}
+        self._answer_deltas = Deltas()
+        self._field_deltas: dict[str, Deltas] = {}
         self._held_fields: dict[str, _HeldField] = {}
         self._inline_blocks = 0
         self._answer_end = ""  # the last text of the answer
-        self._new_message = False
+        self._needs_blank_line = False
         self._thought_end = ""  # kept while it may be the start of markup
         self._first_echo: Place | None = None
-        self._markup: tuple[str, Place] | None = None
+        self._markup_in_reasoning: tuple[str, Place] | None = None
         self.calls = Calls(parts, options.tools, self._interrupt)
         self.notice = parts.notice
         self.answer_heard = 0
-        """The last event with text in the answer's channel."""
+        """The number of the last event with text in the answer's channel; 0 if there was none."""
         self.sources: set[str] = set()
+        """Every field that reasoning text has come in."""
         self.first_thought: Place | None = None
 
-    # What a wire reports
+    # Called by a wire's decoder
 
     def answer(self, delta: Any) -> None:
+        """Take a delta of the answer's channel, which may hold inline reasoning and markup."""
         if not delta:
             return
         self.answer_heard = self._parts.event
         if self._held_fields:
-            self._release_fields(heard_before=self.answer_heard)
-        text = self._parts.increment(delta, self._answer, "the answer")
+            self._release_fields(before_event=self.answer_heard)
+        text = self._parts.increment(delta, self._answer_deltas, "the answer")
         if text:
             self._tags.feed(text)
 
     def commentary(self, delta: Any, block: Hashable) -> None:
+        """Take a delta of text that the wire marks as a remark before the final answer."""
         if isinstance(delta, str):
-            self._release()
+            self._release_deltas()
             self._parts.commentary(delta.encode(errors="replace").decode(), block)
 
     def new_message(self) -> None:
-        """Any more answer text is a separate message, which a blank line sets apart."""
+        """Start a new message, so that a blank line sets any more answer text apart."""
         if self.answer_heard:
-            self._interrupt(settled=True)
+            self._interrupt(confirm=True)
             self._parts.end_open()
-            self._new_message = bool(self._answer_end)
+            self._needs_blank_line = bool(self._answer_end)
 
     def whole_part(self, part: Part, separates: bool = True) -> None:
-        """Media, or a hosted tool's work. It usually `separates` the text around it into two messages."""
-        self._release()
+        """Add media or a hosted tool's work. If it `separates`, the text around it becomes two messages."""
+        self._release_deltas()
         if separates:
             self.new_message()
         self._parts.add_whole(part)
 
     def reasoning(self, delta: Any, sources: Sources, block: Hashable = None) -> None:
-        """Text from a reasoning channel. `sources` are the fields of this event that all hold it."""
+        """Take a delta of a reasoning channel. `sources` are the fields of this event that all hold it."""
         if not delta:
             return
         name = sources[0]
-        if name not in self._fields:
-            self._fields[name] = Deltas()
-        deltas = self._fields[name]
+        if name not in self._field_deltas:
+            self._field_deltas[name] = Deltas()
+        deltas = self._field_deltas[name]
         text = self._parts.increment(delta, deltas, name)
         if deltas.waiting:
             self._held_fields[name] = _HeldField(self._parts.event, sources, block)
         if text:
-            self._field_thought(text, sources, block)
+            self._add_field_thought(text, sources, block)
 
     def sign_reasoning(self, opaque: Opaque, source: str, block: Hashable = None, counted: bool = False) -> None:
-        """Keep what a block of reasoning needs in order to go back, and end it. It may have had no text.
+        """Attach the data that a block of reasoning needs for send-back, and end the block, which may be empty.
 
-        `counted` says that the data's size was counted as it came.
+        `counted` means that the data's size was already counted as it arrived.
         """
         self._release_fields()
         self._tags.note_field_reasoning()
@@ -108,25 +115,26 @@ class Channels:
             self._parts.end_open()
 
     def sign_answer(self, opaque: Opaque) -> None:
-        self._release()
-        self._settle()
+        """Attach a signature to the open text part, or to a new, empty one."""
+        self._release_deltas()
+        self._confirm_answer()
         self._parts.count_size(opaque.data)
         draft = self._parts.open
         if draft is None or draft.kind not in ("text", "commentary") or draft.opaque:
             draft = self._parts.begin(Draft("text"))
         draft.opaque = opaque
 
-    # What the tag splitter reports
+    # Called by the tag splitter
 
     def put_answer(self, text: str) -> None:
         provisional = self._tags.may_retract and self._opener_in_prompt
         if self.calls.unannounced and not provisional:
             self._parts.release()
             self.calls.announce()
-        if self._new_message:
-            self._new_message = False
-            breaks = len(self._answer_end) - len(self._answer_end.rstrip("\n")) + len(text) - len(text.lstrip("\n"))
-            text = "\n" * (2 - breaks) + text
+        if self._needs_blank_line:
+            self._needs_blank_line = False
+            text = _missing_line_breaks(self._answer_end, text) + text
+        # Keep at least two characters, to see whether the answer ends in a blank line.
         self._answer_end = text if len(text) > 1 else self._answer_end[-1:] + text
         self._parts.answer(text, provisional)
 
@@ -135,100 +143,113 @@ class Channels:
 
     def put_thought(self, text: str) -> None:
         if INLINE not in self.sources and text.strip():
-            self._heard((INLINE,))
+            self._record_sources((INLINE,))
             self.notice("tags-inline", "Reasoning came between markers, in the answer's own field.")
-        self._thought(text, (INLINE,), (INLINE, self._inline_blocks))
+        self._add_thought(text, (INLINE,), (INLINE, self._inline_blocks))
 
     def retract_answer(self, opener: str) -> None:
-        self._heard((INLINE,))
+        self._record_sources((INLINE,))
         self._answer_end = ""
         self._parts.retract_answer(opener)
 
     # Endings
 
     def close(self, finished: bool) -> None:
-        """The text has ended for good. Only a reply that `finished` cleanly can end in a call written as text."""
-        self._release()
+        """Flush all held text. Only a reply that `finished` cleanly can end in a call that is written as text."""
+        self._release_deltas()
         recovered = self._tags.end(finished)
-        self._settle()
+        self._confirm_answer()
         self._parts.send_commentary(as_answer=not self._answer_end)
         for name, arguments in recovered:
             self.notice("tool-call-recovered", f"The call to {name} came as text, and was read as a call.")
             self.calls.add_whole(None, name, jsontext.dumps(arguments))
+        self._report_on_reasoning()
 
+    def _report_on_reasoning(self) -> None:
         if self._mirror.echoes:
             code = "tags-mirrored" if INLINE in self.sources else "fields-mirrored"
             self.notice(code, "The same reasoning came in two places; it is kept once.", self._first_echo)
-        if self._markup and not self.calls.by_key:
-            markup, place = self._markup
+        if self._markup_in_reasoning and not self.calls.by_key:
+            markup, place = self._markup_in_reasoning
             self.notice("tool-markup-in-reasoning", f"The reasoning holds {markup}, and no tool call came.", place)
 
-    def _interrupt(self, settled: bool) -> None:
-        """Something other than text begins. Unless that `settled` it, a closer may still come after it."""
-        self._release()
+    def _interrupt(self, confirm: bool) -> None:
+        """End the text before another kind of part. Unless `confirm` is true, a later closer may still retract it."""
+        self._release_deltas()
         self._tags.end()
-        if settled:
-            self._settle()
+        if confirm:
+            self._confirm_answer()
 
-    def _settle(self) -> None:
-        """The answer so far is no reasoning."""
+    def _confirm_answer(self) -> None:
+        """Accept the answer so far as final, and send any of it that was held."""
         self._tags.confirm_answer()
         self._parts.release()
 
-    def _release(self) -> None:
+    def _release_deltas(self) -> None:
+        """Pass on the deltas that any channel's `Deltas` still holds."""
         self._release_fields()
         self._release_answer()
 
     def _release_answer(self) -> None:
-        text = self._answer.release()
+        text = self._answer_deltas.release()
         if text:
             self._tags.feed(text)
 
-    def _release_fields(self, heard_before: float = float("inf")) -> None:
+    def _release_fields(self, before_event: float = float("inf")) -> None:
+        """Pass on the held deltas of the reasoning fields that last had text before event `before_event`."""
         for name, held in list(self._held_fields.items()):
-            if held.event < heard_before:
+            if held.event < before_event:
                 del self._held_fields[name]
-                text = self._fields[name].release()
+                text = self._field_deltas[name].release()
                 if text:
-                    self._field_thought(text, held.sources, held.block)
+                    self._add_field_thought(text, held.sources, held.block)
 
     # Reasoning
 
-    def _field_thought(self, text: str, sources: Sources, block: Hashable) -> None:
-        if self._answer.waiting and self.answer_heard < self._parts.event - 1:
+    def _add_field_thought(self, text: str, sources: Sources, block: Hashable) -> None:
+        # Held answer text goes first, unless the two channels are arriving side by side.
+        if self._answer_deltas.waiting and self.answer_heard < self._parts.event - 1:
             self._release_answer()
         if text.isspace():
             if self._parts.open and self._parts.open.kind != "reasoning":
                 return  # some providers pad the idle field while the answer streams
         elif sources[-1] not in self.sources:
-            self._heard(sources)
+            self._record_sources(sources)
             self._tags.note_field_reasoning()
-        self._thought(text, sources, block)
+        self._add_thought(text, sources, block)
 
-    def _heard(self, sources: Sources) -> None:
+    def _record_sources(self, sources: Sources) -> None:
         self.sources.update(sources)
         self.first_thought = self.first_thought or self._parts.here
 
-    def _thought(self, text: str, sources: Sources, block: Hashable) -> None:
+    def _add_thought(self, text: str, sources: Sources, block: Hashable) -> None:
         text = self._mirror.new_text(text, sources)
         if self._mirror.echoes:
             self._first_echo = self._first_echo or self._parts.here
             draft = self._parts.open
             if draft and draft.kind == "reasoning":
-                block = draft.block  # mirrors take turns to lead, within one block
+                block = draft.block  # whichever mirror is ahead, the text belongs to one block
         if not text:
             return
         if self.calls.unannounced:
             self._parts.release()
             self.calls.announce()
-        if not self._markup and (self._thought_end or "<" in text):
+        if not self._markup_in_reasoning and (self._thought_end or "<" in text):
             self._watch_for_markup(self._thought_end + text)
         self._parts.thought(text, sources[0], block)
 
     def _watch_for_markup(self, text: str) -> None:
+        """Remember the first tool-call markup in the reasoning, even if it is cut across deltas."""
         for markup in markers.TOOL_MARKUP:
             if markup in text:
-                self._markup = (markup, self._parts.here)
+                self._markup_in_reasoning = (markup, self._parts.here)
                 return
         end = text[-_LONGEST_MARKUP:]
         self._thought_end = end if "<" in end else ""
+
+
+def _missing_line_breaks(before: str, after: str) -> str:
+    """The line breaks to add between two texts, so that a blank line separates them."""
+    trailing = len(before) - len(before.rstrip("\n"))
+    leading = len(after) - len(after.lstrip("\n"))
+    return "\n" * (2 - trailing - leading)

@@ -1,24 +1,27 @@
-"""Count reasoning once when it comes in several places.
+"""Keep reasoning once when a provider sends it in several places.
 
-Each source has a position in the merged text. One that is behind and repeats what lies ahead of it is a mirror; one
-that departs from it is saying something new, and loses nothing. Mirrors often differ in white space, so it is ignored.
+Each source has a position in the merged text. A source that is behind, and repeats the text ahead of it, is a mirror,
+and its text is dropped. If it then departs from the merged text, the dropped text is given back, so nothing is lost.
+Mirrors often differ in white space, so the merged text and all positions leave white space out.
 """
 
 from collections.abc import Callable
 from io import StringIO
-from itertools import islice
 
 Sources = tuple[str, ...]
+"""The names of the fields of one event that hold the same reasoning. The first names the group."""
 
 
 class Mirror:
+    """Filters the deltas of reasoning, so that text which another source has already given is dropped."""
+
     def __init__(self, text_so_far: Callable[[], str]) -> None:
         self._text_so_far = text_so_far
-        self._leader: Sources = ()
+        self._leader: Sources = ()  # the sources that last added text
         self._merged: StringIO | None = None  # built when a second source appears
         self._length = 0
         self._positions: dict[str, int] = {}
-        self._matched: dict[str, list[str]] = {}
+        self._dropped: dict[str, list[str]] = {}  # the dropped text of each source that is still behind
         self.echoes: set[str] = set()
         """Sources that have repeated another, and not departed from it since."""
 
@@ -29,41 +32,51 @@ class Mirror:
                 self._leader = sources
                 return text
             self._merged = StringIO()
-            self._append("".join(self._text_so_far().split()), self._leader)
+            self._append(self._text_so_far(), self._leader)
 
-        solid = "".join(text.split())
+        compact = "".join(text.split())
         position = max(self._positions.get(source, 0) for source in sources)
-        self._merged.seek(position)
-        ahead = self._merged.read(len(solid))
-        if position == self._length:
-            if not solid and set(sources).isdisjoint(self._leader):
-                return ""
-        elif not solid.startswith(ahead):
-            text = "".join(self._matched.pop(sources[0], ())) + text
+        if position < self._length:
+            self._merged.seek(position)
+            ahead = self._merged.read(len(compact))
+            if compact.startswith(ahead):
+                return self._follow(text, len(ahead), sources, position)
+            # The source has departed, so it was no mirror after all.
+            text = "".join(self._dropped.pop(sources[0], ())) + text
             self.echoes.discard(sources[0])
-        else:
-            return self._follow(text, len(ahead), sources, position)
-        self._append("".join(text.split()), sources)
+        elif not compact and set(sources).isdisjoint(self._leader):
+            return ""  # white space only counts from the leader
+        self._append(text, sources)
         return text
 
     def _follow(self, text: str, repeated: int, sources: Sources, position: int) -> str:
+        """Advance a mirror by `repeated` characters, and return any of `text` that goes past the merged text."""
         self._positions.update(dict.fromkeys(sources, position + repeated))
         if repeated:
             self.echoes.add(sources[0])
         if position + repeated < self._length:
-            self._matched.setdefault(sources[0], []).append(text)
+            self._dropped.setdefault(sources[0], []).append(text)
             return ""
-        self._matched.pop(sources[0], None)
-        solid_ends = (at + 1 for at, character in enumerate(text) if not character.isspace())
-        rest = text[next(islice(solid_ends, repeated - 1, None)) :]
+        self._dropped.pop(sources[0], None)
+        rest = _skip_visible(text, repeated)
         if not rest.strip():
             return ""
-        self._append("".join(rest.split()), sources)
+        self._append(rest, sources)
         return rest
 
-    def _append(self, solid: str, sources: Sources) -> None:
+    def _append(self, text: str, sources: Sources) -> None:
         assert self._merged is not None
         self._merged.seek(self._length)
-        self._length += self._merged.write(solid)
+        self._length += self._merged.write("".join(text.split()))
         self._leader = sources
         self._positions.update(dict.fromkeys(sources, self._length))
+
+
+def _skip_visible(text: str, count: int) -> str:
+    """Return the rest of `text` after `count` characters that are not white space."""
+    for index, character in enumerate(text):
+        if count == 0:
+            return text[index:]
+        if not character.isspace():
+            count -= 1
+    return ""

@@ -1,4 +1,4 @@
-"""What the splitter needs to know of the request that a reply answers."""
+"""The facts about a request that the splitter needs in order to read its reply."""
 
 from msgspec import Struct
 
@@ -7,12 +7,16 @@ from thinkcli.core.model.choices import TagMode
 
 
 class OfferedTool(Struct, frozen=True):
+    """A tool that the request offered to the model."""
+
     name: str
-    """As the caller knows it. The provider may have been given another name."""
+    """The name that the caller knows. The provider may have been given another."""
     parameters: Json = {}
 
 
 class SplitOptions(Struct, frozen=True, kw_only=True):
+    """The settings that control how one reply is split into reasoning, answer and tool calls."""
+
     tags: TagMode = "auto"
     opener_in_prompt: bool = True
     """The reply may start inside reasoning, so answer text is provisional until that is settled."""
@@ -21,12 +25,14 @@ class SplitOptions(Struct, frozen=True, kw_only=True):
     part_events: bool = True
     """Yield `PartStart`, `PartEnd` and `ArgumentsDelta`."""
     thinking_off: bool = False
+    """The request turned thinking off, so any reasoning draws a notice."""
     stop_sequences: bool = False
+    """The request had stop sequences, so reasoning with no answer may have been cut, and never becomes the answer."""
     max_tokens: int | None = None
     tools: dict[str, OfferedTool] = {}
     """The tools that the request offered, by the name that the provider was given."""
     literal_markers: tuple[str, ...] = ()
-    """Openers that the prompt spells out. They and their closers are text."""
+    """Openers that occur in the prompt. In the reply, they and their closers are left as text."""
     json_answer: bool = False
     """The answer has to be JSON, so a code fence around it is removed."""
     cut_at: tuple[str, ...] = ()

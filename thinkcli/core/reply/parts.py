@@ -1,10 +1,9 @@
-"""The ordered parts of one reply while it grows, and the events that announce each step.
+"""The ordered parts of one reply while it grows, and the events that announce each change.
 
-Text is only ever appended to the open draft. Answer text that may yet prove to be reasoning is held, if the options
-ask for that, and then no event mentions it until `release` or `retract_answer`.
+Text is only ever appended to the open draft. Answer text that may yet prove to be reasoning is held, if the options ask
+for that, and then no event mentions it until `release` or `retract_answer`.
 """
 
-from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import Any, Literal, NamedTuple
 
@@ -29,7 +28,7 @@ from thinkcli.core.reply.trimming import Trimmer
 Place = tuple[int | None, int | None]
 """The number of an event, and the line that it starts on."""
 
-_MAX_NOTICES_A_CODE = 5
+_MAX_NOTICES_PER_CODE = 5
 
 
 class Damage(NamedTuple):
@@ -37,6 +36,7 @@ class Damage(NamedTuple):
 
     event: int
     size_before: int
+    """The size of the reply's content at that point."""
 
 
 class Draft:
@@ -48,7 +48,7 @@ class Draft:
         self.kind = kind
         self.source = source
         self.block = block
-        """What the wire knows this block of reasoning by."""
+        """The wire's key for the block that this part came from."""
         self.pieces: list[str] = []
         self.opaque: Opaque | None = None
         self.index = 0
@@ -56,6 +56,7 @@ class Draft:
 
     @property
     def text(self) -> str:
+        """The text so far. Reading it joins the pieces, so that a second read is cheap."""
         if len(self.pieces) > 1:
             self.pieces = ["".join(self.pieces)]
         return self.pieces[0] if self.pieces else ""
@@ -64,13 +65,21 @@ class Draft:
     def text(self, text: str) -> None:
         self.pieces = [text] if text else []
 
+    @property
+    def is_blank_reasoning(self) -> bool:
+        """Whether this is reasoning with nothing to show and nothing to send back."""
+        return self.kind == "reasoning" and not self.opaque and not self.text.strip()
+
     def freeze(self) -> Part:
+        """Return the immutable part that this draft holds so far."""
         if self.kind == "reasoning":
             return Reasoning(self.text, self.source, opaque=self.opaque)
         return Text(self.text, self.kind == "commentary", opaque=self.opaque)
 
 
 class CallDraft(Draft):
+    """A tool call that is still being written. Its text is the JSON of its arguments."""
+
     def __init__(self, delegated: bool, place: Place) -> None:
         super().__init__("tool_call")
         self.id = ""
@@ -96,18 +105,23 @@ class WholeDraft(Draft):
 
 
 class Parts:
+    """Collects the drafts, events and notices of one reply."""
+
     def __init__(self, options: SplitOptions, line: Callable[[], int]) -> None:
-        self._hold = options.hold
-        self._trimmer = Trimmer(options, self.notice) if options.json_answer or options.cut_at else None
+        self._hold_provisional = options.hold
+        needs_trimming = options.json_answer or options.cut_at
+        self._trimmer = Trimmer(options, self.notice) if needs_trimming else None
         self._line = line
-        self._noticed: Counter[object] = Counter()
+        self._messages_by_code: dict[str, list[str]] = {}
         self._commentary: list[Draft] = []
         self.part_events = options.part_events
-        self.held: list[Draft] = []
+        self._held: list[Draft] = []  # answer text that no event has mentioned yet
         self.drafts: list[Draft] = []
         self.open: Draft | None = None
         self.blocks: dict[Hashable, Draft] = {}
+        """The first draft of each block of reasoning, by the wire's key."""
         self.events: list[Event] = []
+        """The events that the caller has not taken yet."""
         self.notices: list[Notice] = []
         self.first_damage: Damage | None = None
         self.event = 0
@@ -115,11 +129,12 @@ class Parts:
         self.size = 0
         """How many characters of content they held."""
         self.thoughts = 0
-        """Goes up whenever reasoning arrives."""
+        """A counter that goes up whenever reasoning arrives."""
 
     # Parts
 
     def begin(self, draft: Draft, announce: bool = True) -> Draft:
+        """End the open draft, and open `draft`. If `announce` is false, its `PartStart` is left for later."""
         if len(self.drafts) == MAX_PARTS:
             self.drafts.append(Draft("text"))  # past the limit, so that closing the reply does not raise again
             raise LimitError(f"the reply has more than {MAX_PARTS:,} parts")
@@ -134,31 +149,39 @@ class Parts:
         return draft
 
     def end_open(self) -> None:
-        """Calls end when their arguments are whole, and held text or commentary when it is sent."""
+        """Stop appending to the open draft, and end it if it is reasoning or text that was already sent.
+
+        A call ends later, when its arguments are complete. Held text and commentary end when they are sent.
+        """
         draft = self.open
         self.open = None
-        if draft and (draft.kind == "reasoning" or (draft.kind == "text" and not self.held)):
+        if draft is None:
+            return
+        is_sent_text = draft.kind == "text" and not self._held
+        if draft.kind == "reasoning" or is_sent_text:
             self.end(draft)
 
     def end(self, draft: Draft) -> None:
+        """Emit a draft's `PartEnd`, at most once."""
         if self.part_events and not draft.ended:
             self.events.append(PartEnd(draft.index, draft.freeze()))
         draft.ended = True
 
     def add_whole(self, part: Part) -> None:
+        """Add a part that came in one piece."""
         self.count_size(part)
         self.end(self.begin(WholeDraft(part)))
 
     def count_size(self, value: Any) -> None:
-        """Count data that is kept but is not text, so that it too is bounded."""
+        """Count data other than text towards the reply's size limit."""
         self.size += len(jsontext.encode(value))
 
     def of_kind(self, kind: str) -> list[Draft]:
         return [draft for draft in self.drafts if draft.kind == kind]
 
     def freeze(self) -> tuple[Part, ...]:
-        kept = [draft for draft in self.drafts if draft.kind != "reasoning" or draft.opaque or draft.text.strip()]
-        return tuple(draft.freeze() for draft in kept)
+        """Return the finished parts, without blocks of reasoning that are blank and unsigned."""
+        return tuple(draft.freeze() for draft in self.drafts if not draft.is_blank_reasoning)
 
     def _announce(self, draft: Draft) -> None:
         if self.part_events:
@@ -167,18 +190,26 @@ class Parts:
     # Reasoning
 
     def thought(self, text: str, source: str, block: Hashable) -> None:
+        """Append reasoning to `block`, starting a new part if that block is not the open one."""
         draft = self.open
         if draft is None or draft.kind != "reasoning" or draft.block != block:
             self.release()
             self.end_open()
-            if self.drafts and self.drafts[-1].kind == "reasoning" and self.drafts[-1].pieces:
+            if self._ends_with_reasoning_text():
                 self.events.append(ReasoningDelta("\n\n"))
             draft = self.begin_reasoning(source, block)
         self.thoughts += 1
         draft.pieces.append(text)
         self.events.append(ReasoningDelta(text))
 
+    def _ends_with_reasoning_text(self) -> bool:
+        if not self.drafts:
+            return False
+        last = self.drafts[-1]
+        return last.kind == "reasoning" and bool(last.pieces)
+
     def begin_reasoning(self, source: str, block: Hashable) -> Draft:
+        """Open a part for a block of reasoning that came in the field `source`."""
         self.release()
         draft = self.begin(Draft("reasoning", source, block))
         self.blocks.setdefault(block, draft)
@@ -187,17 +218,19 @@ class Parts:
     # The answer
 
     def answer(self, text: str, provisional: bool) -> None:
-        holding = provisional and self._hold
+        """Append answer text, and send or hold it. `provisional` text may still turn out to be reasoning."""
+        holding = provisional and self._hold_provisional
         if self._trimmer and self._trimmer.must_hold(text):
             holding = True
-        if self.held and not holding:
+        if self._held and not holding:
             self.release()
         draft = self.open
-        if draft is None or draft.kind != "text" or (holding and not self.held):
+        starts_holding = holding and not self._held
+        if draft is None or draft.kind != "text" or starts_holding:
             self.send_commentary(as_answer=False)
             draft = self.begin(Draft("text"), announce=not holding)
             if holding:
-                self.held.append(draft)
+                self._held.append(draft)
         draft.pieces.append(text)
         if not holding:
             self.events.append(AnswerDelta(text, provisional))
@@ -208,36 +241,37 @@ class Parts:
 
     def release(self) -> None:
         """Send the answer text that was held, in case it turned out to be reasoning or had to be trimmed."""
-        for draft in self.held:
+        for draft in self._held:
             if self._trimmer:
                 draft.text = self._trimmer.trim(draft.text)
             self._announce(draft)
             self.events.append(AnswerDelta(draft.text))
             if draft is not self.open:
                 self.end(draft)
-        self.held.clear()
+        self._held.clear()
 
     def retract_answer(self, opener: str) -> None:
-        """All answer text so far was reasoning, which began with `opener`."""
-        if not self.held:
+        """Turn all the answer text so far into one part of reasoning, removing `opener` from its start."""
+        if not self._held:
             self.events.append(Retraction())
-        self.held.clear()
+        self._held.clear()
         self.open = None
         self.thoughts += 1
-        first, *later = self.of_kind("text")
-        first.text = "".join(draft.text for draft in (first, *later)).removeprefix(opener)
-        for draft in (first, *later):
+        drafts = self.of_kind("text")
+        reasoning = "".join(draft.text for draft in drafts).removeprefix(opener)
+        for draft in drafts:
             draft.kind = "reasoning"
             draft.source = INLINE
-        for draft in later:
             draft.text = ""
+        first = drafts[0]
+        first.text = reasoning
         first.ended = False
         self._announce(first)
         self.events.append(ReasoningDelta(first.text))
         self.end(first)
 
     def commentary(self, text: str, block: Hashable) -> None:
-        """Commentary waits, since it is the answer if no final answer follows."""
+        """Append commentary. It is held, because it becomes the answer if no final answer follows."""
         draft = self.open
         if draft is None or draft.kind != "commentary" or draft.block != block:
             self.release()
@@ -247,6 +281,7 @@ class Parts:
         draft.pieces.append(text)
 
     def send_commentary(self, as_answer: bool) -> None:
+        """Send the held commentary, either as commentary or as the answer."""
         if not self._commentary:
             return
         self.end_open()
@@ -266,12 +301,15 @@ class Parts:
 
     @property
     def here(self) -> Place:
+        """The place in the response that is being read."""
         return self.event or None, self._line() or None
 
     def notice(self, code: str, message: str, place: Place | None = None) -> None:
-        if self._noticed[code, message] or self._noticed[code] >= _MAX_NOTICES_A_CODE:
+        """Add a notice, unless it repeats an earlier one or its code has been reported often enough."""
+        earlier = self._messages_by_code.setdefault(code, [])
+        if message in earlier or len(earlier) >= _MAX_NOTICES_PER_CODE:
             return
-        self._noticed.update([(code, message), code])
+        earlier.append(message)
         notice = Notice(code, message, *(place or self.here))
         self.notices.append(notice)
         self.events.append(notice)
@@ -284,19 +322,19 @@ class Parts:
             self.first_damage = Damage(place[0] or 0, self.size)
 
     def increment(self, delta: Any, deltas: Deltas, field: str) -> str:
-        """The new text in one delta of a field, whatever a provider put there."""
+        """Return the new text in one delta of a field, and count its size. A delta that is not text is damage."""
         if type(delta) is not str:
             if delta is not None:
                 self.report_damage(f"Expected text in {field}, and found {str(delta)[:60]}")
             return ""
-        if deltas.plain and delta.isascii():
+        if deltas.passes_through and delta.isascii():
             self.size += len(delta)
             return delta
         if not delta:
             return ""
-        undecided = deltas.cumulative is None
+        was_undecided = deltas.cumulative is None
         text = deltas.add(delta)
-        if undecided and deltas.cumulative:
+        if was_undecided and deltas.cumulative:
             self.notice("field-cumulative", f"Each delta of {field} repeats all the text before it; it is kept once.")
         self.size += len(text)
         return text

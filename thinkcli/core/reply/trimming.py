@@ -24,10 +24,11 @@ class Trimmer:
         return self._may_have_fence or bool(self._stop_sequences)
 
     def keep_fences(self) -> None:
-        """The reply calls a tool, so its text is no final answer."""
+        """Stop removing fences, because the reply calls a tool and so its text is not the final answer."""
         self._may_have_fence = False
 
     def trim(self, text: str) -> str:
+        """Return held text without its fence, cut at the first stop sequence. After a cut, nothing more is kept."""
         if self.stopped:
             return ""
         positions = [text.index(stop) for stop in self._stop_sequences if stop in text]
