@@ -17,7 +17,8 @@ _STATUS_LINE = r"(?:< )?HTTP/[\d.]+ (\d{3})"
 _HEADER_LINE = r"(?:< )?[\w-]+:\s"
 _RAW_BYTES = re.compile("[\udc80-\udcff]")
 _DOCUMENT_AT_MARGIN = r"(?m)^\{"
-_GAP = r"(?:[\s,\]]|data:|\[DONE|event: ?[\w.]+?(?=\s*data:))*+"  # of an array, or of events on one line
+# The text between the documents of an array, or between events that share a line
+_GAP = r"(?:[\s,\]]|data:|\[DONE|event: ?[\w.]+?(?=\s*data:))*+"
 _KEEP_ALIVES = ("ping", "pong", "keepalive", "keep-alive", "heartbeat")
 _MAX_RECOVERIES = 50  # each failed parse costs time in proportion to the text before it
 _MAX_STRAY_TEXT = 2000
@@ -31,48 +32,55 @@ def is_keep_alive(data: str, event_name: str) -> bool:
 
 
 class Framer:
+    """Takes a body in chunks, and calls `on_document` with each JSON value and `on_notice` with each problem."""
+
     def __init__(self, on_document: Callable[[Any], None], on_notice: Callable[[str, str], None]) -> None:
         self._on_document = on_document
         self._on_notice = on_notice
         self._decode = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode
         self._partial_line: list[str] = []
         self._after_cr = False
-        self._waiting: list[str] = []
-        self._waiting_since = 0
+        self._pending_lines: list[str] = []
+        self._pending_start = 0
         self._in_headers = False
         self.lines_read = 0
         self.unparsed = 0
-        """Characters read that belong to no document yet."""
+        """The number of characters read that belong to no document yet."""
         self.line = 0
-        """Where the current document starts."""
+        """The number of the line on which the current document starts."""
         self.event_name = ""
         self.streamed = False
+        """Whether a `data:` line has come, which makes the body an event stream."""
         self.done = False
+        """Whether [DONE] has come."""
         self.status: int | None = None
         self.status_lines = 0
         self.stray_text = ""
         """The start of whatever was neither framing nor JSON."""
 
     def feed(self, chunk: bytes | str) -> None:
+        """Take the next chunk of the body, which may be cut anywhere."""
         text = chunk if isinstance(chunk, str) else self._decode(chunk)
         if not text:
             return
         self.unparsed += len(text)
         lines = self._cut_lines(text)
         if lines:
-            self._read(lines)
-            if not self._waiting:
+            self._read_lines(lines)
+            if not self._pending_lines:
                 self.unparsed = 0
         if self.unparsed > MAX_EVENT:
             raise LimitError(f"one event is larger than {MAX_EVENT // MIB} MiB")
 
     def close(self) -> None:
+        """Read whatever is left at the end of the body."""
         self.feed(self._decode(b"", True))
         if self._partial_line:
-            self._read(self._cut_lines("\n"))
+            self._read_lines(self._cut_lines("\n"))
         self._end_event()
 
     def _cut_lines(self, text: str) -> list[str]:
+        """Return the lines that `text` completes, and keep the unfinished rest for the next chunk."""
         if self._after_cr:
             text = text.removeprefix("\n")
             self._after_cr = False
@@ -88,61 +96,70 @@ class Framer:
             self._partial_line.append(rest)
         return lines
 
-    def _read(self, lines: list[str]) -> None:
+    def _read_lines(self, lines: list[str]) -> None:
         for line in lines:
             self.lines_read += 1
             if line.startswith("data:"):
                 self.streamed = True
-                self._payload(line[5:])
+                self._read_data(line[5:])
             elif line:
-                self._other(line)
+                self._read_other_line(line)
             else:
                 self._in_headers = False
-                if self._waiting and self.streamed:
+                if self._pending_lines and self.streamed:
                     self._end_event()
                 self.event_name = ""
 
-    def _other(self, line: str) -> None:
-        bare = line.lstrip("\ufeff \t\xa0")
-        if bare.startswith("event:"):
+    def _read_other_line(self, line: str) -> None:
+        """Read a line that is not blank and does not start with `data:`."""
+        stripped = line.lstrip("\ufeff \t\xa0")
+        if stripped.startswith("event:"):
             self._end_event()
-            self.event_name = bare[6:].strip()
-        elif bare.startswith("data:"):
+            self.event_name = stripped.removeprefix("event:").strip()
+        elif stripped.startswith("data:"):
             self.streamed = True
-            self._payload(bare[5:])
-        elif bare.startswith("error:") and (self.streamed or bare[6:].lstrip().startswith("{")):  # older llama.cpp
+            self._read_data(stripped.removeprefix("data:"))
+        elif stripped.startswith("error:") and self._is_error_event(stripped):
             self._end_event()
             self.event_name = "error"
-            self._payload(bare[6:])
-        elif bare.startswith("```"):  # pasted with the fence that it stood in
+            self._read_data(stripped.removeprefix("error:"))
+        elif stripped.startswith("```"):  # a body that was pasted from Markdown, with its fence
             self._end_event()
-        elif bare.startswith(("HTTP/", "< HTTP/")):
-            self._status_line(bare)
-        elif not self.streamed and (self._waiting or bare.startswith(("{", "["))):
-            self._payload(line.lstrip("\ufeff"))
-        elif bare.startswith("{"):  # a gateway that fails in mid-stream may drop the framing
-            self._payload(bare)
-        elif not bare:
+        elif stripped.startswith(("HTTP/", "< HTTP/")):
+            self._read_status_line(stripped)
+        elif not self.streamed and (self._pending_lines or stripped.startswith(("{", "["))):
+            # With no SSE framing, the line starts or continues a plain JSON document.
+            self._read_data(line.lstrip("\ufeff"))
+        elif stripped.startswith("{"):  # a gateway that fails in mid-stream may drop the framing
+            self._read_data(stripped)
+        elif not stripped:
             self._end_event()
-        elif bare.startswith((":", "id:", "retry:")) or (self._in_headers and re.match(_HEADER_LINE, bare)):
+        elif stripped.startswith((":", "id:", "retry:")):
+            pass  # an SSE comment, or a field that carries no data
+        elif self._in_headers and re.match(_HEADER_LINE, stripped):
             pass
-        elif self._waiting:  # Gemini's error in mid-stream is unframed, and spans lines
-            self._payload(line)
-        elif self._is_piece_of_event(bare):
+        elif self._pending_lines:  # Gemini's error in mid-stream is unframed, and spans lines
+            self._read_data(line)
+        elif self._is_piece_of_event(stripped):
             self.line = self.lines_read
-            self._broken(bare)
+            self._report_broken(stripped)
         else:
-            self._keep_stray(bare)
+            self._keep_stray(stripped)
+
+    def _is_error_event(self, line: str) -> bool:
+        """Whether an `error:` line is an event, as older llama.cpp servers send it, rather than stray text."""
+        return self.streamed or line.removeprefix("error:").lstrip().startswith("{")
 
     def _is_piece_of_event(self, line: str) -> bool:
-        """Whether a line that has no SSE field name is what is left of a damaged event."""
+        """Whether a line that has no SSE field name is the remains of a damaged event."""
         if "data: {" in line:
             return True
         if not self.streamed and re.match(_HEADER_LINE, line):
             return False
         return line.rstrip().endswith("}") and '"' in line
 
-    def _status_line(self, line: str) -> None:
+    def _read_status_line(self, line: str) -> None:
+        """Read the HTTP status line of a response that was saved with its headers, as by `curl -i` or `-v`."""
         self._end_event()
         found = re.match(_STATUS_LINE, line)
         if found:
@@ -152,19 +169,25 @@ class Framer:
         else:
             self._keep_stray(line)
 
-    def _payload(self, text: str) -> None:
-        if not self._waiting:
-            self.line = self._waiting_since = self.lines_read
+    def _read_data(self, text: str) -> None:
+        """Read one line of an event's data. Unless it parses alone, it waits for the end of its event."""
+        if not self._pending_lines:
+            self.line = self._pending_start = self.lines_read
             if self._parse(text):
                 return
         word = text.strip()
         if word == "[DONE]":
             self._end_event()
             self.done = True
-        elif self._waiting or (word and not word.startswith(":") and not is_keep_alive(word, self.event_name)):
-            self._waiting.append(text.removeprefix(" ") if self.streamed else text)
+        elif self._pending_lines or not self._is_filler(word):
+            self._pending_lines.append(text.removeprefix(" ") if self.streamed else text)
+
+    def _is_filler(self, data: str) -> bool:
+        """Whether an event's data is empty, a comment or a keep-alive."""
+        return not data or data.startswith(":") or is_keep_alive(data, self.event_name)
 
     def _parse(self, text: str) -> bool:
+        """Hand on `text` as a document, or return False if it is not valid JSON."""
         if not text.isascii() and _RAW_BYTES.search(text):
             self._on_notice("invalid-utf8", "The response holds bytes that are not UTF-8.")
             text = text.encode(errors="surrogateescape").decode(errors="replace")
@@ -176,12 +199,12 @@ class Framer:
         return True
 
     def _end_event(self) -> None:
-        """Read the waiting lines as a run of documents, stepping over broken ones."""
-        if not self._waiting:
+        """Read the pending lines as a run of documents, stepping over broken ones."""
+        if not self._pending_lines:
             return
-        text = "\n".join(self._waiting).strip()
-        self._waiting = []
-        self.line = self._waiting_since
+        text = "\n".join(self._pending_lines).strip()
+        self._pending_lines = []
+        self.line = self._pending_start
         start = failures = 0
         while start < len(text):
             try:
@@ -190,7 +213,7 @@ class Framer:
                 failures += 1
                 resume = re.compile(_DOCUMENT_AT_MARGIN).search(text, start + 1)
                 end = resume.start() if resume and failures < _MAX_RECOVERIES else len(text)
-                self._broken(text[start:end])
+                self._report_broken(text[start:end])
             else:
                 self._parse(text[start:end])
             gap = re.compile(_GAP).match(text, end)
@@ -199,7 +222,8 @@ class Framer:
             self.line += text.count("\n", start, gap.end())
             start = gap.end()
 
-    def _broken(self, text: str) -> None:
+    def _report_broken(self, text: str) -> None:
+        """Report text that is not valid JSON. In an error event, the text is the provider's message."""
         if self.event_name == "error":
             self._on_document({"error": text})
         else:

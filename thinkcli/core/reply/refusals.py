@@ -1,4 +1,4 @@
-"""Tell which kind of refusal an error is, from the provider's own words. The first kind that matches counts."""
+"""Classify a provider's error by its wording and HTTP status. The first kind that matches counts."""
 
 import re
 from typing import NamedTuple
@@ -7,6 +7,8 @@ from thinkcli.core.model.reply import Failure
 
 
 class Kind(NamedTuple):
+    """A kind of refusal: its notice, and the wording or statuses that identify it."""
+
     code: str
     summary: str
     words: str
@@ -16,7 +18,7 @@ class Kind(NamedTuple):
 
 _THINKING = "(thinking|reasoning)"
 _SWITCH = "(thinking|reasoning(?! models)|effort)"
-_CARRIED = (
+_SENT_BACK = (
     "(reasoning_content|reasoning_details|thinking block|`thinking`|reasoning item|type 'reasoning'|thought.signature)"
 )
 _NOT_TAKEN = (
@@ -65,8 +67,8 @@ KINDS = (
     Kind(
         "reasoning-demanded",
         "Earlier reasoning has to come back, with what followed it.",
-        rf"{_CARRIED}.{{0,90}}(passed back|is missing|required|must be (preserved|provided))"
-        rf"|(missing|without|expected|start with).{{0,40}}({_CARRIED}|'reasoning' item)",
+        rf"{_SENT_BACK}.{{0,90}}(passed back|is missing|required|must be (preserved|provided))"
+        rf"|(missing|without|expected|start with).{{0,40}}({_SENT_BACK}|'reasoning' item)",
     ),
     Kind(
         "reasoning-forbidden",
@@ -138,14 +140,14 @@ KINDS = (
 
 
 def kind_of(failure: Failure, status: int | None) -> Kind | None:
-    """The kind of refusal that a failure is. Only a provider's own words are read."""
+    """Return the kind of refusal that a failure is, if it came from the provider and is recognised."""
     if failure.cause != "provider":
         return None
-    said = " ".join((failure.message[:2000], *failure.codes)).lower()
+    wording = " ".join((failure.message[:2000], *failure.codes)).lower()
     for kind in KINDS:
         # Gemini words a per-minute limit as a quota, and then says how long to wait.
         if kind.code == "quota-exhausted" and failure.retry_after is not None:
             continue
-        if status in kind.statuses or re.search(kind.words, said, re.DOTALL):
+        if status in kind.statuses or re.search(kind.words, wording, re.DOTALL):
             return kind
     return None
