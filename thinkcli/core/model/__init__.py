@@ -1,1 +1,1 @@
-"""The types that every other package speaks in: messages, requests, events, notices and rules."""
+"""The types that every other package uses: messages, requests, events, notices and rules."""

@@ -1,4 +1,4 @@
-"""The words that options and settings take. This module is all of the core that `--help` loads."""
+"""The values that options and settings accept. This is the only module of the core that `--help` loads."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""What a turn yields.
+"""The events that report a reply as it streams in.
 
 Every stream of events ends with exactly one `Finish`. Each part of the reply lies between a `PartStart` and a
 `PartEnd` of the same index, and deltas belong to the part that started last. Only tool calls can overlap other parts.
@@ -21,6 +21,8 @@ PartKind = Literal["text", "reasoning", "tool_call", "other"]
 
 
 class _Event(Struct, frozen=True):
+    """The base of the events that this module defines."""
+
     def to_dict(self) -> Json:
         """The event as `replay --events` prints it."""
         kind = re.sub("(?<=.)(?=[A-Z])", "_", type(self).__name__).lower()
@@ -35,28 +37,36 @@ class Started(_Event, frozen=True):
 
 
 class PartStart(_Event, frozen=True, gc=False):
+    """A part of the reply begins. `index` identifies it in later events."""
+
     index: int
     kind: PartKind
 
 
 class PartEnd(_Event, frozen=True):
+    """The part with this index is complete."""
+
     index: int
     part: Part
-    """The whole part, with its signature if that has come. The reply also has any that come later."""
+    """The whole part. A signature that comes after this event is only in the final reply."""
 
 
 class ReasoningDelta(_Event, frozen=True, gc=False):
+    """More text of the model's reasoning."""
+
     text: str
 
 
 class AnswerDelta(_Event, frozen=True, gc=False):
+    """More text of the answer."""
+
     text: str
     provisional: bool = False
-    """A `Retraction` may follow."""
+    """Whether the text may still turn out to be reasoning, in which case a `Retraction` follows."""
 
 
 class ArgumentsDelta(_Event, frozen=True, gc=False):
-    """More of a call's arguments, as they came. The `ToolCall` has them mended."""
+    """More of a tool call's arguments, as they came. The `ToolCall` that follows has any repairs."""
 
     index: int
     text: str
@@ -79,6 +89,8 @@ class Calling(_Event, frozen=True):
 
 
 class Finish(_Event, frozen=True):
+    """The last event of a stream. It holds the whole reply, even if that failed."""
+
     reply: Reply
 
     def to_dict(self) -> Json:
@@ -104,13 +116,15 @@ Event = (
 
 
 def coalesce(events: list[Event]) -> list[Event]:
-    """Events that arrived together, with each run of like deltas as one."""
+    """Join each run of reasoning deltas, and each run of answer deltas, into one delta."""
     if len(events) < 2:
         return events
     merged: list[Event] = []
     for kind, group in groupby(events, type):
         run: list[Any] = list(group)
-        joinable = kind is ReasoningDelta or (kind is AnswerDelta and run[0].provisional == run[-1].provisional)
+        joinable = kind is ReasoningDelta
+        if kind is AnswerDelta:
+            joinable = run[0].provisional == run[-1].provisional
         if joinable and len(run) > 1:
             run = [replace(run[0], text="".join([delta.text for delta in run]))]
         merged += run
@@ -118,10 +132,11 @@ def coalesce(events: list[Event]) -> list[Event]:
 
 
 def events_of(reply: Reply) -> Iterator[Event]:
-    """The events of a reply that is already whole."""
+    """Yield the events of a reply that is already complete, as if it were streamed."""
     for index, part in enumerate(reply.parts):
         if isinstance(part, Reasoning):
-            if index and isinstance(reply.parts[index - 1], Reasoning) and part.text:
+            follows_reasoning = index > 0 and isinstance(reply.parts[index - 1], Reasoning)
+            if follows_reasoning and part.text:
                 yield ReasoningDelta("\n\n")
             yield PartStart(index, "reasoning")
             yield ReasoningDelta(part.text)

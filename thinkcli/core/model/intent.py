@@ -1,4 +1,4 @@
-"""What the user wants of the model's thinking, before any provider's spelling."""
+"""The user's thinking options, before they are translated into any provider's fields."""
 
 from collections.abc import Iterable
 from math import log
@@ -16,6 +16,8 @@ LEVELS = tuple(TOKENS)
 
 
 class Intent(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """The thinking that the user asks for: on or off, an effort, or a budget in tokens. It is false if none is set."""
+
     thinking: Thinking | None = None
     effort: Effort | None = None
     budget: int | None = None
@@ -34,11 +36,12 @@ class Intent(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
         return bool(self.thinking or self.effort or self.budget)
 
     def __str__(self) -> str:
-        said = [f"{name} {value}" for name, value in asdict(self).items() if value]
-        return ", ".join(said) or "thinking auto"
+        settings = [f"{name} {value}" for name, value in asdict(self).items() if value]
+        return ", ".join(settings) or "thinking auto"
 
     @property
     def mode(self) -> Thinking:
+        """Whether thinking is on, off or left to the model. An effort or a budget implies on."""
         if "off" in (self.thinking, self.effort):
             return "off"
         if self.effort or self.budget:
@@ -47,14 +50,16 @@ class Intent(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
 
     @property
     def level(self) -> Level | None:
+        """The effort, unless it is "off"."""
         return None if self.effort == "off" else self.effort
 
 
 def nearest_level(wanted: Level, offered: Iterable[Level]) -> Level:
-    """A tie goes up."""
+    """Return the offered level that is closest to `wanted`, or the higher of two that are equally close."""
     highest_first = sorted(offered, key=LEVELS.index, reverse=True)
     return min(highest_first, key=lambda level: abs(LEVELS.index(level) - LEVELS.index(wanted)))
 
 
 def level_for_budget(budget: int, offered: Iterable[Level]) -> Level:
+    """Return the offered level whose tokens are closest to `budget` by ratio, or the higher in a tie."""
     return min(offered, key=lambda level: (abs(log(TOKENS[level]) - log(budget)), -TOKENS[level]))

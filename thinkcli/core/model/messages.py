@@ -1,7 +1,7 @@
-"""A conversation, free of any wire format.
+"""The messages of a conversation and their parts, independent of any wire format.
 
-Every value is immutable. Whatever only one wire understands names that wire, and a writer never sends another wire's
-data. The store holds these values as they are, so a change here needs a step in `upgrade`.
+Every value is immutable. Data that only one wire understands is tagged with that wire, and is never sent on another.
+The store holds these values as they are, so a change here needs a step in `upgrade`.
 """
 
 from collections.abc import Iterable
@@ -30,43 +30,54 @@ class Opaque(Struct, frozen=True):
 
     @property
     def signatures(self) -> list[str]:
-        """The signatures and encrypted blocks in it, under any wire's names for them."""
+        """The signatures and encrypted blocks in the data, under any wire's names for them."""
         holders = [self.data]
         for name in ("reasoning_details", "thinking_blocks"):
             holders += map(as_object, as_list(self.data.get(name)))
-        values = [as_text(holder.get(name)) for holder in holders for name in _SIGNATURE_FIELDS]
+        values: list[str] = []
+        for holder in holders:
+            values += [as_text(holder.get(name)) for name in _SIGNATURE_FIELDS]
         return [value for value in values if value]
 
 
 class WithOpaque(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    """Anything that may carry opaque data."""
+    """The base of the values that may carry opaque data."""
 
     opaque: Opaque | None = None
 
     def data_for(self, wire: str) -> Json:
+        """The opaque data if it belongs to `wire`, else an empty object."""
         if self.opaque and self.opaque.wire == wire:
             return self.opaque.data
         return {}
 
 
 class Cacheable(WithOpaque, frozen=True, kw_only=True):
+    """The base of the parts and tools that may carry a cache marker."""
+
     cache: Json | None = None
     """A cache marker: the provider may cache the prompt up to here."""
 
 
 class Text(Cacheable, frozen=True, tag="text"):
+    """Text that a user, a tool or the model wrote."""
+
     text: str
     commentary: bool = False
-    """A remark on the way to a final answer, and no part of it."""
+    """Whether this is a remark that the model made before its final answer, rather than part of the answer."""
 
 
 class Reasoning(Cacheable, frozen=True, tag="reasoning"):
+    """One block of a model's reasoning. Its text may be empty if it is signed or encrypted."""
+
     text: str
     source: str = ""
-    """The field that it came in."""
+    """The field that the reasoning came in, or `INLINE`."""
 
 
 class _File(Cacheable, frozen=True):
+    """The base of the parts that refer to a file."""
+
     url: str
     """A web address or a base64 `data:` URL."""
 
@@ -80,11 +91,13 @@ class _File(Cacheable, frozen=True):
 
 
 class Image(_File, frozen=True, tag="image"):
+    """An image that is attached to a message, or that the model made."""
+
     detail: str | None = None
 
 
 class Document(_File, frozen=True, tag="document"):
-    """A PDF."""
+    """An attached PDF."""
 
     name: str | None = None
 
@@ -98,22 +111,24 @@ class WireOnly(Cacheable, frozen=True, tag="wire_only"):
     kind: Literal["hosted-tool", "media", "directive", "other"] = "other"
     """A directive, such as a change of tools, is only understood by the provider that owns the wire."""
     text: str = ""
-    """What can stand in for it on another wire."""
+    """Text that can replace the part on another wire."""
     essential: bool = False
-    """The request makes no sense without it."""
+    """Whether the request makes no sense without this part."""
 
 
 Content = Text | Image | Document | WireOnly
 
 
 class ToolCall(Cacheable, frozen=True, tag="tool_call"):
+    """A model's request to run a tool."""
+
     id: str
     name: str
     raw_arguments: str
     delegated: bool = False
-    """An agent runs this call itself."""
+    """Whether an agent runs this call itself, so that the client must not."""
     cut: bool = False
-    """The reply ended while this call was being written, so it must not be run."""
+    """Whether the reply ended while this call was being written. A cut call must not be run."""
 
     @property
     def arguments(self) -> Any:
@@ -137,6 +152,8 @@ class ToolCall(Cacheable, frozen=True, tag="tool_call"):
 
 
 class ToolResult(Cacheable, frozen=True, tag="tool_result"):
+    """The output of the tool call whose id is `call_id`."""
+
     call_id: str
     name: str
     parts: tuple[Content, ...]
@@ -150,6 +167,7 @@ class ToolResult(Cacheable, frozen=True, tag="tool_result"):
         return {"type": "tool_result", **self.summary()}
 
     def summary(self) -> Json:
+        """The result as plain JSON data, with only its text."""
         return {"id": self.call_id, "name": self.name, "text": self.text, "failed": self.failed}
 
 
@@ -158,16 +176,18 @@ P = TypeVar("P", bound=Part)
 
 
 class Origin(Struct, frozen=True, omit_defaults=True):
-    """Who made a message."""
+    """The provider, model and wire that produced an assistant's message."""
 
     provider: str
     model: str
     wire: str
     prefix: str = ""
-    """A digest of the system prompt and tools that it was made under."""
+    """A digest of the system prompt and tools that the message was made under."""
 
 
 class Message(WithOpaque, frozen=True):
+    """One message of a conversation, made of ordered parts."""
+
     role: Role
     parts: tuple[Part, ...]
     origin: Origin | None = None
@@ -176,11 +196,11 @@ class Message(WithOpaque, frozen=True):
     usage: Usage | None = None
     timing: Timing | None = None
     summarises: int = 0
-    """In a compacted conversation: this message stands in for that many messages at the start."""
+    """In a compacted conversation, the number of messages at the start that this one replaces."""
     is_instructions: bool = False
-    """It is the `instructions` of a Responses request, which do not carry over to a request that goes on from it."""
+    """Whether this is the `instructions` of a Responses request, which a follow-up request does not inherit."""
     path: str = ""
-    """Where it stood in the request that it was read from, such as `messages[1]`."""
+    """The message's place in the request that it was read from, such as `messages[1]`."""
 
     @property
     def text(self) -> str:
@@ -197,10 +217,12 @@ def text_message(role: Role, text: str) -> Message:
 
 
 def result_message(call: ToolCall, text: str, failed: bool = False) -> Message:
+    """Make the tool message that answers `call` with `text`."""
     return Message("tool", (ToolResult(call.id, call.name, (Text(text),), failed),))
 
 
 def only(kind: type[P], parts: Iterable[Part]) -> list[P]:
+    """Return the parts that are of one type."""
     return [part for part in parts if isinstance(part, kind)]
 
 
@@ -214,21 +236,24 @@ def directive_in(part: Part) -> Json | None:
 
 
 def text_of(parts: Iterable[Part]) -> str:
-    """A model's answer. Its pieces follow each other directly, since a citation may cut a sentence."""
+    """Join a model's answer, without commentary. Nothing goes between parts, since a citation may cut a sentence."""
     return "".join([part.text for part in parts if isinstance(part, Text) and not part.commentary])
 
 
 def paragraphs(parts: Iterable[Part]) -> str:
-    """Separately written texts as one, with a blank line wherever two would run together."""
+    """Join separately written texts, with a blank line wherever two would run together."""
     pieces: list[str] = []
     for part in parts:
-        if isinstance(part, Text) and part.text:
-            if pieces and not pieces[-1].endswith("\n") and not part.text.startswith("\n"):
-                pieces.append("\n\n")
-            pieces.append(part.text)
+        if not isinstance(part, Text) or not part.text:
+            continue
+        last_line_is_open = bool(pieces) and not pieces[-1].endswith("\n")
+        if last_line_is_open and not part.text.startswith("\n"):
+            pieces.append("\n\n")
+        pieces.append(part.text)
     return "".join(pieces)
 
 
 def reasoning_of(parts: Iterable[Part]) -> str:
+    """Join the text of all blocks of reasoning, with a blank line between blocks."""
     blocks = [part.text.strip() for part in only(Reasoning, parts)]
     return "\n\n".join(block for block in blocks if block)

@@ -19,13 +19,15 @@ About a request:
 About a response:
   note       a harmless trait
   hazard     a trait that is split as usual here, and breaks ordinary clients
-  repair     it was wrong, and has been mended where that is possible
+  repair     it was wrong, and has been repaired where that is possible
   fault      it is incomplete
   refusal    the kind of error that it is
 """
 
 
 class Code(NamedTuple):
+    """The facts that all notices with one code share: their severity, their effect on a client, and the cure."""
+
     level: Severity
     effect: str
     cure: str
@@ -175,12 +177,14 @@ CODES = _REQUEST_CODES | _RESPONSE_CODES | _REFUSAL_CODES
 
 
 class Notice(Struct, frozen=True, omit_defaults=True):
+    """A coded remark about something that was changed or is wrong. `event` and `line` locate it in a response."""
+
     code: str
     message: str
     event: int | None = None
     line: int | None = None
     path: str | None = None
-    """For a notice about a request: what it concerns, such as `messages[1].reasoning_content`."""
+    """For a notice about a request, the field concerned, such as `messages[1].reasoning_content`."""
 
     @property
     def level(self) -> Severity:
@@ -192,7 +196,7 @@ class Notice(Struct, frozen=True, omit_defaults=True):
 
     @property
     def routine(self) -> bool:
-        """Only diagnostics report it: nothing was lost, or the reply's `error` says the same."""
+        """Whether only diagnostics report this notice, because nothing was lost or the reply's `error` repeats it."""
         return self.level in ("respelled", "note", "hazard") or self.code == "error"
 
     def summary(self) -> Json:

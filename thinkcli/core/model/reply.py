@@ -1,4 +1,4 @@
-"""A whole reply. One that failed is a reply too, and keeps whatever had arrived."""
+"""A complete reply. A reply that failed has the same type, and keeps whatever had arrived."""
 
 from typing import Literal
 
@@ -30,7 +30,9 @@ class Failure(Struct, frozen=True):
     message: str
     """The provider's own words, where it gave any."""
     codes: tuple[str, ...] = ()
+    """The provider's codes, types and reasons for the error."""
     retry_after: float | None = None
+    """The seconds that the provider asks the client to wait."""
     cause: Literal["provider", "key", "unreachable", "foreign", "reply"] = "provider"
     """`foreign` is a body that is no model response at all, and `reply` a fault that thinkcli found in the reply."""
     kind: str = ""
@@ -40,11 +42,15 @@ class Failure(Struct, frozen=True):
 
 
 class Citation(Struct, frozen=True):
+    """A source that the answer cites."""
+
     url: str | None = None
     title: str | None = None
 
 
 class Reply(Struct, frozen=True):
+    """The result of one request to a model: its parts in order, how it ended, its usage and its notices."""
+
     parts: tuple[Part, ...]
     finish: FinishReason
     failure: Failure | None = None
@@ -84,33 +90,42 @@ class Reply(Struct, frozen=True):
 
     @property
     def media(self) -> list[Image | WireOnly]:
-        files = [part for part in self.parts if isinstance(part, Image | WireOnly)]
-        return [part for part in files if isinstance(part, Image) or part.kind == "media"]
+        """The images, audio and other media that the model produced."""
+        candidates = [part for part in self.parts if isinstance(part, Image | WireOnly)]
+        return [part for part in candidates if isinstance(part, Image) or part.kind == "media"]
 
     @property
     def error(self) -> str | None:
+        """The failure's message, or None if the reply did not fail."""
         return self.failure.message if self.failure else None
 
     @property
     def notices(self) -> list[Notice]:
+        """The notices that are worth showing to a user. `all_notices` also has the routine ones."""
         return [notice for notice in self.all_notices if not notice.routine]
 
     @property
     def repaired(self) -> bool:
+        """Whether something in the response was wrong and drew a notice of the level `repair`."""
         return any(notice.level == "repair" for notice in self.all_notices)
 
     @property
     def ok(self) -> bool:
-        """It finished properly, and holds an answer, a call or other output."""
+        """Whether the reply finished properly, and holds an answer, a call or other output."""
         return self.finish in ("stop", "tool_calls") and any(map(is_output, self.parts))
 
     def passes(self, strict: bool) -> bool:
-        return self.ok and not (strict and self.repaired)
+        """Whether the reply is `ok` and, if `strict`, also needed no repair."""
+        if strict and self.repaired:
+            return False
+        return self.ok
 
     def found(self, *codes: str) -> bool:
+        """Whether the reply has a notice with any of these codes."""
         return any(notice.code in codes for notice in self.all_notices)
 
     def as_message(self, origin: Origin | None) -> Message:
+        """Convert the reply to the assistant's message in a conversation."""
         return Message("assistant", self.parts, origin, self.finish, self.usage, self.timing)
 
     def to_dict(self) -> Json:
@@ -129,11 +144,15 @@ class Reply(Struct, frozen=True):
             "notices": [notice.summary() for notice in self.notices],
             "wire": self.wire,
         }
-        rare = {"commentary": self.commentary, "hosted_tools": self.hosted_tools, "media": self.media}
-        return result | {name: to_builtins(value) for name, value in rare.items() if value}
+        optional = {"commentary": self.commentary, "hosted_tools": self.hosted_tools, "media": self.media}
+        for name, value in optional.items():
+            if value:
+                result[name] = to_builtins(value)
+        return result
 
 
 def is_output(part: Part) -> bool:
+    """Whether a part is a result for the user, which is anything but reasoning and blank text."""
     if isinstance(part, Text):
         return bool(part.text) and not part.text.isspace()
     return not isinstance(part, Reasoning)

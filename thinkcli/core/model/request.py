@@ -1,6 +1,6 @@
-"""A request, free of any wire format.
+"""A request to a model, independent of any wire format.
 
-A reader fills these types from a body, and a writer makes a body of them. What has no neutral form stays in `extra`,
+A reader fills these types from a body, and a writer makes a body of them. Data with no neutral form stays in `extra`,
 in a `HostedTool` or in a `WireOnly` part, and can only go to a provider on the wire that it came on.
 """
 
@@ -37,25 +37,30 @@ class HostedTool(Struct, frozen=True, omit_defaults=True, tag="hosted"):
     """Plain functions that do the same job, where there are any."""
     path: str = ""
     essential: bool = False
-    """The client runs it, or it reaches the client's own data, so no other tool can make up for it."""
+    """Whether no other tool can replace this one, because the client runs it or it reaches the client's own data."""
 
 
 def functions_in(tools: Iterable[Tool | HostedTool]) -> list[Tool]:
     """The plain functions among `tools`, with those that stand in for a hosted tool."""
     functions: list[Tool] = []
     for tool in tools:
-        functions += [tool] if isinstance(tool, Tool) else tool.functions
+        if isinstance(tool, Tool):
+            functions.append(tool)
+        else:
+            functions += tool.functions
     return functions
 
 
 class ToolChoice(Struct, frozen=True, omit_defaults=True):
+    """Whether the model may, must or must not call a tool."""
+
     mode: Literal["auto", "none", "required"]
     name: str | None = None
     """The one tool that must be called."""
 
 
 class OutputFormat(Struct, frozen=True, omit_defaults=True):
-    """The answer must be JSON."""
+    """A demand that the answer be JSON, which must match `schema` if there is one."""
 
     schema: Json | None = None
     name: str | None = None
@@ -64,6 +69,8 @@ class OutputFormat(Struct, frozen=True, omit_defaults=True):
 
 
 class Sampling(Struct, frozen=True, omit_defaults=True):
+    """The token limit, stop sequences and sampling settings. None leaves a setting to the provider."""
+
     max_tokens: int | None = None
     temperature: int | float | None = None
     top_p: int | float | None = None
@@ -74,11 +81,12 @@ class Sampling(Struct, frozen=True, omit_defaults=True):
     frequency_penalty: int | float | None = None
 
     def given(self) -> Json:
+        """The settings that are not None, by name."""
         return without_none(asdict(self))
 
 
 class Resolved(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    """The settings that a request comes to, once its directives and its list of allowed tools are applied.
+    """The effective settings of a request, once its directives and its list of allowed tools are applied.
 
     The provider that owns the wire gets the request as it was written. Any other provider gets these settings.
     """
@@ -88,6 +96,7 @@ class Resolved(Struct, frozen=True, omit_defaults=True, kw_only=True):
     withheld: tuple[str, ...] = ()
     """The functions that the request defines, and that the model may not call."""
     changes_output: bool = False
+    """Whether `output` replaces the request's own output format."""
     output: OutputFormat | None = None
     intent: Intent = Intent()
     replaces: tuple[str, ...] = ()
@@ -95,6 +104,8 @@ class Resolved(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 
 class Request(Struct, frozen=True, omit_defaults=True):
+    """The messages, tools and settings of one call to a model."""
+
     messages: tuple[Message, ...] = ()
     """The system prompt is the messages of role `system` at the start."""
     tools: tuple[Tool | HostedTool, ...] = ()
@@ -107,16 +118,16 @@ class Request(Struct, frozen=True, omit_defaults=True):
     model: str | None = None
 
     wire: Wire = "openai-chat"
-    """The wire that it was read from."""
+    """The wire that the request was read from."""
     extra: Json = {}
     """Fields that only that wire understands."""
     resolved: Resolved | None = None
 
-    # What reading found out, for notices.
+    # Facts about the body that was read, which notices need
     switch: Json = {}
-    """The switch as it was spelled, by dotted path."""
+    """The thinking fields as the body had them, by dotted path."""
     paths: dict[str, str] = {}
-    """The body's own path for each setting that it spells differently from Chat Completions."""
+    """The body's own path for each setting that it names differently from Chat Completions."""
     notices: tuple[Notice, ...] = ()
 
     @property
@@ -129,31 +140,35 @@ class Request(Struct, frozen=True, omit_defaults=True):
         return self.resolved.tools if self.resolved else self.tools
 
     def path_of(self, setting: str) -> str:
+        """The path of a setting in the body that was read, given its name in Chat Completions."""
         return self.paths.get(setting, setting)
 
     def with_intent(self, intent: Intent) -> "Request":
-        """The request with another switch than its own, unless `intent` says nothing."""
+        """Return a copy in which `intent` overrides the request's own thinking options, unless it is empty."""
         if not intent:
             return self
-        resolved = self.resolved and replace(self.resolved, intent=Intent())
+        resolved = replace(self.resolved, intent=Intent()) if self.resolved else None
         return replace(self, intent=intent, switch={}, resolved=resolved)
 
     def with_more_tools(self, tools: Sequence[Tool | HostedTool]) -> "Request":
-        resolved = self.resolved and replace(self.resolved, tools=(*self.resolved.tools, *tools))
+        """Return a copy that also offers `tools`."""
+        resolved = replace(self.resolved, tools=(*self.resolved.tools, *tools)) if self.resolved else None
         return replace(self, tools=(*self.tools, *tools), resolved=resolved)
 
     def settings(self) -> "Request":
-        """What a conversation remembers of a request for its later turns."""
+        """Return only the settings that a conversation keeps for later turns: no messages, model or intent."""
         return replace(self, messages=(), intent=Intent(), model=None, switch={}, paths={}, notices=())
 
     def over(self, earlier: "Request") -> "Request":
-        """This request, with `earlier`'s settings wherever it has none of its own."""
+        """Return a copy that takes `earlier`'s settings wherever this request has none of its own."""
         if self.tools or self.tool_choice:
             earlier = replace(earlier, resolved=None)
         merged = replace(self, sampling=replace(earlier.sampling, **self.sampling.given()))
         for name in ("tools", "tool_choice", "parallel_calls", "output", "stream", "resolved"):
             if getattr(self, name) in (None, ()):
                 merged = replace(merged, **{name: getattr(earlier, name)})
-        if earlier.extra and (self.wire == earlier.wire or not self.extra):
+        # Extra fields belong to one wire, so those of two wires cannot be combined.
+        extras_can_combine = self.wire == earlier.wire or not self.extra
+        if earlier.extra and extras_can_combine:
             merged = replace(merged, wire=earlier.wire, extra=earlier.extra | self.extra)
         return merged

@@ -1,4 +1,4 @@
-"""What the catalog says about one model at one provider, on one wire. docs/catalog.md describes each key."""
+"""The catalog's rules for one model at one provider, on one wire. docs/catalog.md describes each key."""
 
 import re
 from typing import Annotated, Any, Literal
@@ -40,11 +40,15 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 
 class SwitchPosition(Section, frozen=True):
+    """The fields to send for one position of the thinking switch, or how the provider fails to support it."""
+
     set: Json = {}
     unsupported: Literal["ignored", "refused", ""] = ""
 
 
 class ThinkingRules(Section, frozen=True):
+    """Whether a model thinks by default, and how to turn its thinking on and off."""
+
     default: Literal["on", "off", "unknown", "never"] = "unknown"
     on: SwitchPosition = SwitchPosition()
     off: SwitchPosition = SwitchPosition()
@@ -54,6 +58,8 @@ class ThinkingRules(Section, frozen=True):
 
 
 class EffortRules(Section, frozen=True):
+    """The field that sets a model's effort, and the levels that it takes."""
+
     field: str = ""
     levels: tuple[Level, ...] = ()
     refused: tuple[Level, ...] = ()
@@ -63,10 +69,13 @@ class EffortRules(Section, frozen=True):
 
     @property
     def offered(self) -> list[Level]:
+        """The levels that can be sent, from lowest to highest."""
         return [level for level in LEVELS if level in self.levels and level not in self.refused]
 
 
 class BudgetRules(Section, frozen=True):
+    """The field that sets a model's thinking budget, and the range that it takes."""
+
     field: str = ""
     min: int = 1
     max: int | None = None
@@ -77,6 +86,8 @@ class BudgetRules(Section, frozen=True):
 
 
 class Restrictions(Section, frozen=True):
+    """The request fields that a provider refuses, or accepts only with certain values."""
+
     drop: tuple[str, ...] = ()
     clamp: dict[str, tuple[float, float]] = {}
     allow: dict[str, tuple[Any, ...]] = {}
@@ -85,6 +96,8 @@ class Restrictions(Section, frozen=True):
 
 
 class FieldRules(Restrictions, frozen=True):
+    """The request fields to add, rename or restrict, always or only under certain thinking options."""
+
     set: Json = {}
     with_tools: Json = {}
     only: tuple[str, ...] = ()
@@ -101,6 +114,8 @@ class FieldRules(Restrictions, frozen=True):
 
 
 class ToolRules(Section, frozen=True):
+    """The tool names, tool schemas and hosted tools that a provider accepts."""
+
     names: str = ""
     schema: tuple[SchemaStep, ...] = ()
     hosted: tuple[str, ...] = ("*",)
@@ -110,11 +125,15 @@ class ToolRules(Section, frozen=True):
 
 
 class OutputRules(Section, frozen=True):
+    """The form in which a provider accepts a schema for the answer."""
+
     schema: tuple[SchemaStep, ...] = ()
     strict_by_default: bool = False
 
 
 class HistoryRules(Section, frozen=True):
+    """How earlier reasoning is sent back, and what a provider demands of the earlier messages."""
+
     send: tuple[SendBack, ...] = ()
     unsigned: bool = False
     pad: bool = False
@@ -135,32 +154,40 @@ class HistoryRules(Section, frozen=True):
 
 
 class ErrorRules(Section, frozen=True):
+    """Patterns for a provider's error codes: those to retry, those never to retry, and those for a bad key."""
+
     retry: tuple[str, ...] = ()
     final: tuple[str, ...] = ()
     key: tuple[str, ...] = ()
 
 
 class Cures(Section, frozen=True):
+    """Advice for one provider, which replaces a notice's general cure."""
+
     separate: str = ""
 
 
 class Price(Section, frozen=True):
-    """For a million tokens."""
+    """A model's prices for a million tokens."""
 
     input: Annotated[float, Meta(ge=0)]
     output: Annotated[float, Meta(ge=0)]
     cached: Annotated[float, Meta(ge=0)] | None = None
 
     def of(self, usage: Usage) -> float | None:
+        """Return the cost of `usage`, or None if its token counts are not known."""
         if usage.input_tokens is None or usage.output_tokens is None:
             return None
         cached_tokens = usage.cached_tokens or 0
         cached_price = self.input if self.cached is None else self.cached
-        fresh = (usage.input_tokens - cached_tokens) * self.input
-        return (fresh + cached_tokens * cached_price + usage.output_tokens * self.output) / 1e6
+        input_cost = (usage.input_tokens - cached_tokens) * self.input + cached_tokens * cached_price
+        output_cost = usage.output_tokens * self.output
+        return (input_cost + output_cost) / 1e6
 
 
 class Rules(Section, frozen=True):
+    """All the rules for one model, after the layers of the catalog and the settings have been merged."""
+
     source: str = ""
     standing: Standing = "unconfirmed"
     retired: str = ""
@@ -189,10 +216,12 @@ class Rules(Section, frozen=True):
 
     @property
     def reasons(self) -> bool:
+        """Whether the model can reason at all."""
         return self.thinking.default != "never"
 
     @property
     def can_stop(self) -> bool:
+        """Whether the model can answer without thinking."""
         if not self.reasons:
             return True
         has_switch = bool(self.thinking.off.set or self.effort.off or self.thinking.default == "off")
@@ -200,7 +229,7 @@ class Rules(Section, frozen=True):
 
 
 class Target(Struct, frozen=True, kw_only=True):
-    """One model, and how to reach it."""
+    """One model at one provider on one wire, with its rules and the places to look for its key."""
 
     provider: str
     model: str
@@ -211,7 +240,7 @@ class Target(Struct, frozen=True, kw_only=True):
     key_command: str = ""
     key_optional: bool = False
     stored_key_name: str = ""
-    """The entry of the key file that holds its key, if that file may be used."""
+    """The name of the provider's entry in the key file; empty if that file must not be used."""
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.model}"

@@ -1,4 +1,4 @@
-"""Read a message in the form that conversations of format 1 have, and that scripts hold under `thinkcli`."""
+"""Convert messages of format 1, as found in older stored conversations and under the `thinkcli` key of scripts."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from thinkcli.core.jsontext import Json, as_list, as_object
 
 
 def upgrade_message(stored: Json) -> Json:
-    """The message in today's form. One that is in it already comes back unchanged."""
+    """Return a stored message in the current format. One that is already current comes back unchanged."""
     wire = as_object(stored.get("origin")).get("wire", "openai-chat")
     message = dict(stored)
     message["parts"] = [_upgrade_part(as_object(part), wire) for part in as_list(stored.get("parts"))]

@@ -1,4 +1,4 @@
-"""What a reply cost, in tokens, money and time. None means that it is not known."""
+"""The cost of a reply in tokens, money and time. None means that a figure is not known."""
 
 import math
 from collections.abc import Iterable
@@ -7,18 +7,18 @@ from msgspec import Struct
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):
-    """Counts have one meaning on every wire: input includes cached input, and output includes reasoning."""
+    """A reply's token counts and cost. On every wire, input includes cached input, and output includes reasoning."""
 
     input_tokens: int | None = None
     output_tokens: int | None = None
     reasoning_tokens: int | None = None
     cached_tokens: int | None = None
     cost: float | None = None
-    """As the provider reports it, or from a price in the settings."""
+    """The cost that the provider reports, or one worked out from a price in the settings."""
 
 
 class Timing(Struct, frozen=True, omit_defaults=True):
-    """Seconds."""
+    """The seconds until a reply's first token, spent on thinking, and in total."""
 
     first_token: float | None = None
     thinking: float | None = None
@@ -26,6 +26,7 @@ class Timing(Struct, frozen=True, omit_defaults=True):
 
 
 def total_usage(usages: Iterable[Usage]) -> Usage:
+    """Add up usages. A figure stays None only if every usage lacks it."""
     totals: dict[str, float] = {}
     for usage in usages:
         for name in Usage.__struct_fields__:
@@ -36,6 +37,6 @@ def total_usage(usages: Iterable[Usage]) -> Usage:
 
 
 def estimate_tokens(text: str) -> int:
-    """A token is about 3.7 bytes of UTF-8, in English and in Chinese."""
+    """Estimate the tokens in `text`. A token is about 3.7 bytes of UTF-8, in English and in Chinese."""
     size = len(text) if text.isascii() else len(text.encode(errors="replace"))
     return math.ceil(size / 3.7)
