@@ -9,9 +9,9 @@ class UsageError(Exception):
     def __init__(self, message: str, hint: str = "", path: str = "") -> None:
         super().__init__(message)
         self.hint = hint
-        """What to do about it on the command line."""
+        """Advice for the command line, which may name options."""
         self.path = path
-        """For an error in a request: what it concerns."""
+        """For an error in a request, the path of the field concerned."""
 
     @property
     def with_hint(self) -> str:
@@ -19,7 +19,7 @@ class UsageError(Exception):
 
 
 class WrongTypeError(UsageError, TypeError):
-    """The library was given a value of a type that it does not take."""
+    """The library was given a value of a type that it does not accept."""
 
 
 class UnreachableError(Exception):
@@ -32,11 +32,11 @@ class UnreachableError(Exception):
 
 
 class TerminatedError(KeyboardInterrupt):
-    """SIGTERM or SIGHUP: like Ctrl+C, except that it also ends a conversation."""
+    """Raised on SIGTERM or SIGHUP. It acts like Ctrl+C, but also ends a conversation."""
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence, with a leading space, that offers the nearest choice; empty if none is near."""
+    """Suggest the choice nearest to `word`, in a sentence with a leading space; empty if none is near."""
     from difflib import get_close_matches
 
     by_lower_case = {choice.lower(): choice for choice in choices}

@@ -1,4 +1,4 @@
-"""JSON text in and out, and safe ways to read values whose types a provider chose."""
+"""Parse and write JSON within the size limits, and safely read values whose types a provider chose."""
 
 import json
 import re
@@ -17,12 +17,13 @@ _encode = msgspec.json.Encoder().encode
 _lenient = json.JSONDecoder(strict=False)
 _STRING = r'(?s)"[^"\\]*+(?:\\.[^"\\]*+)*+"?'
 _TOO_DEEP = f"JSON is nested more than {MAX_NESTING} levels deep"
-# Legal inside a JSON string, yet a terminal obeys the first range and UTF-8 cannot hold the second.
+# Legal inside a JSON string, but a terminal treats the first range as controls, and UTF-8 cannot encode the second.
 _UNPRINTABLE = "[\x7f-\x9f\ud800-\udfff]"
 
 
 def loads(text: str, strict: bool = False) -> Any:
     """Parse one document; if `strict`, refuse NaN and raw control characters. Raises ValueError or LimitError."""
+    # Each level of nesting takes two characters, so short text cannot break a limit.
     containers = _count_containers(text) if len(text) > 2 * MAX_NESTING else 0
     try:
         try:
@@ -38,6 +39,7 @@ def loads(text: str, strict: bool = False) -> Any:
 
 
 def is_valid(text: str) -> bool:
+    """Whether `text` is one strictly valid JSON document, within the limits."""
     try:
         loads(text, strict=True)
     except (ValueError, LimitError):
@@ -46,8 +48,8 @@ def is_valid(text: str) -> bool:
 
 
 def end_of_document(text: str, start: int) -> int:
-    """Where the document that begins at `start` ends. Raises ValueError or LimitError."""
-    if start == 0:
+    """Return the index after the JSON document that begins at `start`. Raises ValueError or LimitError."""
+    if start == 0:  # a caller that walks through several documents pays for the count only once
         _count_containers(text)
     try:
         return _lenient.raw_decode(text, start)[1]
@@ -56,7 +58,7 @@ def end_of_document(text: str, start: int) -> int:
 
 
 def dumps(value: Any, indent: int | None = None) -> str:
-    """JSON for people and files."""
+    """Write JSON for people and files. Non-ASCII text is kept, except characters that are unsafe to print."""
     text = json.dumps(value, ensure_ascii=False, indent=indent, default=msgspec.to_builtins)
     if text.isascii() and "\x7f" not in text:
         return text
@@ -64,7 +66,7 @@ def dumps(value: Any, indent: int | None = None) -> str:
 
 
 def encode(value: Any) -> bytes:
-    """Compact JSON for the network."""
+    """Write compact JSON for the network."""
     try:
         return _encode(value)
     except UnicodeError:  # half a surrogate pair can only be written as an escape
@@ -72,7 +74,7 @@ def encode(value: Any) -> bytes:
 
 
 def from_python(value: Any) -> Any:
-    """A caller's value as plain JSON data. The official SDKs' objects are pydantic models."""
+    """Convert a caller's value to plain JSON data. This includes the official SDKs' pydantic objects."""
     if value is None or isinstance(value, (str, int, float)):
         return value
     if isinstance(value, Mapping):
@@ -90,20 +92,22 @@ def as_object(value: Any) -> Json:
 
 
 def as_list(value: Any) -> list[Any]:
+    """`value` if it is a list, else an empty list."""
     return value if isinstance(value, list) else []
 
 
 def as_text(value: Any) -> str:
+    """`value` if it is a string, else an empty string."""
     return value if isinstance(value, str) else ""
 
 
 def as_key(value: Any) -> int | str | None:
-    """An index or an id, if it is fit to be a dictionary key."""
+    """`value` if it can be an index or an id, else None."""
     return value if isinstance(value, (int, str)) else None
 
 
 def as_count(value: Any) -> int | None:
-    """Some gateways write 12 as 12.0 or "12"."""
+    """`value` as a count of zero or more, else None. Some gateways write 12 as 12.0 or "12"."""
     if value is None:
         return None
     if type(value) is int:
@@ -118,8 +122,9 @@ def without_none(values: Json) -> Json:
 
 
 def _count_containers(text: str) -> int:
+    """Return an upper bound on the objects and lists in `text`. Raises LimitError if there are too many."""
     containers = text.count("[") + text.count("{")
-    if containers > MAX_CONTAINERS:  # brackets inside strings are no containers, but leaving them out takes longer
+    if containers > MAX_CONTAINERS:  # count again without the brackets inside strings, which is slower
         structure = re.sub(_STRING, "", text)
         containers = structure.count("[") + structure.count("{")
     if containers > MAX_CONTAINERS:
@@ -128,6 +133,7 @@ def _count_containers(text: str) -> int:
 
 
 def _check_nesting(value: Any) -> None:
+    """Raise LimitError if `value` is nested too deeply. This goes level by level, to avoid recursion."""
     level = [value]
     for _ in range(MAX_NESTING + 1):
         below: list[Any] = []

@@ -8,7 +8,7 @@ from thinkcli.core.jsontext import Json
 
 
 def find(value: Any, path: str) -> Iterator[tuple[Any, Any]]:
-    """The container and key of each place that `path` names. A list takes a position, or `*` for all."""
+    """Yield the container and key of each value that `path` names. In a list, a step is an index, or `*` for all."""
     step, _, rest = path.partition(".")
     keys: list[Any] = []
     if isinstance(value, dict) and step in value:
@@ -23,11 +23,17 @@ def find(value: Any, path: str) -> Iterator[tuple[Any, Any]]:
 
 
 def get(value: Any, path: str, default: Any = None) -> Any:
-    return next((holder[key] for holder, key in find(value, path)), default)
+    """Return the first value that `path` names, or `default`."""
+    for container, key in find(value, path):
+        return container[key]
+    return default
 
 
 def pop(value: Json, path: str) -> Any:
-    """Remove what `path` names, and any object that this leaves empty. Objects on the way are copied, not changed."""
+    """Remove and return the value at `path`, or None, and drop any object that this leaves empty.
+
+    Only `value` itself is changed. The objects below it are replaced by copies.
+    """
     step, _, rest = path.partition(".")
     if not rest:
         return value.pop(step, None)
@@ -43,13 +49,13 @@ def pop(value: Json, path: str) -> Any:
 
 
 def nest(path: str, value: Any) -> Json:
-    """The smallest object that holds `value` at `path`."""
+    """Build the smallest object that holds `value` at `path`."""
     step, _, rest = path.partition(".")
     return {step: nest(rest, value) if rest else value}
 
 
 def leaves(value: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The path and value of everything in `value` that is not a filled object."""
+    """Yield the path and value of each leaf of `value`. Lists and empty objects count as leaves."""
     for key, child in value.items():
         if isinstance(child, dict) and child:
             yield from leaves(child, f"{prefix}{key}.")
@@ -58,12 +64,18 @@ def leaves(value: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def merge(base: Json, *overlays: Json, whole: Container[str] = ()) -> Json:
-    """Lay objects over `base` key by key, changing none of them. Objects under a key in `whole` are replaced."""
+    """Return `base` with each overlay merged into it in turn, key by key at every depth. No argument is changed.
+
+    An object under a key that is in `whole` is replaced instead of merged.
+    """
     merged = dict(base)
     for overlay in overlays:
         for key, value in overlay.items():
-            if isinstance(value, dict) and isinstance(merged.get(key), dict) and key not in whole:
+            both_objects = isinstance(value, dict) and isinstance(merged.get(key), dict)
+            if both_objects and key not in whole:
                 merged[key] = merge(merged[key], value, whole=whole)
+            elif isinstance(value, dict | list):
+                merged[key] = deepcopy(value)
             else:
-                merged[key] = deepcopy(value) if isinstance(value, dict | list) else value
+                merged[key] = value
     return merged

@@ -1,9 +1,9 @@
-"""The one place that knows what a secret looks like, and hides it.
+"""Recognise secrets and hide them. No other module decides what a secret looks like.
 
 `Redactor` takes a URL, headers, JSON or a command line, and gives back a copy that is safe to show. It remembers each
 secret that it has met, so that `text` can also hide one that a provider quotes back in an error.
 
-A model's own text never passes through here: a placeholder key may well be a word of the answer.
+A model's own text never passes through here, because a placeholder key may well be a word of the answer.
 """
 
 import re
@@ -38,13 +38,15 @@ _RECOGNISABLE_START = 12
 
 
 def is_secret_name(name: str) -> bool:
+    """Whether the name of a field, option or variable suggests that its value is a secret."""
     return bool(re.search(_SECRET_NAME, name))
 
 
 def is_placeholder(key: str) -> bool:
-    """Whether what stands for a key is an ordinary word such as `lm-studio`, or a file's path."""
+    """Whether a key is really an ordinary word such as `lm-studio`, or a file's path."""
     has_digit = any(character.isdigit() for character in key)
-    return key.startswith(("/", "~")) or len(key) < (12 if has_digit else 20)
+    shortest_real_key = 12 if has_digit else 20
+    return key.startswith(("/", "~")) or len(key) < shortest_real_key
 
 
 def public_url(url: str) -> str:
@@ -55,7 +57,10 @@ def public_url(url: str) -> str:
 
 
 def without_masked(value: Any, masked: Any, removed: set[str]) -> Any:
-    """Leave out of `value` the fields that a `Redactor` has masked in its copy, and add their names to `removed`."""
+    """Copy `value` without the fields that differ in `masked`, which is a `Redactor`'s copy of it.
+
+    The names of those fields are added to `removed`. A URL stays, without its secret parts.
+    """
     if isinstance(value, (list, tuple)):
         return [without_masked(child, shown, removed) for child, shown in zip(value, masked, strict=True)]
     if not isinstance(value, dict):
@@ -72,25 +77,30 @@ def without_masked(value: Any, masked: Any, removed: set[str]) -> Any:
 
 
 def _texts_in(value: Any) -> list[str]:
-    """The text that a field holds itself, alone or in lists, and not in objects below it."""
+    """The strings that a field holds directly or in lists, but not those in objects below it."""
     if isinstance(value, (list, tuple)):
         return [text for child in value for text in _texts_in(child)]
     return [value] if isinstance(value, str) else []
 
 
 class Redactor:
+    """Makes copies of values with their secrets masked, and remembers those secrets for `text`."""
+
     def __init__(self) -> None:
         self._secrets: set[str] = set()
 
     def key(self, key: str | None) -> None:
+        """Remember an API key, unless it is short enough to be a placeholder."""
         if key and len(key) >= _SHORTEST_KEY:
             self._hide(key)
 
     def url(self, url: str) -> str:
+        """Mask a URL's credentials, and each query parameter that is not known to be public."""
         url = re.sub(_USER_INFO + "(?=@)", self._user_info, url, count=1)
         return re.sub(r"(?<=[?&])([^=&]*)=([^&]*)", self._parameter, url)
 
     def headers(self, headers: Mapping[str, str]) -> dict[str, str]:
+        """Mask each header that is not known to be public."""
         shown = dict(headers)
         for name, value in headers.items():
             if not re.fullmatch(_PUBLIC_HEADERS, name):
@@ -98,10 +108,11 @@ class Redactor:
         return shown
 
     def data(self, value: Any, secret: bool = False) -> Any:
-        """JSON or TOML data. Text is hidden wherever the name above it suggests a secret."""
-        if isinstance(value, dict) and not secret and ("properties" in value or "$defs" in value):
-            return value  # in a JSON Schema, a property named `key` holds no key
+        """Mask the strings in JSON or TOML data whose names suggest a secret, or all strings if `secret` is true."""
         if isinstance(value, dict):
+            is_schema = "properties" in value or "$defs" in value
+            if is_schema and not secret:
+                return value  # in a JSON Schema, a property named `key` holds no key
             return {name: self._entry(name, child, secret) for name, child in value.items()}
         if isinstance(value, (list, tuple)):
             return [self.data(child, secret) for child in value]
@@ -112,17 +123,18 @@ class Redactor:
         return self.url(value) if re.match(_URL_START, value) else value
 
     def body(self, body: dict[str, Any]) -> dict[str, Any]:
-        """A request. Its prompt is the user's own text, and a schema's property names say nothing of secrets."""
-        shown: dict[str, Any] = body | self.data(
-            {key: value for key, value in body.items() if key not in _PROMPT_AND_SCHEMAS}
-        )
-        for key in ("tools", "input", "messages"):
+        """Mask a request body. Its prompt and schemas are the user's own text, and are left as they are."""
+        settings = {key: value for key, value in body.items() if key not in _PROMPT_AND_SCHEMAS}
+        shown: dict[str, Any] = body | self.data(settings)
+        if isinstance(body.get("tools"), list):
+            shown["tools"] = self.tools(body["tools"])
+        for key in ("input", "messages"):
             if isinstance(body.get(key), list):
-                shown[key] = self.tools(body[key]) if key == "tools" else self._with_tools_hidden(body[key])
+                shown[key] = self._with_tools_hidden(body[key])
         return shown
 
     def tools(self, value: Any) -> Any:
-        """Definitions of tools. A hosted one, such as an MCP connector, may have a token. Schemas stay as they are."""
+        """Mask tool definitions, except their schemas. A hosted tool, such as an MCP connector, may have a token."""
         if isinstance(value, (list, tuple)):
             return [self.tools(child) for child in value]
         if not isinstance(value, dict):
@@ -131,12 +143,15 @@ class Redactor:
         for name, child in value.items():
             if name in _NOT_SETTINGS_OF_A_TOOL:
                 continue
-            holds_tools = isinstance(child, (dict, list, tuple)) and not (is_secret_name(name) or name == "headers")
-            shown[name] = self.tools(child) if holds_tools else self._entry(name, child, secret=False)
+            is_container = isinstance(child, (dict, list, tuple))
+            if is_container and name != "headers" and not is_secret_name(name):
+                shown[name] = self.tools(child)
+            else:
+                shown[name] = self._entry(name, child, secret=False)
         return shown
 
     def _with_tools_hidden(self, items: list[Any]) -> list[Any]:
-        """The messages of a prompt, among which are items and blocks that define tools."""
+        """Mask the tool definitions that stand among a prompt's messages or inside their content."""
         shown = []
         for item in items:
             if isinstance(item, dict) and ("tools" in item or "tool" in item):
@@ -147,25 +162,26 @@ class Redactor:
         return shown
 
     def command(self, command: str) -> str:
-        """A command line, with `--token X`, `NAME=X`, `Bearer X`, URLs and whatever is shaped like a key hidden."""
+        """Mask `--token X`, `NAME=X`, `Bearer X`, URLs and anything shaped like a key in a command line."""
         command = re.sub(r"\w+://[^\s'\"]+", lambda found: self.url(found[0]), command)
         value = r"""("[^"]*"|'[^']*'|[^\s'"]+)"""
         for lead in (
-            r"(Bearer|Basic)\s+",
-            r"(?<![\w?&-])([\w-]+)(?:=|:\s*(?!Bearer|Basic|//))",
-            r"(?<!\S)(--?[\w-]+)\s+(?!-)",
+            r"(Bearer|Basic)\s+",  # Bearer X
+            r"(?<![\w?&-])([\w-]+)(?:=|:\s*(?!Bearer|Basic|//))",  # NAME=X, or Name: X
+            r"(?<!\S)(--?[\w-]+)\s+(?!-)",  # --option X
         ):
             command = re.sub(lead + value, self._argument, command)
         return re.sub(_KEY_SHAPE, lambda found: self._hide(found[0]), command)
 
     def text(self, text: str, unless_in: str = "") -> str:
-        """`text` without the secrets met so far, except those that `unless_in` holds."""
+        """Mask the secrets met so far in `text`, except those that also occur in `unless_in`."""
         for secret in sorted(self._secrets, key=len, reverse=True):
             if secret not in unless_in:
                 text = _replace_start_of(secret, text)
         return text
 
     def _entry(self, name: str, value: Any, secret: bool) -> Any:
+        """Mask the value of one field, in the way that its name calls for."""
         if name.endswith("headers") and isinstance(value, dict):
             return self.headers(value)
         if name.endswith("command") and isinstance(value, str):
@@ -178,6 +194,7 @@ class Redactor:
         return found[0].removesuffix(found[2]) + self._hide(found[2].strip("'\""))
 
     def _user_info(self, found: re.Match[str]) -> str:
+        """Mask a URL's `user:password`, and also remember the form that it takes in a Basic header."""
         from base64 import b64encode
 
         user, _, password = found[0].partition(":")
@@ -196,6 +213,7 @@ class Redactor:
         return self._hide(value)
 
     def _hide(self, secret: str) -> str:
+        """Remember a secret in each encoding that it may be quoted in, and return the mask."""
         if len(secret) >= _SHORTEST_SECRET:
             plain = unquote(secret)
             escaped = plain.replace("/", "\\/")  # as some JSON encoders write it
@@ -204,7 +222,7 @@ class Redactor:
 
 
 def _replace_start_of(secret: str, text: str) -> str:
-    """An excerpt may end inside a secret, so its start is enough to be hidden."""
+    """Mask `secret` in `text`, and also any long start of it, since an excerpt may end inside a secret."""
     first, *pieces = text.split(secret[:_RECOGNISABLE_START])
     remainder = secret[_RECOGNISABLE_START:]
     shown = [first]

@@ -21,7 +21,11 @@ _PLAIN_WORDS = {
 
 
 def convert(data: Any, kind: type[T], source: str, under: str = "", known: Iterable[str] = ()) -> T:
-    """`data` as `kind`. A mistake names `source`, the key (below `under`) and the nearest key of `kind` or `known`."""
+    """Convert `data` to the type `kind`, or raise a UsageError that explains the mistake.
+
+    The error names `source` and the faulty key, with `under` before it. For an unknown key, it suggests the nearest one
+    among the keys of `kind` and `known`.
+    """
     try:
         return msgspec.convert(data, kind, strict=False)
     except UnicodeEncodeError:
@@ -33,6 +37,7 @@ def convert(data: Any, kind: type[T], source: str, under: str = "", known: Itera
 
 
 def _in_plain_words(problem: str, key: str, kind: type, known: Iterable[str]) -> str:
+    """Reword one of msgspec's validation messages for a user."""
     keys, values = _vocabulary(kind)
     subject = f"'{key}'" if key else "it"
 
@@ -49,12 +54,13 @@ def _in_plain_words(problem: str, key: str, kind: type, known: Iterable[str]) ->
     expected = re.fullmatch(r"Expected `(.*?)`(?:, got .*|( .*))", problem)
     if expected:
         kinds = [_PLAIN_WORDS.get(name, name) for name in expected[1].split(" | ") if name != "null"]
-        return f"{subject} must be {' or '.join(kinds)}{expected[2] or ''}."
+        constraint = expected[2] or ""  # such as " >= 0"
+        return f"{subject} must be {' or '.join(kinds)}{constraint}."
     return f"{subject}: {problem}." if key else f"{problem}."
 
 
 def _vocabulary(kind: type) -> tuple[list[str], list[str]]:
-    """Every key and every literal value below `kind`."""
+    """Collect every key and every literal value that `kind` allows, at any depth."""
     from msgspec import inspect
 
     def walk(node: Any) -> Iterator[Any]:
@@ -68,5 +74,8 @@ def _vocabulary(kind: type) -> tuple[list[str], list[str]]:
 
     nodes = list(walk(inspect.type_info(kind)))
     keys = [node.name for node in nodes if isinstance(node, inspect.Field)]
-    values = [str(value) for node in nodes if isinstance(node, inspect.LiteralType) for value in node.values]
+    values: list[str] = []
+    for node in nodes:
+        if isinstance(node, inspect.LiteralType):
+            values += map(str, node.values)
     return keys, values
