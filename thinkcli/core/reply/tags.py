@@ -53,6 +53,7 @@ class Phase(Enum):
 
 _BEFORE_ANSWER = (Phase.START, Phase.AFTER_BLOCK)
 _MID_TEXT = (Phase.ANSWER, Phase.REASONING, Phase.LATER_BLOCK)
+_find_lead = markers.LEAD.search  # bound once, because it runs for every delta
 
 
 class _Block(NamedTuple):
@@ -123,7 +124,7 @@ class TagSplitter:
         if self._has_bare_opener is None:
             self._look_for_bare_opener(text)
         # Most deltas need no scan. This test runs for each one, so it calls none of the helpers below.
-        may_hold_marker = self._unscanned or markers.LEAD.search(text) or (self._has_bare_opener and self.may_retract)
+        may_hold_marker = self._unscanned or _find_lead(text) or (self._has_bare_opener and self.may_retract)
         if not may_hold_marker and self._phase in _MID_TEXT:
             self._take_text(text)
         elif self._phase is Phase.MARKUP:
@@ -183,7 +184,7 @@ class TagSplitter:
         text = self._unscanned + delta
         self._unscanned = ""
         position = 0
-        may_hold_marker = markers.LEAD.search(text) or self._expects_bare_closer
+        may_hold_marker = _find_lead(text) or self._expects_bare_closer
         matches = markers.pattern().finditer(text) if may_hold_marker else ()
         for found in matches:
             start, written = found.start(), found[0]
