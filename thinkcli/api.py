@@ -19,7 +19,7 @@ from thinkcli.core.request import translate as core
 from thinkcli.core.request.read import read_request
 from thinkcli.core.request.translate import Translation
 from thinkcli.core.splitter import Chunk, Splitter
-from thinkcli.core.wires.chat.write_request import for_scripts
+from thinkcli.core.wires.chat.write_request import write_script_message
 
 if TYPE_CHECKING:
     import httpx
@@ -129,7 +129,7 @@ def achat(
 
 def assistant_message(reply: Reply, translation: Translation) -> Json:
     """The reply as a message for the next request, with all that the provider will want back."""
-    return for_scripts(reply.as_message(translation.origin))
+    return write_script_message(reply.as_message(translation.origin))
 
 
 def _plain(value: Mapping[str, Any]) -> Json:

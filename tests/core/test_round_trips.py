@@ -132,7 +132,7 @@ def test_replies_streamed_and_whole_and_the_sdks_parse_them(wire):
         reply = Reply(parts, finish, usage=Usage(20, 9, cached_tokens=rng.randint(1, 20)))
         encoder = wires.named(wire).encoder()(Request(extra={"stream_options": {"include_usage": True}}), "r1", "m", 1)
         stream = b"".join(encoder.encode([event]) for event in events_of(reply))
-        body = encoder.whole(reply)
+        body = encoder.whole_body(reply)
 
         for read in (thinkcli.split(cut(rng, stream)), thinkcli.split(body)):
             assert (list(map(meaning, read.parts)), read.finish) == (list(map(meaning, parts)), finish)

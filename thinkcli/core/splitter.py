@@ -198,7 +198,7 @@ class Splitter:
             except LimitError as limit:
                 self._stop_at_limit(limit)
         wire_name = self._wire.name if self._wire else None
-        assembler.close(wire_name, cancelled=cancelled, cut=cut, said_done=framer.done, status=status)
+        assembler.close(wire_name, cancelled=cancelled, cut=cut, saw_done=framer.done, status=status)
 
     def _begin_next_reply(self) -> None:
         """End the current reply and start another. Events that have not been taken yet are kept."""
@@ -252,7 +252,7 @@ class Splitter:
             self._foreign_keys = self._foreign_keys or list(event)
             if _is_error_status(self._framer.status):
                 assembler.fail(failures.read(event))
-        if assembler.failure and not assembler.wordless and self._came_as_success(event):
+        if assembler.failure and not assembler.has_only_finish_reason and self._came_as_success(event):
             assembler.notice("error-in-200", "The provider reported an error inside a successful HTTP response.")
 
     def _read_non_object(self, value: Any) -> None:

@@ -25,7 +25,7 @@ class Recording(NamedTuple):
 
     @property
     def content_type(self) -> str:
-        wire = wires.of_reply(self.wire)
+        wire = wires.find(self.wire)
         if wire and wire.streams_json_lines:
             return "application/x-ndjson"
         return "application/json" if self.body.lstrip().startswith((b"{", b"[")) else "text/event-stream"

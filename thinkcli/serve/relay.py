@@ -15,7 +15,7 @@ from thinkcli.core.model.events import Event, events_of
 from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.messages import Message
 from thinkcli.core.model.reply import Reply
-from thinkcli.core.wires.common.encoder import problem_of
+from thinkcli.core.wires.common.encoder import error_for
 from thinkcli.serve import checks, continuation, errors, ids
 from thinkcli.serve.calls import ModelCall, Upstream
 from thinkcli.serve.errors import json_response
@@ -64,7 +64,7 @@ class Relay:
         except TimeoutError:  # the server is stopping
             closing_events = exchange.cancel()
         assert exchange.reply
-        if not stream.started and not exchange.has_output and problem_of(exchange.reply, self._call.wire.name):
+        if not stream.started and not exchange.has_output and error_for(exchange.reply, self._call.wire.name):
             return self._error(exchange.reply)
         self._remember(exchange.reply)
         return await stream.end(self._encoder.encode(self._presenter.present(closing_events)))
@@ -78,14 +78,14 @@ class Relay:
             self._exchange.cancel()
         reply = self._exchange.reply
         assert reply
-        if problem_of(reply, self._call.wire.name):
+        if error_for(reply, self._call.wire.name):
             return self._error(reply)
         self._remember(reply)
         self._encoder.encode(self._presenter.present(list(events_of(reply))))
-        return json_response(self._encoder.whole(self._presenter.with_usage(reply)))
+        return json_response(self._encoder.whole_body(self._presenter.with_usage(reply)))
 
     def _error(self, reply: Reply) -> web.Response:
-        problem = problem_of(reply, self._call.wire.name)
+        problem = error_for(reply, self._call.wire.name)
         assert problem
         message, code = problem
         self._status = errors.status_for(reply.failure, reply.found("timed-out"))

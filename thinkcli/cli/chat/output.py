@@ -9,7 +9,7 @@ from thinkcli.conversation.conversation import Conversation
 from thinkcli.core import jsontext
 from thinkcli.core.model.choices import Display
 from thinkcli.core.request.translate import Translation
-from thinkcli.core.wires.chat.write_request import for_scripts
+from thinkcli.core.wires.chat.write_request import write_script_message
 from thinkcli.store import key_file
 from thinkcli.ui.plain.json_views import JsonView
 from thinkcli.ui.plain.main_code import main_code
@@ -52,7 +52,7 @@ class TurnOutput:
         if self._options.code:
             found = main_code(result["answer"])
             result["code"] = found.code if found else None
-        say_json(result | {"message": for_scripts(replies[-1]), "session": self._conversation.session.id})
+        say_json(result | {"message": write_script_message(replies[-1]), "session": self._conversation.session.id})
 
 
 def show_dry_run(translation: Translation, as_json: bool) -> None:

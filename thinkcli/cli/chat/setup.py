@@ -41,7 +41,7 @@ def with_request_options(setup: Setup, options: ChatOptions, request: Request) -
     """Lay the settings of a request file over a setup, and the options over both."""
     setup = replace(
         setup,
-        request=request.with_intent(options.intent()).settings().over(setup.request),
+        request=request.with_intent(options.intent()).settings().with_defaults_from(setup.request),
         intent=options.intent() or request.intent or setup.intent,
     )
     if options.system is not None:

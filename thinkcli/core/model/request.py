@@ -159,7 +159,7 @@ class Request(Struct, frozen=True, omit_defaults=True):
         """Return only the settings that a conversation keeps for later turns: no messages, model or intent."""
         return replace(self, messages=(), intent=Intent(), model=None, switch={}, paths={}, notices=())
 
-    def over(self, earlier: "Request") -> "Request":
+    def with_defaults_from(self, earlier: "Request") -> "Request":
         """Return a copy that takes `earlier`'s settings wherever this request has none of its own."""
         if self.tools or self.tool_choice:
             earlier = replace(earlier, resolved=None)

@@ -48,7 +48,7 @@ class Assembler:
         self.ended = False
         """Whether the wire has said that nothing more will come."""
         self.failure: Failure | None = None
-        self.wordless = False
+        self.has_only_finish_reason = False
         """Whether the failure is only a finish reason, with none of the provider's words."""
 
     def identify(self, reply_id: Any, model: Any) -> None:
@@ -90,27 +90,27 @@ class Assembler:
             return
         if word not in meanings:
             failure = Failure(f"The reply ended with finish reason '{word[:80]}'.", (word, f"finish:{word}"))
-            self.fail(failure, wordless=True)
+            self.fail(failure, has_only_finish_reason=True)
         elif self.finish_reason in (None, "stop"):
             self.finish_reason = meanings[word]
             self._raw_finish = word
             self._ending = self.parts.here
 
-    def fail(self, failure: Failure, wordless: bool = False) -> None:
-        """Record a failure. The first one is kept, unless it was `wordless` and this one has the provider's words."""
-        if not self.failure or (self.wordless and not wordless):
+    def fail(self, failure: Failure, has_only_finish_reason: bool = False) -> None:
+        """Record a failure. The first one is kept, unless it was `has_only_finish_reason` and this one has the provider's words."""
+        if not self.failure or (self.has_only_finish_reason and not has_only_finish_reason):
             self.failure = failure
-            self.wordless = wordless
+            self.has_only_finish_reason = has_only_finish_reason
             self._ending = self.parts.here
-        if not wordless:
+        if not has_only_finish_reason:
             self.ended = True
 
-    def close(self, wire: str | None, *, cancelled: bool, cut: str, said_done: bool, status: int | None) -> None:
+    def close(self, wire: str | None, *, cancelled: bool, cut: str, saw_done: bool, status: int | None) -> None:
         """Complete the reply, and emit its `Finish`.
 
-        `cut` is the reason why the body ended early, if it did. `said_done` means that a stream ended with [DONE].
+        `cut` is the reason why the body ended early, if it did. `saw_done` means that a stream ended with [DONE].
         """
-        finish = self._finish_so_far(cancelled, said_done)
+        finish = self._finish_so_far(cancelled, saw_done)
         finish = self._close_content(finish)
         finish = self._correct_finish(finish)
         if self._options.thinking_off and self._reasoned:
@@ -182,7 +182,7 @@ class Assembler:
     def _found(self, code: str) -> bool:
         return any(notice.code == code for notice in self.parts.notices)
 
-    def _finish_so_far(self, cancelled: bool, said_done: bool) -> FinishReason:
+    def _finish_so_far(self, cancelled: bool, saw_done: bool) -> FinishReason:
         """Choose a finish reason from how the response ended, before held text and calls are flushed."""
         if self.failure:
             return "error"
@@ -192,7 +192,7 @@ class Assembler:
             return "length"  # some servers report a clean finish even when the limit has cut the call
         if self.finish_reason:
             return self.finish_reason
-        if self.whole or (said_done and self._usage.get("output_tokens")):
+        if self.whole or (saw_done and self._usage.get("output_tokens")):
             self.notice("finish-missing", "The reply is complete, but has no finish reason; it is taken as stop.")
             return "stop"
         return "truncated"

@@ -47,7 +47,7 @@ class Channels:
         self._markup_in_reasoning: tuple[str, Place] | None = None
         self.calls = Calls(parts, options.tools, self._interrupt)
         self.notice = parts.notice
-        self.answer_heard = 0
+        self.last_answer_event = 0
         """The number of the last event with text in the answer's channel; 0 if there was none."""
         self.sources: set[str] = set()
         """Every field that reasoning text has come in."""
@@ -59,9 +59,9 @@ class Channels:
         """Take a delta of the answer's channel, which may hold inline reasoning and markup."""
         if not delta:
             return
-        self.answer_heard = self._parts.event
+        self.last_answer_event = self._parts.event
         if self._held_fields:
-            self._release_fields(before_event=self.answer_heard)
+            self._release_fields(before_event=self.last_answer_event)
         text = self._parts.increment(delta, self._answer_deltas, "the answer")
         if text:
             self._tags.feed(text)
@@ -74,7 +74,7 @@ class Channels:
 
     def new_message(self) -> None:
         """Start a new message, so that a blank line sets any more answer text apart."""
-        if self.answer_heard:
+        if self.last_answer_event:
             self._interrupt(confirm=True)
             self._parts.end_open()
             self._needs_blank_line = bool(self._answer_end)
@@ -208,7 +208,7 @@ class Channels:
 
     def _add_field_thought(self, text: str, sources: Sources, block: Hashable) -> None:
         # Held answer text goes first, unless the two channels are arriving side by side.
-        if self._answer_deltas.waiting and self.answer_heard < self._parts.event - 1:
+        if self._answer_deltas.waiting and self.last_answer_event < self._parts.event - 1:
             self._release_answer()
         if text.isspace():
             if self._parts.open and self._parts.open.kind != "reasoning":

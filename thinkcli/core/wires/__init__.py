@@ -38,7 +38,7 @@ def named(name: Wire) -> ProviderFormat:
     return _FOR_PROVIDERS[name]
 
 
-def of_reply(name: str | None) -> ResponseFormat | None:
+def find(name: str | None) -> ResponseFormat | None:
     """Return the wire that a reply or a message records as its own, or None if the name is unknown."""
     return next((wire for wire in _ALL if wire.name == name), None)
 

@@ -91,7 +91,7 @@ class AnthropicEncoder(Encoder):
     def write_error(self, message: str, code: str) -> None:
         self.write_event(self.error_body(message, 502, code), named=True)
 
-    def whole(self, reply: Reply) -> Json:
+    def whole_body(self, reply: Reply) -> Json:
         return self._message_object(self._blocks, _stop_reason(reply), reply.usage)
 
     def _message_object(self, content: list[Json], stop_reason: str | None, usage: Usage) -> Json:

@@ -25,7 +25,7 @@ from thinkcli.core.model.upgrade import upgrade_message
 from thinkcli.core.validate import convert
 from thinkcli.core.wires.chat.details import text_in
 from thinkcli.core.wires.chat.names import DETAILS, OPAQUE_FIELDS, OWN_KEY, SAMPLING, TEXT_FIELDS, WIRE
-from thinkcli.core.wires.chat.write_request import for_scripts
+from thinkcli.core.wires.chat.write_request import write_script_message
 from thinkcli.core.wires.common import reading
 from thinkcli.core.wires.common.reading import Node
 from thinkcli.core.wires.common.tool_set import ToolSet
@@ -103,12 +103,12 @@ def _read_messages(nodes: list[Node]) -> tuple[Message, ...]:
 
 
 def _read_stored_message(node: Node) -> Message | None:
-    """Return the full message that `for_scripts` stored, unless the script has since edited the standard fields."""
+    """Return the full message that `write_script_message` stored, unless the script has since edited the standard fields."""
     stored = node.take(OWN_KEY, dict)
     if not stored:
         return None
     message = convert(upgrade_message(stored), Message, node.at(OWN_KEY))
-    original = for_scripts(message)
+    original = write_script_message(message)
     for key in ("content", "tool_calls", *TEXT_FIELDS):
         if (node.peek(key) or None) != (original.get(key) or None):  # an empty value equals an absent one
             return None

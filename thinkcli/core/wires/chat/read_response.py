@@ -170,7 +170,7 @@ class ChatDecoder(Decoder):
         new_fields = ["annotations"]
         if not self.text.sources:
             new_fields += _REASONING_KEYS
-        if not self.text.answer_heard:
+        if not self.text.last_answer_event:
             new_fields.append("content")
         if not self.calls.by_key:
             new_fields.append("tool_calls")
@@ -214,7 +214,7 @@ class ChatDecoder(Decoder):
     def _content_is_mirror(self, reasoning: str, content: Any) -> bool:
         """Whether the content is a copy of this delta of reasoning. A server that copies does so from the start."""
         if self._content_mirrors is None:
-            self._content_mirrors = content == reasoning and not self.text.answer_heard
+            self._content_mirrors = content == reasoning and not self.text.last_answer_event
         if not self._content_mirrors or content != reasoning:
             return False
         self.assembler.notice("answer-mirrored", "The reasoning is repeated in the content; it is kept once.")

@@ -78,7 +78,7 @@ def write_call(call: ToolCall) -> Json:
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.raw_arguments or "{}"}}
 
 
-def for_scripts(message: Message) -> Json:
+def write_script_message(message: Message) -> Json:
     """Write an assistant message that a script can append to its next request.
 
     If the standard fields would lose something, such as a signature, the full message is added under `OWN_KEY`.

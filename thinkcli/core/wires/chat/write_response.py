@@ -83,7 +83,7 @@ class ChatEncoder(Encoder):
     def write_error(self, message: str, code: str) -> None:
         self.write_event(self.error_body(message, 502, code))
 
-    def whole(self, reply: Reply) -> Json:
+    def whole_body(self, reply: Reply) -> Json:
         message: Json = {"role": "assistant", "content": reply.answer}
         has_calls = "tool_calls" in self._message or "function_call" in self._message
         if has_calls and not reply.answer:

@@ -64,7 +64,7 @@ class Encoder:
         self.written.clear()
         return data
 
-    def whole(self, reply: Reply) -> Json:
+    def whole_body(self, reply: Reply) -> Json:
         """Return the reply as one body. All its events must have been passed to `encode` first."""
         raise NotImplementedError
 
@@ -131,7 +131,7 @@ class Encoder:
         elif isinstance(event, Commentary):
             self.write_commentary(event.text)
         elif isinstance(event, Finish):
-            problem = problem_of(event.reply, self.wire)
+            problem = error_for(event.reply, self.wire)
             if problem:
                 self.write_error(*problem)
             else:
@@ -147,7 +147,7 @@ class Encoder:
             self.write_own_part(part)
 
 
-def problem_of(reply: Reply, wire: str) -> tuple[str, str] | None:
+def error_for(reply: Reply, wire: str) -> tuple[str, str] | None:
     """Return the message and code of the error that a client on `wire` gets for this reply, or None."""
     if reply.failure:
         if reply.failure.kind == "context-too-long":

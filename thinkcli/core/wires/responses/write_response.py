@@ -94,14 +94,14 @@ class ResponsesEncoder(Encoder):
         cited = [citation for citation in reply.citations if citation.url]
         links = [span | {"url": citation.url, "title": citation.title or citation.url} for citation in cited]
         self._end_message(links, "incomplete" if reply.finish in _INCOMPLETE else "completed")
-        response = self.whole(reply)
+        response = self.whole_body(reply)
         self._write_numbered(response["status"], response=response)
 
     def write_error(self, message: str, code: str) -> None:
         error = {"code": code, "message": message}
         self._write_numbered("failed", response=self._response_object("failed") | {"error": error})
 
-    def whole(self, reply: Reply) -> Json:
+    def whole_body(self, reply: Reply) -> Json:
         response = self._response_object("completed") | {"output": self._items, "usage": _write_usage(reply.usage)}
         if reply.finish in _INCOMPLETE:
             response |= {"status": "incomplete", "incomplete_details": {"reason": _INCOMPLETE[reply.finish]}}
