@@ -14,8 +14,9 @@ from thinkcli.core.model.messages import FinishReason, Reasoning
 from thinkcli.core.model.reply import Citation, Failure, Reply, is_output
 from thinkcli.core.model.usage import Usage
 from thinkcli.core.reply.channels import Channels
+from thinkcli.core.reply.drafts import CallDraft, Place
 from thinkcli.core.reply.options import SplitOptions
-from thinkcli.core.reply.parts import CallDraft, Parts, Place
+from thinkcli.core.reply.parts import Parts
 
 _NO_FINISH_YET = ("null", "None", "none", "")
 

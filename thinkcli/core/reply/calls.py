@@ -5,8 +5,9 @@ from typing import Any
 
 from thinkcli.core.model.events import ArgumentsDelta, Calling
 from thinkcli.core.model.messages import ToolCall, ToolResult
+from thinkcli.core.reply.drafts import CallDraft
 from thinkcli.core.reply.options import OfferedTool
-from thinkcli.core.reply.parts import CallDraft, Parts
+from thinkcli.core.reply.parts import Parts
 
 
 class Calls:

@@ -12,9 +12,10 @@ from thinkcli.core.model.messages import INLINE, Opaque, Part
 from thinkcli.core.reply import markers
 from thinkcli.core.reply.calls import Calls
 from thinkcli.core.reply.deltas import Deltas
+from thinkcli.core.reply.drafts import Draft, Place
 from thinkcli.core.reply.mirror import Mirror, Sources
 from thinkcli.core.reply.options import SplitOptions
-from thinkcli.core.reply.parts import Draft, Parts, Place
+from thinkcli.core.reply.parts import Parts
 from thinkcli.core.reply.tags import TagSplitter
 
 _LONGEST_MARKUP = max(map(len, markers.TOOL_MARKUP))

@@ -5,7 +5,7 @@ from typing import Any
 from thinkcli.core.jsontext import Json, as_count, as_key, as_object, as_text
 from thinkcli.core.model.messages import Opaque
 from thinkcli.core.reply.assembly import Assembler
-from thinkcli.core.reply.parts import CallDraft
+from thinkcli.core.reply.drafts import CallDraft
 from thinkcli.core.wires.chat.names import WIRE
 from thinkcli.core.wires.common.decoder import arguments_text
 

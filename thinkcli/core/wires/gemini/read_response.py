@@ -8,7 +8,7 @@ from thinkcli.core.jsontext import Json, as_object, as_text
 from thinkcli.core.model.messages import FinishReason, Opaque
 from thinkcli.core.model.reply import Failure
 from thinkcli.core.reply.assembly import Assembler
-from thinkcli.core.reply.parts import CallDraft
+from thinkcli.core.reply.drafts import CallDraft
 from thinkcli.core.wires.common.decoder import Decoder, arguments_text, total
 from thinkcli.core.wires.gemini.names import SIGNATURE, WIRE
 from thinkcli.core.wires.gemini.parts import read_other_part
