@@ -66,7 +66,7 @@ class SwitchChecks:
         if not on.thoughts:
             return no_thoughts(on)
         cure = "Use a model that can stop, or go round a gateway that strips the switch."
-        return Verdict("fail", "No spelling in the catalog turns thinking off.", None, cure)
+        return Verdict("fail", "No switch in the catalog turns thinking off.", None, cure)
 
     def check_efforts(self) -> Verdicts:
         """Check that each effort level is accepted, and that the levels differ in effect."""

@@ -93,7 +93,7 @@ def history_reaches_model(earlier: Sample, full: Sample, bare: Sample, if_droppe
     counts = f"{more} prompt tokens with earlier reasoning, {fewer} without"
     if more > fewer:
         return Verdict("pass", f"It reaches the model: {counts}.", full)
-    return Verdict(if_dropped, f"It is dropped: {counts}.", full, "Mend or replace the gateway or the chat template.")
+    return Verdict(if_dropped, f"It is dropped: {counts}.", full, "Repair or replace the gateway or the chat template.")
 
 
 def no_markers(samples: Sequence[Sample], rules: Rules) -> Verdict:

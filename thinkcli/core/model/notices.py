@@ -53,13 +53,15 @@ _REQUEST_CODES = {
         "unmet", "The provider would refuse or ignore the field.", "Leave it out; `--extra` sends it regardless."
     ),
     "field-changed": Code("unmet", "The nearest accepted value is sent.", "Use that value; `--extra` sends yours."),
-    "request-invalid": Code("unmet", "The request cannot be sent.", "Mend what the message names."),
+    "request-invalid": Code("unmet", "The request cannot be sent.", "Correct what the message names."),
     "tool-removed": Code("unmet", "The model cannot use that tool.", "Use a provider that runs it."),
     "essential-removed": Code(
         "unmet", "The task goes without it, and `serve` refuses it.", "Use a provider that supports it."
     ),
     "setting-healed": Code("unmet", "The request is sent once more.", "Add the rule that it gives to your settings."),
-    "history-changed": Code("fitted", "Earlier turns were fitted to what this model accepts.", "Send them that way."),
+    "history-changed": Code(
+        "fitted", "Earlier turns were changed to a form that this model accepts.", "Send them that way."
+    ),
     "reasoning-missing": Code(
         "fitted", "The request may be refused, or the model forgets its plan.", "Send each reply back whole."
     ),
@@ -67,18 +69,22 @@ _REQUEST_CODES = {
     "name-changed": Code("fitted", "Another name or id is sent, and mapped back in the reply.", "Use that form."),
     "schema-reduced": Code("fitted", "The provider enforces less than the schema says.", "Validate the result."),
     "schema-fallback": Code("fitted", "The schema goes in the prompt.", "Validate the answer, as `--schema` does."),
-    "switch-respelled": Code("respelled", "The provider ignores or refuses the switch.", "Use the spelling given."),
+    "switch-respelled": Code(
+        "respelled", "The provider ignores or refuses the switch.", "Use the fields that the message gives."
+    ),
     "reasoning-respelled": Code("respelled", "The model does not get it as reasoning.", "Use the field given."),
     "field-respelled": Code("respelled", "The provider ignores or refuses the field.", "Use the name given."),
     "wire-respelled": Code("respelled", "The provider has no such endpoint.", "Put `thinkcli serve` in between."),
-    "unknown-model": Code("info", "The provider's usual spelling is sent.", "Check the id, or add a rule for it."),
+    "unknown-model": Code(
+        "info", "The provider's usual thinking fields are sent.", "Check the id, or add a rule for it."
+    ),
     "model-replaced": Code("info", "The provider's default model answers.", "Name a model, as in PROVIDER:MODEL."),
     "unconfirmed-rule": Code("info", "The provider may ignore the switch.", "Check it with `thinkcli probe --live`."),
     "schema-retry": Code("info", "The model is asked once more, with the validation error.", "Nothing."),
     "retrying": Code("info", "The request is sent again after a wait.", "`--retries 0` fails at once."),
     "tool-refused": Code("info", "The model is told that the call was refused.", "Allow it with `--allow NAME`."),
     "conversation-copied": Code("info", "Later turns are stored in the copy.", "Resume the copy by its number."),
-    "not-saved": Code("info", "The turn or recording is missing from disk.", "Mend the path named in the message."),
+    "not-saved": Code("info", "The turn or recording is missing from disk.", "Correct the path named in the message."),
 }
 
 _RESPONSE_CODES = {
@@ -159,7 +165,7 @@ _REFUSAL_CODES = {
         "refusal", _REFUSED, "Send signed reasoning back unchanged, and only to the model that made it."
     ),
     "forced-tool-refused": Code("refusal", _REFUSED, "Set `tool_choice` to auto, or use `--thinking off`."),
-    "history-refused": Code("refusal", _REFUSED, f"Mend the order, roles or ids of the messages. {_LINT}"),
+    "history-refused": Code("refusal", _REFUSED, f"Correct the order, roles or ids of the messages. {_LINT}"),
     "schema-refused": Code("refusal", _REFUSED, f"Simplify the schema, or put it in the prompt. {_LINT}"),
     "media-refused": Code("refusal", _REFUSED, "Leave the attachment out, or use a model that reads it."),
     "field-refused": Code("refusal", _REFUSED, f"Leave out or change the field that it names. {_LINT}"),
