@@ -2,14 +2,28 @@
 
 import os
 import shlex
+import sys
 
 from thinkcli.core.errors import UsageError
 from thinkcli.core.secrets import Redactor
 
 
+def split_words(text: str) -> list[str]:
+    """Split text into words as a POSIX shell does. Raises ValueError for a quote that is not closed.
+
+    On Windows a backslash separates folders, so there it escapes nothing.
+    """
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split = True
+    lexer.commenters = ""
+    if sys.platform == "win32":
+        lexer.escape = ""
+    return list(lexer)
+
+
 def split_command(command: str) -> list[str]:
     try:
-        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+        words = split_words(command)
     except ValueError as error:
         raise UsageError(f"Cannot read the command `{Redactor().command(command)}`: {error}.") from None
     if not words:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from thinkcli.catalog.abilities import Abilities
 from thinkcli.client import listing
+from thinkcli.client.commands import split_words
 from thinkcli.core.errors import UnreachableError, UsageError
 from thinkcli.core.model.choices import Effort
 from thinkcli.core.model.intent import Intent
@@ -146,11 +147,9 @@ def _list_choices(choices: Iterable[str], current: str | None) -> None:
 
 def _file_names(argument: str) -> list[str]:
     """One name, even with spaces, or else names as a shell reads them: a terminal quotes a file dragged into it."""
-    import shlex
-
     with suppress(ValueError, OSError, RuntimeError):
         if not Path(argument).expanduser().exists():
-            return [f"./{name}" if name == "-" else name for name in shlex.split(argument)]
+            return [f"./{name}" if name == "-" else name for name in split_words(argument)]
     return [argument]
 
 
