@@ -6,6 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from thinkcli.client import commands
+from thinkcli.core.errors import UsageError
+from thinkcli.serve import clients
+from thinkcli.serve.clients.launch import Endpoint
 from thinkcli.ui.repl import setup_commands
 
 
@@ -33,3 +36,24 @@ def test_file_command_keeps_backslashes_only_on_windows(pretend, monkeypatch, pl
     monkeypatch.setattr(setup_commands.attachments, "attach", lambda names: attached.extend(names) or [])
     setup_commands.file(SimpleNamespace(pending=[], say_pending=lambda: None), typed)
     assert attached == names
+
+
+ENDPOINT = Endpoint("http://127.0.0.1:1", "tk-test", "deepseek-chat")
+
+
+@pytest.mark.parametrize("argument", ["a&b", "a|b", "a>b", "pkg@^1", "%PATH%", "in %TEMP% now", 'say "a & b"', "a\nb"])
+def test_batch_file_is_refused_what_cmd_would_act_on(pretend, tmp_path, argument):
+    pretend(commands, "win32")
+    with pytest.raises(UsageError, match="batch file"):
+        commands.split_command(f"missing/NPX.CMD '{argument}'")
+    with pytest.raises(UsageError, match="batch file"):
+        clients.prepare(["missing/codex.cmd", "exec", argument], ENDPOINT, {"PATH": ""}, tmp_path)
+    assert commands.split_command(f"missing/node.exe '{argument}'")[1] == argument
+
+
+@pytest.mark.parametrize("argument", ["fix a & b", "100%", 'say "hi"', r"C:\Program Files (x86)\a"])
+def test_batch_file_gets_harmless_arguments_and_our_own(pretend, tmp_path, argument):
+    pretend(commands, "win32")
+    launch = clients.prepare(["missing/codex.cmd", "exec", argument], ENDPOINT, {"PATH": ""}, tmp_path)
+    assert 'model_provider="thinkcli"' in launch.words
+    assert launch.words[-1] == argument

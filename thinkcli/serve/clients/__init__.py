@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from thinkcli.client.commands import with_program_found
+from thinkcli.client.commands import check_batch_arguments, with_program_found
 from thinkcli.serve.clients import claude, codex, opencode, wrappers
 from thinkcli.serve.clients.launch import Command, Endpoint, Launch, sdk_variables
 
@@ -35,6 +35,7 @@ def prepare(words: list[str], endpoint: Endpoint, env: dict[str, str], scratch: 
         client = _CLIENTS[_name_of(words[position])]
         launch = client(_split_at(position, words, env), endpoint, scratch)
         wrapped = {name: client for name in _PROGRAMS if _CLIENTS[name] is client}
+    check_batch_arguments(launch.words)
     return launch._replace(env=launch.env | wrappers.install(wrapped, endpoint, env, scratch))
 
 
