@@ -1,11 +1,13 @@
 """Behaviour that differs on Windows and macOS, as far as any platform can show it."""
 
 import sys
+import urllib.request
 from types import SimpleNamespace
 
 import pytest
 
 from thinkcli.client import commands
+from thinkcli.client.proxies import proxy_for
 from thinkcli.core.errors import UsageError
 from thinkcli.serve import clients
 from thinkcli.serve.clients.launch import Endpoint
@@ -57,3 +59,10 @@ def test_batch_file_gets_harmless_arguments_and_our_own(pretend, tmp_path, argum
     launch = clients.prepare(["missing/codex.cmd", "exec", argument], ENDPOINT, {"PATH": ""}, tmp_path)
     assert 'model_provider="thinkcli"' in launch.words
     assert launch.words[-1] == argument
+
+
+def test_system_proxy_exceptions_are_honoured(monkeypatch):
+    monkeypatch.setattr(urllib.request, "getproxies", lambda: {"http": "http://127.0.0.1:1"})
+    monkeypatch.setattr(urllib.request, "proxy_bypass", lambda host: host == "lan.invalid")
+    assert proxy_for("http://lan.invalid:8080/v1") is None
+    assert proxy_for("http://far.invalid/v1") == "http://127.0.0.1:1"

@@ -1,4 +1,4 @@
-"""Choose the proxy for a URL, from the usual variables. Loopback never goes through one."""
+"""Choose the proxy for a URL, from the usual variables or the system's settings. Loopback never goes through one."""
 
 import ipaddress
 from urllib.parse import urlsplit
@@ -18,12 +18,14 @@ def proxy_for(url: str) -> str | None:
         raise UsageError(f"Cannot send to {Redactor().url(url)}: the URL is malformed.") from None
     if is_loopback(host):
         return None
-    from urllib.request import getproxies
+    from urllib.request import getproxies, proxy_bypass
 
     proxies = getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
     exceptions = proxies.get("no", "").replace(",", " ").lower().split()
     if not proxy or any(_covers(exception, host, port) for exception in exceptions):
+        return None
+    if proxy_bypass(host):  # Windows and macOS keep the exceptions to their system proxy apart from it
         return None
     scheme, _, rest = proxy.rpartition("://")
     scheme = scheme.lower() or "http"
