@@ -1,5 +1,6 @@
 """Behaviour that differs on Windows and macOS, as far as any platform can show it."""
 
+import subprocess
 import sys
 import urllib.request
 from types import SimpleNamespace
@@ -66,3 +67,30 @@ def test_system_proxy_exceptions_are_honoured(monkeypatch):
     monkeypatch.setattr(urllib.request, "proxy_bypass", lambda host: host == "lan.invalid")
     assert proxy_for("http://lan.invalid:8080/v1") is None
     assert proxy_for("http://far.invalid/v1") == "http://127.0.0.1:1"
+
+
+SERVE_AS_ON_WINDOWS = """
+import asyncio, sys, types
+from thinkcli.__main__ import main
+from thinkcli.serve import server
+
+asyncio.SelectorEventLoop.add_signal_handler = asyncio.AbstractEventLoop.add_signal_handler  # not implemented
+server.sys = types.SimpleNamespace(platform="win32", stderr=sys.stderr)
+main()
+"""
+CHILD_THAT_OUTLIVES_CTRL_C = """
+import os, signal, socket, sys, time
+
+os.kill(os.getppid(), signal.SIGINT)
+time.sleep(0.5)
+socket.create_connection(("127.0.0.1", int(os.environ["THINKCLI_SERVE_URL"].rpartition(":")[2]))).close()
+sys.exit(7)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="os.kill cannot send Ctrl+C to one process there")
+def test_ctrl_c_for_the_child_leaves_the_server_running_on_windows(cli, host):
+    serve = [sys.executable, "-c", SERVE_AS_ON_WINDOWS, "serve", "deepseek", "--base-url", host.url]
+    child = [sys.executable, "-c", CHILD_THAT_OUTLIVES_CTRL_C]
+    done = subprocess.run([*serve, "--", *child], env=cli.env, cwd=cli.folder, capture_output=True, timeout=60)
+    assert done.returncode == 7, done.stderr.decode()

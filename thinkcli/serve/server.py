@@ -50,14 +50,7 @@ async def _serve(
     child: Launch | None,
     ready: Callable[[], None],
 ) -> int:
-    signals: asyncio.Queue[int] = asyncio.Queue()
-    loop = asyncio.get_running_loop()
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        number = getattr(signal, name, None)
-        if number and signal.getsignal(number) != signal.SIG_IGN:
-            with suppress(NotImplementedError):  # on Windows
-                loop.add_signal_handler(number, signals.put_nowait, number)
-
+    signals = _queue_signals()
     server = web.Server(endpoints.handle, handler_cancellation=True, access_log=None, logger=endpoints.http_logger)
     runner = web.ServerRunner(server, shutdown_timeout=GRACE + _CLOSING_TIME)
     await runner.setup()
@@ -78,16 +71,40 @@ async def _serve(
         await transport.close()
 
 
+def _queue_signals() -> "asyncio.Queue[int]":
+    """Put the signals that would stop the process into a queue, for as long as the event loop lives."""
+    signals: asyncio.Queue[int] = asyncio.Queue()
+    loop = asyncio.get_running_loop()
+
+    def on_windows_signal(number: int, frame: object) -> None:
+        if loop.is_closed():
+            raise KeyboardInterrupt
+        loop.call_soon_threadsafe(signals.put_nowait, number)
+
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number is None or signal.getsignal(number) == signal.SIG_IGN:
+            continue
+        if sys.platform == "win32":  # its event loop has no add_signal_handler
+            signal.signal(number, on_windows_signal)
+        else:
+            loop.add_signal_handler(number, signals.put_nowait, number)
+    return signals
+
+
 async def _run_child(child: Launch, signals: "asyncio.Queue[int]") -> int:
     try:
         process = await asyncio.create_subprocess_exec(*child.words, env=child.env)
     except OSError as error:
         raise UsageError(f"Cannot start {child.words[0]}: {error.strerror}.") from None
 
+    # A terminal sends Ctrl+C to the child itself, and on Windows nothing else can.
+    child_gets_ctrl_c = sys.platform == "win32" or sys.stderr.isatty()
+
     async def pass_signals_on() -> None:
         while True:
             number = await signals.get()
-            if number != signal.SIGINT or not sys.stderr.isatty():  # a terminal sends Ctrl+C to the child itself
+            if not (number == signal.SIGINT and child_gets_ctrl_c):
                 with suppress(ProcessLookupError):
                     process.send_signal(number)
 
