@@ -1,8 +1,11 @@
 """Behaviour that differs on Windows and macOS, as far as any platform can show it."""
 
+import ctypes
+import os
 import subprocess
 import sys
 import urllib.request
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -11,7 +14,9 @@ from thinkcli.client import commands
 from thinkcli.client.proxies import proxy_for
 from thinkcli.core.errors import UsageError
 from thinkcli.serve import clients
+from thinkcli.serve.clients import shell
 from thinkcli.serve.clients.launch import Endpoint
+from thinkcli.ui.plain import output
 from thinkcli.ui.repl import setup_commands
 
 
@@ -94,3 +99,41 @@ def test_ctrl_c_for_the_child_leaves_the_server_running_on_windows(cli, host):
     child = [sys.executable, "-c", CHILD_THAT_OUTLIVES_CTRL_C]
     done = subprocess.run([*serve, "--", *child], env=cli.env, cwd=cli.folder, capture_output=True, timeout=60)
     assert done.returncode == 7, done.stderr.decode()
+
+
+@pytest.mark.parametrize(("is_console", "written"), [(True, "\x1b[1mhi\x1b[0m"), (False, "hi")])
+def test_escape_sequences_are_turned_on_before_use_on_windows(pretend, monkeypatch, is_console, written):
+    modes = []
+
+    def get_mode(handle, mode):
+        mode._obj.value = 0x2
+        return is_console
+
+    kernel32 = SimpleNamespace(GetConsoleMode=get_mode, SetConsoleMode=lambda handle, mode: modes.append(mode) or 1)
+    monkeypatch.setattr(ctypes, "windll", SimpleNamespace(kernel32=kernel32), raising=False)
+    monkeypatch.setitem(sys.modules, "msvcrt", SimpleNamespace(get_osfhandle=lambda descriptor: descriptor))
+    monkeypatch.delenv("TERM", raising=False)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    pretend(output, "win32")
+    assert output.styled("hi", "bold", SimpleNamespace(isatty=lambda: True, fileno=lambda: 1)) == written
+    assert modes == ([0x7] if is_console else [])
+
+
+def test_null_device_that_claims_to_be_a_terminal_has_no_width(monkeypatch):
+    with Path(os.devnull).open("w") as null:
+        stdout = SimpleNamespace(isatty=lambda: True, fileno=null.fileno)
+        monkeypatch.setattr(output, "sys", SimpleNamespace(stdout=stdout))
+        assert output.terminal_width() == 0
+
+
+@pytest.mark.parametrize(
+    ("platform", "lines"),
+    [
+        ("linux", ["export A='it'\"'\"'s $x'", 'export B="$THINKCLI_SERVE_TOKEN"']),
+        ("win32", ["$env:A = 'it''s $x'", "$env:B = $env:THINKCLI_SERVE_TOKEN"]),
+    ],
+)
+def test_assignments_suit_the_shell_and_hide_the_users_token(pretend, monkeypatch, platform, lines):
+    pretend(shell, platform)
+    monkeypatch.setenv("THINKCLI_SERVE_TOKEN", "my-own-token")
+    assert shell.assignments({"A": "it's $x", "B": "my-own-token"}) == lines

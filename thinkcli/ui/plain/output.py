@@ -20,6 +20,7 @@ _WORD_STYLES = {"pass": "green", "set": "green", "fail": "red", "unsure": "yello
 _WORD_STYLES |= {"skip": "dim", "-": "dim"}
 _NARROWEST_LAST_COLUMN = 18
 _GAP = 2
+_VIRTUAL_TERMINAL_MODE = 0x1 | 0x4  # Windows' ENABLE_PROCESSED_OUTPUT and ENABLE_VIRTUAL_TERMINAL_PROCESSING
 
 
 def inert(text: str) -> str:
@@ -28,13 +29,34 @@ def inert(text: str) -> str:
 
 
 def is_capable(stream: TextIO) -> bool:
-    """A terminal that takes escape sequences."""
-    return stream.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
+    """Whether a stream is a terminal that takes escape sequences. A Windows console is first told to take them."""
+    if not stream.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):
+        return False
+    return _enable_escape_sequences(stream)
+
+
+def _enable_escape_sequences(terminal: TextIO) -> bool:
+    """Turn on a Windows console's virtual terminal processing. That fails for NUL, which also claims to be a tty."""
+    if sys.platform == "win32":
+        import msvcrt
+        from ctypes import byref, windll, wintypes
+
+        handle = wintypes.HANDLE(msvcrt.get_osfhandle(terminal.fileno()))
+        mode = wintypes.DWORD()
+        if not windll.kernel32.GetConsoleMode(handle, byref(mode)):
+            return False
+        return bool(windll.kernel32.SetConsoleMode(handle, mode.value | _VIRTUAL_TERMINAL_MODE))
+    return True
 
 
 def terminal_width() -> int:
-    """0 if stdout is no terminal."""
-    return os.get_terminal_size(sys.stdout.fileno()).columns if sys.stdout.isatty() else 0
+    """The number of columns of stdout, or 0 if it is not a terminal."""
+    if not sys.stdout.isatty():
+        return 0
+    try:
+        return os.get_terminal_size(sys.stdout.fileno()).columns
+    except OSError:  # Windows' NUL
+        return 0
 
 
 @cache
