@@ -16,6 +16,7 @@ from thinkcli.core.errors import UsageError
 from thinkcli.serve import clients
 from thinkcli.serve.clients import shell
 from thinkcli.serve.clients.launch import Endpoint
+from thinkcli.store import files
 from thinkcli.ui.plain import output
 from thinkcli.ui.repl import setup_commands
 
@@ -137,3 +138,12 @@ def test_assignments_suit_the_shell_and_hide_the_users_token(pretend, monkeypatc
     pretend(shell, platform)
     monkeypatch.setenv("THINKCLI_SERVE_TOKEN", "my-own-token")
     assert shell.assignments({"A": "it's $x", "B": "my-own-token"}) == lines
+
+
+def test_output_file_may_be_a_device_on_windows(pretend, monkeypatch):
+    pretend(files, "win32")
+    monkeypatch.delattr(os, "set_blocking", raising=False)
+    monkeypatch.delattr(os, "O_NONBLOCK", raising=False)
+    device = Path(os.devnull)
+    assert files.is_stream(device)
+    files.write(device, "text")

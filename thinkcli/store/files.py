@@ -157,8 +157,11 @@ def write(path: Path, content: str | bytes, private: bool = False) -> None:
 
 
 def _write_through(path: Path, data: bytes) -> None:
+    if sys.platform == "win32":  # it has devices such as NUL, but no O_NONBLOCK
+        path.write_bytes(data)
+        return
     # Without O_NONBLOCK, opening a pipe that nobody reads would wait for ever.
-    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | getattr(os, "O_NONBLOCK", 0))
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK)
     with os.fdopen(descriptor, "wb") as stream:
         os.set_blocking(descriptor, True)
         stream.write(data)
