@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,7 +17,7 @@ from thinkcli.core.errors import UsageError
 from thinkcli.serve import clients
 from thinkcli.serve.clients import shell
 from thinkcli.serve.clients.launch import Endpoint
-from thinkcli.store import files
+from thinkcli.store import database, files
 from thinkcli.ui.plain import output
 from thinkcli.ui.repl import setup_commands
 
@@ -147,3 +148,27 @@ def test_output_file_may_be_a_device_on_windows(pretend, monkeypatch):
     device = Path(os.devnull)
     assert files.is_stream(device)
     files.write(device, "text")
+
+
+TAKE_WRITE_LOCK = "import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=0).execute('BEGIN IMMEDIATE')"
+
+
+def test_sqlite_write_lock_outlasts_a_second_thread_opening_the_database(monkeypatch, tmp_path):
+    monkeypatch.setenv("THINKCLI_HOME", str(tmp_path))
+    monkeypatch.setattr(database, "_BUSY_TIMEOUT", 0)
+
+    def try_to_write():
+        with pytest.raises(UsageError, match="locked"), database.transaction(write=True):
+            pass
+
+    with database.transaction(write=True), ThreadPoolExecutor() as threads:
+        threads.submit(try_to_write).result()
+        other = subprocess.run([sys.executable, "-c", TAKE_WRITE_LOCK, database.path()], capture_output=True)
+        assert b"database is locked" in other.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no file modes")
+def test_sqlite_file_behind_a_link_is_created_private(tmp_path):
+    (tmp_path / "link.db").symlink_to(tmp_path / "real.db")
+    files.create_private(tmp_path / "link.db")
+    assert (tmp_path / "real.db").stat().st_mode & 0o777 == 0o600

@@ -6,9 +6,10 @@ import os
 import select
 import stat
 import sys
+import threading
 import tomllib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from thinkcli.core.limits import MAX_FILE, MIB, LimitError
 STDIN = Path("-")
 
 _READ_SIZE = 1 << 16
+_creating_a_file = threading.Lock()
 
 
 def label(path: Path) -> str:
@@ -194,9 +196,15 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def create_private(path: Path) -> None:
-    """Make sure that a database exists, and that only its owner can read it."""
+    """Create a file that only its owner can read, unless it exists.
+
+    An existing file is never opened, because closing any descriptor of a file drops all the POSIX locks that the
+    process holds on it, SQLite's included. For the same reason other threads wait until a new file is closed.
+    """
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+    target = os.path.realpath(path)  # O_EXCL does not follow a link
+    with _creating_a_file, suppress(FileExistsError):
+        os.close(os.open(target, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
 
 
 def home(kind: str) -> Path:
