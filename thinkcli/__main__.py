@@ -1,4 +1,4 @@
-"""The process: its streams, signals and exit status."""
+"""The entry point: set up the standard streams and signals, run a command, and turn errors into an exit status."""
 
 import atexit
 import gc
@@ -11,10 +11,10 @@ from thinkcli.core.errors import TerminatedError, UnreachableError, UsageError
 
 
 def main() -> None:
-    # Most of a short run is imports, which make no garbage; and nothing needs collecting on the way out.
+    # Garbage collection only slows a short run: imports make no garbage, and the exit frees everything.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    # With click installed, httpx loads its own command line, and rich with it. It is written to do without.
+    # Keep httpx from importing its optional command line, which would load click and rich.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     _prepare_streams()
     _handle_signals()
@@ -27,7 +27,7 @@ def main() -> None:
     except MemoryError:
         _exit(1, "Out of memory.")
     except OSError as error:
-        _send_to_nowhere(1)  # or Python reports the same failure again as it exits
+        _redirect_to_null(1)  # or Python reports the same failure again as it exits
         _exit(1, f"Cannot write the output: {error.strerror or error}.")
     except KeyboardInterrupt:
         sys.exit(130)
@@ -38,15 +38,15 @@ def _run() -> None:
 
     try:
         cli.run(sys.argv[1:])
-    except SystemExit as leaving:
-        if isinstance(leaving.__context__, BrokenPipeError):  # typer would leave without a word
-            raise leaving.__context__ from None
+    except SystemExit as exit_request:
+        if isinstance(exit_request.__context__, BrokenPipeError):  # typer would exit without a message
+            raise exit_request.__context__ from None
         raise
     finally:
         sys.stdout.flush()
 
 
-class _ForgivingFile(io.FileIO):
+class _ErrorIgnoringFile(io.FileIO):
     """Stderr holds only what is beside the answer, so a failure to write it must not cost the answer."""
 
     def write(self, data: object) -> int:
@@ -59,22 +59,22 @@ class _ForgivingFile(io.FileIO):
 def _prepare_streams() -> None:
     for descriptor, stream in enumerate((sys.stdin, sys.stdout, sys.stderr)):
         if stream is None:  # it is closed, and the next file to be opened must not take its place
-            _send_to_nowhere(descriptor)
+            _redirect_to_null(descriptor)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     elif sys.stdout is None:
         sys.stdout = io.StringIO()
     if sys.stderr and sys.stderr.isatty():
         return
-    unbuffered = _ForgivingFile(2, "w", closefd=False)
+    unbuffered = _ErrorIgnoringFile(2, "w", closefd=False)
     sys.stderr = io.TextIOWrapper(io.BufferedWriter(unbuffered), "utf-8", "replace", line_buffering=True)
 
 
-def _send_to_nowhere(descriptor: int) -> None:
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    if nowhere != descriptor:
-        os.dup2(nowhere, descriptor)
-        os.close(nowhere)
+def _redirect_to_null(descriptor: int) -> None:
+    null = os.open(os.devnull, os.O_RDWR)
+    if null != descriptor:
+        os.dup2(null, descriptor)
+        os.close(null)
 
 
 def _handle_signals() -> None:

@@ -15,7 +15,7 @@ class RawResponse(NamedTuple):
     status: int
     headers: Mapping[str, str]
     chunks: AsyncIterator[bytes]
-    """As they came, still compressed."""
+    """The body's bytes as they arrive, still compressed."""
 
 
 class AsyncTransport(Protocol):

@@ -12,6 +12,7 @@ from thinkcli.client.proxies import proxy_for
 from thinkcli.client.transport import DRAIN_TIMEOUT, HttpRequest
 
 _Clients = dict[tuple[bool, str | None], httpx.AsyncClient]
+# For each event loop: its clients, by encryption and proxy, and the generator that closes them.
 _shared: dict[asyncio.AbstractEventLoop, tuple[_Clients, AsyncGenerator[None, None]]] = {}
 
 

@@ -1,4 +1,4 @@
-"""The one place that builds exchanges, finds their keys, and decides how their replies are split."""
+"""Build exchanges, find their keys, and set how their replies are split. No other module does these."""
 
 from collections.abc import Callable
 from functools import partial

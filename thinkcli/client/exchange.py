@@ -34,11 +34,11 @@ from thinkcli.core.secrets import Redactor
 from thinkcli.core.splitter import Splitter
 
 _QUOTING_CODES = ("error", "bad-event", "unknown-field", "no-finish", "filtered")
-"""Notices that quote the response."""
+"""The codes of the notices that quote the response, and so may hold a secret."""
 
 
 ReplyCheck = Callable[[Translation, Reply], Reply]
-"""Has the last word on a reply, and may turn it into a failure."""
+"""A caller's final check of a reply, which may turn it into a failure."""
 
 
 def _refuse_several_choices(translation: Translation) -> None:
@@ -64,7 +64,7 @@ class Exchange:
         _refuse_several_choices(translation)
         self._check = check
         self._renew_key = renew_key
-        self._refusal_of_key: tuple[list[Event], Reply] | None = None
+        self._key_refusal: tuple[list[Event], Reply] | None = None
         self.translation = translation
         self._key = key
         self._policy = policy
@@ -77,7 +77,7 @@ class Exchange:
         self.wait = 0.0
         self.reply: Reply | None = None
         self.learned_rule: Json | None = None
-        """What a refusal taught about the model, as rules."""
+        """The catalog rule that healing inferred from the provider's refusal, if there was one."""
         self._begin_attempt()
 
     def _begin_attempt(self) -> None:
@@ -145,10 +145,10 @@ class Exchange:
             events = self._splitter.close(failure=self._unreachable(error))
         else:
             events = self._splitter.close(cut=str(error or ""))
-        reply = self._judged(self._splitter.reply, error)
+        reply = self._with_context(self._splitter.reply, error)
         if not self._splitter.has_output:
             if self._renew_key and reply.failure and reply.failure.cause == "key":
-                self._refusal_of_key = (events, reply)
+                self._key_refusal = (events, reply)
                 return []
             notice = self._heal(reply) or self._retry(reply, error)
             if notice:
@@ -159,7 +159,7 @@ class Exchange:
     @property
     def key_expired(self) -> bool:
         """The provider has refused a key that its command may be able to renew."""
-        return self._refusal_of_key is not None
+        return self._key_refusal is not None
 
     def new_key(self) -> str | None:
         """Run the key command again, which blocks. If it fails, the provider's refusal stands."""
@@ -171,9 +171,9 @@ class Exchange:
 
     def retry_with_key(self, key: str | None) -> list[Event]:
         """Prepare one more attempt if `key` is new, and otherwise end with the refusal."""
-        assert self._refusal_of_key
-        closing, refusal = self._refusal_of_key
-        self._refusal_of_key = self._renew_key = None
+        assert self._key_refusal
+        closing, refusal = self._key_refusal
+        self._key_refusal = self._renew_key = None
         if key == self._key:
             return self._finish(closing, refusal)
         self._key = key
@@ -221,12 +221,12 @@ class Exchange:
             message = f"Cannot reach {Redactor().url(self.translation.url)}: {error}."
         return Failure(message, cause="unreachable", kind="timed-out" if error.kind == "timeout" else "")
 
-    def _judged(self, reply: Reply, error: TransportError | None) -> Reply:
+    def _with_context(self, reply: Reply, error: TransportError | None) -> Reply:
         """Add what the body alone cannot tell."""
         rules = self.translation.target.rules
         if reply.failure and retries.refused_key(reply.failure, rules.errors):
             reply = replace(reply, failure=replace(reply.failure, cause="key"))
-        if error and error.kind == "timeout" and (self.status is None or reply.finish == "truncated"):
+        if error and error.kind == "timeout" and self._is_incomplete(reply):
             reply = replace(reply, all_notices=(*reply.all_notices, Notice("timed-out", "The request timed out.")))
         if rules.cuts_prompt:
             reply = self._with_cut_prompt_noticed(reply)
@@ -244,7 +244,8 @@ class Exchange:
 
     def _heal(self, reply: Reply) -> Notice | None:
         translation = self.translation
-        if not (reply.failure and self._policy.heal and translation.request and self.learned_rule is None):
+        may_heal = self._policy.heal and self.learned_rule is None
+        if not (may_heal and reply.failure and translation.request):
             return None
         from thinkcli.core.request import healing
 
@@ -277,19 +278,21 @@ class Exchange:
         )
 
     def _is_retryable(self, reply: Reply, error: TransportError | None) -> bool:
-        if error and (self.status is None or reply.finish == "truncated"):
+        if error and self._is_incomplete(reply):
             return error.kind == "connection"
         if reply.failure is None or reply.failure.cause == "key":
             return False
         return retries.is_retryable(reply.failure, self.headers, self.translation.target.rules.errors)
 
+    def _is_incomplete(self, reply: Reply) -> bool:
+        """Whether the response never began, or stopped before its end."""
+        return self.status is None or reply.finish == "truncated"
+
     def _finish(self, closing: list[Event], reply: Reply) -> list[Event]:
-        events = [*self._held, *closing[:-1]]
+        events = [*self._held, *closing[:-1]]  # the splitter's own Finish is replaced below
         events += [notice for notice in reply.all_notices if notice not in self._splitter.reply.all_notices]
-        all_notices = [
-            *reply.all_notices,
-            *(it for it in self._held if isinstance(it, Notice) and it not in reply.all_notices),
-        ]
+        held_notices = [event for event in self._held if isinstance(event, Notice) and event not in reply.all_notices]
+        all_notices = [*reply.all_notices, *held_notices]
 
         failure = reply.failure
         if failure:

@@ -3,7 +3,7 @@
 Providers send one HTTP chunk a token. httpx hands over one chunk at a time, and spends longer on each than the whole
 splitter does. So here httpx does everything up to the end of the headers, and llhttp removes the chunk framing. That
 takes a connection of its own for each request, and a copy of what httpx read past the headers. This is the only place
-that reaches into httpx's streams, and a test holds it to what plain httpx reads.
+that reaches into httpx's streams, and a test checks that it reads the same bytes as plain httpx.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""What the sync and async transports share: httpx's settings, and its errors in our words."""
+"""Configure httpx and translate its errors, for both the sync and the async transport."""
 
 import ssl
 from collections.abc import Iterator
@@ -51,7 +51,7 @@ def build(client: httpx.Client | httpx.AsyncClient, request: HttpRequest, extens
 
 @contextmanager
 def explained_errors(request: HttpRequest, proxy: str | None) -> Iterator[None]:
-    blamed = Redactor().url(proxy) if proxy else ""
+    shown_proxy = Redactor().url(proxy) if proxy else ""
     try:
         yield
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, UnicodeError):
@@ -63,11 +63,11 @@ def explained_errors(request: HttpRequest, proxy: str | None) -> Iterator[None]:
         if _is_tls_error(error):
             raise TransportError(cause, "permanent") from None
         at_proxy = isinstance(error, httpx.ProxyError | httpx.ConnectError | httpx.ConnectTimeout)
-        raise TransportError(cause, "connection", proxy=blamed if at_proxy else "") from None
+        raise TransportError(cause, "connection", proxy=shown_proxy if at_proxy else "") from None
     except Exception as error:
         if not type(error).__module__.startswith("socksio"):  # httpcore lets its errors through
             raise
-        raise TransportError("it does not answer as a SOCKS5 proxy", "permanent", proxy=blamed) from None
+        raise TransportError("it does not answer as a SOCKS5 proxy", "permanent", proxy=shown_proxy) from None
 
 
 def _is_tls_error(error: BaseException | None) -> bool:

@@ -63,13 +63,13 @@ def with_variables(headers: Mapping[str, str]) -> dict[str, str]:
 
     expanded = {name: re.sub(VARIABLE, value_of, value) if "$" in value else value for name, value in headers.items()}
     for name, value in expanded.items():
-        if not ((name + value).isascii() and (name + value).isprintable()):
+        if not _is_printable_ascii(name + value):
             raise UsageError(f"The header {name!r} holds a character that HTTP does not allow.")
     return expanded
 
 
 def checked(key: str, origin: str) -> str:
-    if not (key.isascii() and key.isprintable()):
+    if not _is_printable_ascii(key):
         raise UsageError(f"The key from {origin} holds a character that no key has. Copy it again.")
     return key
 
@@ -84,6 +84,10 @@ def as_pasted(text: str) -> str:
     if any(character.isspace() or character in _QUOTES for character in key):
         raise UsageError("That is more than a key: it holds a space or a quote. Copy only the key.")
     return checked(key, "your input")
+
+
+def _is_printable_ascii(text: str) -> bool:
+    return text.isascii() and text.isprintable()
 
 
 def _from_command(command: str, refused: str | None) -> str:

@@ -31,7 +31,8 @@ def served_models(target: Target, key: str | None) -> list[str]:
     if status != 200:
         raise UnreachableError(f"{problem}: HTTP {status}. {' '.join(redactor.text(text).split())[:200]}", status)
 
-    entries = as_list(listing) or as_list(as_object(listing).get("data") or as_object(listing).get("models"))
+    wrapper = as_object(listing)  # OpenAI's list is in `data`, Gemini's in `models`, and some servers send it bare
+    entries = as_list(listing) or as_list(wrapper.get("data") or wrapper.get("models"))
     ids = [as_text(entry.get("id") or entry.get("name")) for entry in map(as_object, entries)]
     return [name.removeprefix(wire.model_prefix) for name in dict.fromkeys(ids) if name]
 

@@ -49,7 +49,9 @@ def _covers(exception: str, host: str, port: int | None) -> bool:
     """An entry of NO_PROXY is `*`, a domain, an address or a network, and may have a port."""
     exception = exception.rpartition("://")[2].removesuffix(f":{port}").strip("[]")
     domain = exception.lstrip("*.")
-    if exception == "*" or (domain and (host == domain or host.endswith(f".{domain}"))):
+    if exception == "*":
+        return True
+    if domain and (host == domain or host.endswith(f".{domain}")):
         return True
     try:
         return ipaddress.ip_address(host) in ipaddress.ip_network(exception, strict=False)

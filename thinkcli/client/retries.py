@@ -31,9 +31,11 @@ class RetryPolicy(Struct, frozen=True):
 def refused_key(failure: Failure, rules: ErrorRules) -> bool:
     """Whether a failure means that the key is wrong. A 403 does, unless it gives another reason."""
     status = failure.status or 0
-    if status == 401 or _has(failure.codes, rules.key) or (status < 500 and failure.kind == "key-refused"):
+    if status == 401 or _any_matches(failure.codes, rules.key):
         return True
-    if status != 403 or _has(failure.codes, rules.final):
+    if status < 500 and failure.kind == "key-refused":
+        return True
+    if status != 403 or _any_matches(failure.codes, rules.final):
         return False
     if failure.kind in ("quota-exhausted", "media-refused", "model-refused", "rate-limited"):
         return False
@@ -44,13 +46,13 @@ def is_retryable(failure: Failure, headers: Mapping[str, str], rules: ErrorRules
     status = failure.status or 0
     if headers.get("x-should-retry") in ("true", "false"):
         return headers["x-should-retry"] == "true"
-    if _has(failure.codes, rules.retry):
+    if _any_matches(failure.codes, rules.retry):
         return True
-    if _has(failure.codes, rules.final) or failure.kind in ("quota-exhausted", "context-too-long"):
+    if _any_matches(failure.codes, rules.final) or failure.kind in ("quota-exhausted", "context-too-long"):
         return False
     if status >= 300:
         return status in _RETRYABLE_STATUSES or status >= 500
-    return _has(failure.codes, _RETRYABLE_CODES)
+    return _any_matches(failure.codes, _RETRYABLE_CODES)
 
 
 def wait_before(attempt: int, failure: Failure, headers: Mapping[str, str]) -> float:
@@ -67,5 +69,5 @@ def wait_before(attempt: int, failure: Failure, headers: Mapping[str, str]) -> f
     return failure.retry_after or 0.5 * 2.0 ** min(attempt, 4)
 
 
-def _has(codes: Iterable[str], patterns: Iterable[str]) -> bool:
+def _any_matches(codes: Iterable[str], patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(code, pattern) for pattern in patterns for code in codes)

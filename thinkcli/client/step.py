@@ -1,4 +1,4 @@
-"""One reply as a stream of events, for the command line, where an interrupt must not lose what has arrived."""
+"""Run one model call for the command line, and keep the partial reply if it is interrupted."""
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress

@@ -17,7 +17,7 @@ from thinkcli.client.proxies import proxy_for
 from thinkcli.client.transport import DRAIN_TIMEOUT, HttpRequest, TransportError, timed_out
 from thinkcli.core.model.events import Event
 
-_TRICKLE = 32_768  # bytes
+_SMALL_CHUNK = 32_768  # bytes
 
 
 class Transport:
@@ -97,7 +97,7 @@ def drive(exchange: Exchange, transport: Transport, linger: float = 0.0) -> Gene
                     if exchange.body_done:
                         transport.release(response, chunks)
                         break
-                    if linger and len(chunk) < _TRICKLE:
+                    if linger and len(chunk) < _SMALL_CHUNK:
                         time.sleep(linger)
         except TransportError as failure:
             error = failure

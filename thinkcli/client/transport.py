@@ -1,4 +1,4 @@
-"""What an exchange and a transport say to each other.
+"""The request that an exchange gives a transport, and the error that the transport may raise.
 
 A transport sends one request once, and yields the response's bytes. It never follows a redirect or sends again.
 """
@@ -13,7 +13,7 @@ CONNECT_TIMEOUT = 15.0
 DRAIN_TIMEOUT = 0.25
 """Seconds to wait for the end of a body after its last event, which lets the connection be used again."""
 MAX_HEADER_SIZE = 100 * 1024
-"""The limit that httpx has, and so the one for every transport."""
+"""The largest response head that a transport accepts. All transports use httpx's limit."""
 
 _MAX_REDIRECTS = 3
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -69,7 +69,8 @@ class HttpRequest(NamedTuple):
             raise TransportError("it redirects to a malformed address", "permanent") from None
         keeps_request = self.body is None or status in _REDIRECTS_WITH_BODY
         if not (same_origin and keeps_request) or self.redirects == _MAX_REDIRECTS:
-            elsewhere = "{0.scheme}://{0.netloc}".format(urlsplit(url))
+            parts = urlsplit(url)
+            elsewhere = f"{parts.scheme}://{parts.netloc}"
             raise TransportError(
                 f"it redirects to {elsewhere}, and a key never follows; check the base URL", "permanent"
             )

@@ -1,4 +1,4 @@
-"""The server's life: listen, maybe run a client, and stop without cutting streams short."""
+"""Run the server: listen, start a client if one was given, and let open streams finish before stopping."""
 
 import asyncio
 import signal
@@ -19,10 +19,11 @@ GRACE = 20.0
 
 _CLOSING_TIME = 1.0  # seconds, for a stream that has not finished to end with an error
 _BACKLOG = 1024
+_OPEN_FILES = 8192
 
 
 def listen(host: str, port: int) -> socket.socket:
-    _allow_many_connections()
+    _raise_open_file_limit()
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=_BACKLOG)
@@ -111,7 +112,7 @@ async def _run_child(child: Launch, signals: "asyncio.Queue[int]") -> int:
     passing = asyncio.create_task(pass_signals_on())
     status = await process.wait()
     passing.cancel()
-    return status if status >= 0 else 128 - status
+    return status if status >= 0 else 128 - status  # as a shell reports death by a signal
 
 
 def _new_loop() -> asyncio.AbstractEventLoop:
@@ -122,12 +123,12 @@ def _new_loop() -> asyncio.AbstractEventLoop:
     return uvloop.new_event_loop()
 
 
-def _allow_many_connections() -> None:
+def _raise_open_file_limit() -> None:
     """Each stream takes two descriptors, and the usual soft limit is 1,024."""
     if sys.platform != "win32":
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = 8192 if hard == resource.RLIM_INFINITY else min(hard, 8192)
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
         if 0 <= soft < wanted:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -38,7 +38,8 @@ def attach(names: Iterable[str]) -> list[Attachment]:
         size += len(data)
         if size > MAX_FILE:
             raise UsageError(f"The attached files are larger than {MAX_FILE // MIB} MiB together.")
-        attachments.append(Attachment(path, _part(path, data, path.name if unique_names else path.as_posix())))
+        shown_name = path.name if unique_names else path.as_posix()
+        attachments.append(Attachment(path, _part(path, data, shown_name)))
     return attachments
 
 
@@ -47,11 +48,12 @@ def taken_from(message: Message) -> tuple[list[Attachment], str]:
     attached = []
     texts = []
     for part in message.parts:
-        opening = re.match(_FILE_OPENING, part.text) if isinstance(part, Text) else None
-        if isinstance(part, Text) and opening and part.text.endswith(_FILE_CLOSING):
-            attached.append(Attachment(Path(jsontext.loads(opening[1])), part))
-        elif isinstance(part, Text):
-            texts.append(part.text)
+        if isinstance(part, Text):
+            opening = re.match(_FILE_OPENING, part.text)
+            if opening and part.text.endswith(_FILE_CLOSING):
+                attached.append(Attachment(Path(jsontext.loads(opening[1])), part))
+            else:
+                texts.append(part.text)
         elif isinstance(part, Document):
             attached.append(Attachment(Path(part.name or "document.pdf"), part))
         elif isinstance(part, Image):

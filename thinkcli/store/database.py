@@ -23,7 +23,7 @@ _ADDED_IN_FORMAT_3 = (
     "CREATE TABLE attempts (id INTEGER PRIMARY KEY AUTOINCREMENT, session INTEGER NOT NULL, body TEXT NOT NULL)",
     "CREATE INDEX attempts_by_session ON attempts (session)",
 )
-_BUSY_TIMEOUT = 30
+_BUSY_TIMEOUT = 30  # seconds
 
 
 def path() -> Path:

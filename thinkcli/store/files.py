@@ -1,4 +1,4 @@
-"""Read the files that people bring, and write ours safely."""
+"""Read users' files within size limits, and write files atomically. Failures become messages that name the file."""
 
 import io
 import json
@@ -171,17 +171,18 @@ def _write_through(path: Path, data: bytes) -> None:
 
 def _replace(path: Path, data: bytes, private: bool) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    temporary = path.with_name(f".{path.name}.{os.getpid()}")
+    mode = 0o600 if private else 0o666
     try:
-        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600 if private else 0o666)) as file:
+        with open(temporary, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
         if path.exists() and not private:
-            draft.chmod(stat.S_IMODE(path.stat().st_mode))
-        draft.replace(path)
+            temporary.chmod(stat.S_IMODE(path.stat().st_mode))
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -20,21 +20,25 @@ _DAMAGE = (ValueError, LimitError, UsageError)
 
 
 def from_format_1(db: sqlite3.Connection) -> None:
+    """Rewrite every conversation's setup and messages in place."""
     for session_id, stored in db.execute("SELECT id, setup FROM sessions").fetchall():
         digests: dict[str, str] = {}
         with suppress(*_DAMAGE):
             setup, digests = _upgrade_setup(as_object(jsontext.loads(str(stored))))
             db.execute("UPDATE sessions SET setup = ? WHERE id = ?", [jsontext.dumps(setup), session_id])
+        _upgrade_messages(db, session_id, digests)
 
-        for row, body in db.execute("SELECT id, body FROM messages WHERE session = ?", [session_id]).fetchall():
-            with suppress(*_DAMAGE):
-                old = as_object(jsontext.loads(str(body)))
-                message = upgrade_message(old)
-                origin = as_object(message.get("origin"))
-                if str(origin.get("prefix")) in digests:
-                    message["origin"] = origin | {"prefix": digests[origin["prefix"]]}
-                if message != old:
-                    db.execute("UPDATE messages SET body = ? WHERE id = ?", [jsontext.dumps(message), row])
+
+def _upgrade_messages(db: sqlite3.Connection, session_id: int, digests: dict[str, str]) -> None:
+    for row, body in db.execute("SELECT id, body FROM messages WHERE session = ?", [session_id]).fetchall():
+        with suppress(*_DAMAGE):
+            old = as_object(jsontext.loads(str(body)))
+            message = upgrade_message(old)
+            origin = as_object(message.get("origin"))
+            if str(origin.get("prefix")) in digests:
+                message["origin"] = origin | {"prefix": digests[origin["prefix"]]}
+            if message != old:
+                db.execute("UPDATE messages SET body = ? WHERE id = ?", [jsontext.dumps(message), row])
 
 
 def _upgrade_setup(setup: Json) -> tuple[Json, dict[str, str]]:

@@ -9,8 +9,8 @@ from thinkcli.core.model.messages import Message
 from thinkcli.store.database import transaction
 from thinkcli.store.sessions import SUMMARY, Summary, decode
 
-_BEFORE = 20
-_AFTER = 50
+_CHARACTERS_BEFORE = 20
+_CHARACTERS_AFTER = 50
 _LONGEST_PATTERN = 200
 
 
@@ -24,7 +24,7 @@ def search(text: str, limit: int) -> list[Match]:
     if not text.strip():
         raise UsageError("Give some text to search for.")
     wanted = re.compile(re.escape(text), re.IGNORECASE)
-    condition, pattern = _quick_test(text[:_LONGEST_PATTERN])
+    condition, pattern = _sql_prefilter(text[:_LONGEST_PATTERN])
     matches = []
     with transaction() as db:
         for summary in map(Summary._make, db.execute(f"{SUMMARY} ORDER BY updated DESC")):
@@ -38,16 +38,17 @@ def search(text: str, limit: int) -> list[Match]:
     return matches
 
 
-def _quick_test(text: str) -> tuple[str, str]:
+def _sql_prefilter(text: str) -> tuple[str, str]:
     """SQL that passes every row whose JSON may hold the text, so that only those are decoded."""
     as_json = jsontext.dumps(text)[1:-1]
     # LIKE only folds the case of ASCII, so other letters need the slower GLOB.
-    cased = [
-        character for character in set(as_json) if not character.isascii() and character.lower() != character.upper()
-    ]
-    if cased:
+    if any(map(_is_cased_beyond_ascii, set(as_json))):
         return "body GLOB ?", "*" + "".join(map(_either_case, as_json)) + "*"
     return "body LIKE ? ESCAPE '!'", "%" + re.sub("[%_!]", r"!\g<0>", as_json) + "%"
+
+
+def _is_cased_beyond_ascii(character: str) -> bool:
+    return not character.isascii() and character.lower() != character.upper()
 
 
 def _either_case(character: str) -> str:
@@ -56,7 +57,11 @@ def _either_case(character: str) -> str:
 
 
 def _excerpt(found: re.Match[str]) -> str:
-    start = max(found.start() - _BEFORE, 0)
-    end = found.end() + _AFTER
+    start = max(found.start() - _CHARACTERS_BEFORE, 0)
+    end = found.end() + _CHARACTERS_AFTER
     excerpt = " ".join(found.string[start:end].split())
-    return f"{'…' if start else ''}{excerpt}{'…' if end < len(found.string) else ''}"
+    if start > 0:
+        excerpt = f"…{excerpt}"
+    if end < len(found.string):
+        excerpt = f"{excerpt}…"
+    return excerpt

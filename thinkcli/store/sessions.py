@@ -27,7 +27,7 @@ class Summary(NamedTuple):
     name: str | None
     title: str
     model: str
-    """Empty until a model has answered."""
+    """The `provider:model` that answered last, or empty if none has."""
     updated: float
     turns: int
 
@@ -41,7 +41,7 @@ class Attempt(Struct, frozen=True):
     turn: int
     reason: Literal["retried", "undone"]
     messages: tuple[Message, ...]
-    """Of a turn that was undone, only the usage and the timing are kept."""
+    """For a turn that was undone, these hold only the usage and the timing."""
 
 
 class Session:
@@ -52,7 +52,7 @@ class Session:
         self.name = name
         self.setup: Setup | None = None
         self.attempts: list[Attempt] = []
-        self._saved: list[tuple[int, Message]] = []
+        self._saved: list[tuple[int, Message]] = []  # each stored message, with its row's id
         self._saved_attempts = 0
 
     @classmethod
@@ -89,17 +89,21 @@ class Session:
             name = None if forked else self.name
             if session_id is None or forked:
                 session_id = _insert_session(db, name, messages)
-            is_new = session_id != self.id
 
-            kept = [] if is_new else self._unchanged_start(messages)
-            if not is_new:
+            kept: list[tuple[int, Message]] = []
+            new_attempts = self.attempts
+            if session_id == self.id:
+                kept = self._unchanged_start(messages)
+                new_attempts = self.attempts[self._saved_attempts :]
                 db.executemany("DELETE FROM messages WHERE id = ?", [[row] for row, _ in self._saved[len(kept) :]])
-            added = [(_insert(db, session_id, message), message) for message in messages[len(kept) :]]
-            for attempt in self.attempts[0 if is_new else self._saved_attempts :]:
+            new_messages = messages[len(kept) :]
+
+            added = [(_insert_message(db, session_id, message), message) for message in new_messages]
+            for attempt in new_attempts:
                 db.execute("INSERT INTO attempts (session, body) VALUES (?, ?)", [session_id, jsontext.dumps(attempt)])
             turns = sum(message.role == "user" for message in messages)
             db.execute("UPDATE sessions SET turns = ? WHERE id = ?", [turns, session_id])
-            _mark_answered(db, session_id, messages[len(kept) :], setup)
+            _mark_answered(db, session_id, new_messages, setup)
         self.id = session_id
         self.name = name
         self._saved = kept + added
@@ -133,7 +137,8 @@ def summaries(limit: int | None = None) -> list[Summary]:
 
 def find(reference: str) -> Summary | None:
     """By number, or else by name."""
-    number = int(reference) if _is_number(reference) and len(reference) < 18 else None
+    fits_an_integer = _is_number(reference) and len(reference) < 18  # SQLite's have 64 bits
+    number = int(reference) if fits_an_integer else None
     with transaction() as db:
         rows = db.execute(
             f"{SUMMARY} WHERE id = :id OR name = :name ORDER BY id IS NOT :id", {"id": number, "name": reference}
@@ -189,7 +194,8 @@ def recent_prompts(limit: int = 200) -> list[str]:
     """What the user typed, the oldest first."""
     query = "SELECT body FROM messages WHERE role = 'user' AND length(body) < 20000 ORDER BY id DESC LIMIT ?"
     with transaction() as db:
-        return [typed_text(decode(body, Message)) for (body,) in db.execute(query, [limit])][::-1]
+        newest_first = [typed_text(decode(body, Message)) for (body,) in db.execute(query, [limit])]
+    return newest_first[::-1]
 
 
 def typed_text(message: Message) -> str:
@@ -216,7 +222,7 @@ def _insert_session(db: sqlite3.Connection, name: str | None, messages: Sequence
     return db.execute(insert, [name, title, time.time()]).lastrowid or 0
 
 
-def _insert(db: sqlite3.Connection, session_id: int, message: Message) -> int:
+def _insert_message(db: sqlite3.Connection, session_id: int, message: Message) -> int:
     body = jsontext.dumps(replace(without_tool_tokens(message), path=""))
     insert = "INSERT INTO messages (session, role, body) VALUES (?, ?, ?)"
     return db.execute(insert, [session_id, message.role, body]).lastrowid or 0

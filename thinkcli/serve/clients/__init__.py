@@ -6,7 +6,7 @@ from thinkcli.client.commands import check_batch_arguments, with_program_found
 from thinkcli.serve.clients import claude, codex, opencode, wrappers
 from thinkcli.serve.clients.launch import Command, Endpoint, Launch, sdk_variables
 
-# By the names of their programs and of their npm packages.
+# The function that prepares each client, by the name of its program or its npm package.
 _CLIENTS = {
     "claude": claude.prepare,
     "claude-code": claude.prepare,
@@ -30,7 +30,9 @@ def prepare(words: list[str], endpoint: Endpoint, env: dict[str, str], scratch: 
     if position is None:  # it may be a script that starts any of the clients
         env |= sdk_variables(endpoint)
         launch = Launch(with_program_found(words), env)
-        wrapped = {name: _CLIENTS[name] for name in _PROGRAMS if endpoint.model or name != "opencode"}
+        wrapped = {name: _CLIENTS[name] for name in _PROGRAMS}
+        if not endpoint.model:
+            del wrapped["opencode"]  # it cannot start without a model
     else:
         client = _CLIENTS[_name_of(words[position])]
         launch = client(_split_at(position, words, env), endpoint, scratch)
@@ -58,12 +60,17 @@ def _find_client(words: list[str]) -> int | None:
         is_package_to_install = runs_packages and previous in ("-p", "--package")
         if _name_of(word) in _CLIENTS and "=" not in word and not is_package_to_install:
             return position
-        is_runners_argument = word.startswith("-") or previous.startswith("-") or "=" in word or word[:1].isdigit()
-        if _name_of(word) not in _RUNNERS and not (position > 0 and is_runners_argument):
+        is_runner_argument = position > 0 and _may_be_runner_argument(word, previous)
+        if _name_of(word) not in _RUNNERS and not is_runner_argument:
             return None
         runs_packages = runs_packages or _name_of(word) in _PACKAGE_RUNNERS
         previous = word
     return None
+
+
+def _may_be_runner_argument(word: str, previous: str) -> bool:
+    """Whether a word is an option, an option's value, a `NAME=value` for `env` or a duration for `timeout`."""
+    return word.startswith("-") or previous.startswith("-") or "=" in word or word[:1].isdigit()
 
 
 def _name_of(word: str) -> str:

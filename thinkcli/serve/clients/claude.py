@@ -1,7 +1,7 @@
 """Start Claude Code.
 
-The `env` of its settings files beats the process's variables, and `--settings` beats those files. So the address goes
-into a settings file of ours, which also keeps the token out of the process list.
+The `env` of its settings files overrides the process's variables, and `--settings` overrides those files. So the
+address goes into a settings file of ours, which also keeps the token out of the process list.
 """
 
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What the modules for the clients share."""
+"""The types and environment variables that are used to start any client."""
 
 from collections.abc import Mapping
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Start opencode. The settings in one variable of its own beat those in its files."""
+"""Start opencode. Our settings go in an environment variable, which overrides its settings files."""
 
 from pathlib import Path
 

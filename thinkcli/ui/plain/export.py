@@ -53,4 +53,6 @@ def _part(part: Part) -> str:
         return fenced(part.text)
     if isinstance(part, Image):
         return "*(an image)*"
-    return "*(a PDF)*" if isinstance(part, Document) else f"*({literal(part.name)})*"
+    if isinstance(part, Document):
+        return "*(a PDF)*"
+    return f"*({literal(part.name)})*"

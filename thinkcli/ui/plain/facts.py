@@ -1,4 +1,4 @@
-"""Tokens, time and cost, in a few words."""
+"""Format token counts, time and cost as short phrases."""
 
 from collections.abc import Sequence
 

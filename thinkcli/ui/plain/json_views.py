@@ -1,4 +1,4 @@
-"""Views for scripts."""
+"""Views that write JSON, for scripts."""
 
 from msgspec.structs import asdict, replace
 
@@ -8,7 +8,7 @@ from thinkcli.core.model.events import Event, Finish
 from thinkcli.core.model.messages import ToolResult
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Failure, Reply
-from thinkcli.core.model.usage import total_usage
+from thinkcli.core.model.usage import Timing, total_usage
 from thinkcli.ui.plain.output import warn
 from thinkcli.ui.plain.status_lines import ending
 from thinkcli.ui.plain.view import View
@@ -26,8 +26,9 @@ class JsonView(View):
     def show(self, event: Event) -> None:
         if isinstance(event, Finish):
             self._replies.append(event.reply)
-            for line in ending(event.reply) if event.reply.failure else ():
-                warn(*line)
+            if event.reply.failure:
+                for line in ending(event.reply):
+                    warn(*line)
         elif isinstance(event, Notice) and not event.routine:
             self._notices.append(event)
         elif isinstance(event, ToolResult):
@@ -44,13 +45,9 @@ class JsonView(View):
         last = replace(replies[-1], parts=(), finish="error", failure=self._failure) if self._failure else replies[-1]
         whole = last.to_dict() | {"notices": [notice.summary() for notice in dict.fromkeys(self._notices)]}
         if len(replies) > 1 or self._failure:
-            thinking = [reply.timing.thinking for reply in replies if reply.timing.thinking is not None]
-            total = sum(reply.timing.total or 0 for reply in replies)
             whole["reasoning"] = "\n\n".join(reply.reasoning for reply in replies if reply.reasoning)
             whole["usage"] = asdict(total_usage(reply.usage for reply in replies))
-            whole["timing"] = asdict(
-                replace(replies[0].timing, thinking=sum(thinking) if thinking else None, total=total)
-            )
+            whole["timing"] = asdict(_total_timing(replies))
             whole["steps"] = [reply.to_dict() for reply in replies]
         if self._results:
             whole["tool_results"] = [result.summary() for result in self._results]
@@ -64,3 +61,10 @@ class EventsView(View):
 
     def show(self, event: Event) -> None:
         print(jsontext.dumps(event.to_dict()), flush=True)
+
+
+def _total_timing(replies: list[Reply]) -> Timing:
+    """Add up the times of several steps. The time to the first token is the first step's."""
+    thinking = [reply.timing.thinking for reply in replies if reply.timing.thinking is not None]
+    total = sum(reply.timing.total or 0 for reply in replies)
+    return replace(replies[0].timing, thinking=sum(thinking) if thinking else None, total=total)

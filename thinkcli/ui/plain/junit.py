@@ -37,7 +37,8 @@ def write(checks: Sequence[Check], suite: str, path: Path | None) -> None:
         "skipped": counts["skip"] + counts["unsure"],
     }
     root = ElementTree.Element("testsuites")
-    cases = ElementTree.SubElement(root, "testsuite", {"name": suite} | {key: str(it) for key, it in totals.items()})
+    attributes = {"name": suite} | {key: str(total) for key, total in totals.items()}
+    cases = ElementTree.SubElement(root, "testsuite", attributes)
     for check in checks:
         owner = ".".join(filter(None, (check.provider, check.model))) or suite
         name = " ".join(filter(None, (check.name, check.fixture)))

@@ -15,8 +15,8 @@ _SAME_LANGUAGE = {
     "c++": "cpp",
     "yml": "yaml",
 }
-_OUTPUT = ("text", "txt", "plain", "plaintext", "output", "console", "shell-session", "log", "pycon")
-_NO_PROGRAM = ("", "bash", "powershell", "cmd", "json", "yaml", "toml", "ini", "csv", "xml")
+_OUTPUT_LANGUAGES = ("text", "txt", "plain", "plaintext", "output", "console", "shell-session", "log", "pycon")
+_COMMAND_OR_DATA_LANGUAGES = ("", "bash", "powershell", "cmd", "json", "yaml", "toml", "ini", "csv", "xml")
 # A line that installs, prepares or runs something else, or a comment.
 _USAGE_LINE = re.compile(
     r"\s*(?:\$ )?(?:sudo )?(?:$|#(?!!)|\./\S|(?:mkdir|cd|chmod|source) |(?:python3?|node|ruby|bash|sh) [\w./-]+\.\w+"
@@ -33,10 +33,10 @@ class MainCode(NamedTuple):
 
 def main_code(answer: str) -> MainCode | None:
     """Join the blocks of one language: the first that is no output or usage, unless a longer program follows."""
-    blocks = [CodeBlock(_SAME_LANGUAGE.get(it.language, it.language), it.code) for it in labelled_blocks(answer)]
+    blocks = [CodeBlock(_standard_name(block.language), block.code) for block in labelled_blocks(answer)]
     if not blocks:
         return None
-    candidates = [block for block in blocks if not _is_side_note(block)] or blocks
+    candidates = [block for block in blocks if not _is_output_or_usage(block)] or blocks
     chosen = candidates[0]
     for block in candidates:
         if _is_program(block) and len(block.code) > len(chosen.code):
@@ -50,13 +50,17 @@ def main_code(answer: str) -> MainCode | None:
     return MainCode("\n\n".join(block.code for block in kept), list(dict.fromkeys(left_out)))
 
 
-def _is_side_note(block: CodeBlock) -> bool:
-    if block.language in _OUTPUT:
+def _standard_name(language: str) -> str:
+    return _SAME_LANGUAGE.get(language, language)
+
+
+def _is_output_or_usage(block: CodeBlock) -> bool:
+    if block.language in _OUTPUT_LANGUAGES:
         return True
     return block.language in ("", "bash") and all(map(_USAGE_LINE.match, block.code.splitlines()))
 
 
 def _is_program(block: CodeBlock) -> bool:
-    if block.language not in _NO_PROGRAM or block.code.startswith("#!"):
+    if block.language not in _COMMAND_OR_DATA_LANGUAGES or block.code.startswith("#!"):
         return True
     return block.language == "bash" and bool(re.search(_END_OF_A_SHELL_BLOCK, block.code))

@@ -29,7 +29,10 @@ def providers(every: list[Provider], stored: Mapping[str, str], as_json: bool) -
         models = [abilities for one in every for abilities in abilities_of(one)]
         say_json({"models": models, "keys": {target.provider: keys.source(target, stored) for target in targets}})
         return
-    rows = [[it.provider, _key_state(it, stored), "yes" if it.rules.can_stop else "no", it.model] for it in targets]
+    rows = [
+        [target.provider, _key_state(target, stored), _yes_or_no(target.rules.can_stop), target.model]
+        for target in targets
+    ]
     say_table(["provider", "key", "off", "default model"], rows)
     say("\n`thinkcli models PROVIDER` shows each of its models. `thinkcli config key PROVIDER` stores a key.", "dim")
 
@@ -55,13 +58,14 @@ def served(one: Provider, listed: list[str], wire: Wire | None, as_json: bool) -
     names = [*listed, *(name for name in one.models if name.lower() not in in_lower_case)]
     found = [(Abilities.of(one.target(name, wire)), name.lower() in in_lower_case, one.knows(name)) for name in names]
     if as_json:
-        say_json(
-            {"models": [to_builtins(it) | {"served": is_served, "known": known} for it, is_served, known in found]}
-        )
+        models = [
+            to_builtins(abilities) | {"served": is_served, "known": known} for abilities, is_served, known in found
+        ]
+        say_json({"models": models})
         return
     rows = [
-        [it.model, "yes" if is_served else "no", "yes" if known else "no", *it.cells()[1:3]]
-        for it, is_served, known in found
+        [abilities.model, _yes_or_no(is_served), _yes_or_no(known), *abilities.cells()[1:3]]
+        for abilities, is_served, known in found
     ]
     say_table(["model", "served", "in catalog", *COLUMNS[1:3]], rows)
     say(f"\nA model that is not in the catalog gets {one.name}'s usual rules. `probe --live` checks them.", "dim")
@@ -69,18 +73,22 @@ def served(one: Provider, listed: list[str], wire: Wire | None, as_json: bool) -
 
 def model(target: Target, as_json: bool) -> None:
     abilities = Abilities.of(target)
-    spellings = settings(target)
+    thinking_settings = settings(target)
     if as_json:
-        say_json(to_builtins(abilities) | {"settings": spellings})
+        say_json(to_builtins(abilities) | {"settings": thinking_settings})
         return
     say(f"{target} on {target.wire}", "bold")
     source = abilities.source if target.known_model else "not in the catalog, so these are the provider's usual rules"
     say(f"Thinking by default: {abilities.default}. Standing: {abilities.standing} ({source}).\n", "dim")
-    rows = [
-        [it["setting"], "\n".join([jsontext.dumps(it["sends"]), *(notice.message for notice in it["notices"])])]
-        for it in spellings
-    ]
+    rows = []
+    for setting in thinking_settings:
+        lines = [jsontext.dumps(setting["sends"]), *(notice.message for notice in setting["notices"])]
+        rows.append([setting["setting"], "\n".join(lines)])
     say_table(["setting", "sends"], rows)
+
+
+def _yes_or_no(value: bool) -> str:
+    return "yes" if value else "no"
 
 
 def _key_state(target: Target, stored: Mapping[str, str]) -> str:

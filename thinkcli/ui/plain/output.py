@@ -9,8 +9,9 @@ from typing import Any, TextIO
 
 from thinkcli.core import jsontext
 
-_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_STAND_INS = {"\r": "", "\x1b": "␛"}
+# Control codes other than tab and newline, bidirectional overrides, surrogates and non-characters.
+_CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_REPLACEMENTS = {"\r": "", "\x1b": "␛"}
 _ATTRIBUTES = {"bold": "1", "dim": "2", "italic": "3", "underline": "4", "strike": "9"}
 _COLOURS = {"red": "31", "green": "32", "yellow": "33", "magenta": "35", "cyan": "36"}
 # Code takes mid-tones from the fixed palette, which have a contrast of over 3.5 on both black and white.
@@ -25,7 +26,7 @@ _VIRTUAL_TERMINAL_MODE = 0x1 | 0x4  # Windows' ENABLE_PROCESSED_OUTPUT and ENABL
 
 def inert(text: str) -> str:
     """Text with nothing that a terminal obeys. It goes one character at a time, so no cut can get past it."""
-    return _ACTIVE.sub(lambda found: _STAND_INS.get(found[0], "\ufffd"), text)
+    return _CONTROL_CHARACTERS.sub(lambda found: _REPLACEMENTS.get(found[0], "\ufffd"), text)
 
 
 def is_capable(stream: TextIO) -> bool:
@@ -87,30 +88,37 @@ def say_json(value: Any) -> None:
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[str]], indent: str = "") -> None:
-    """Aligned columns. In a terminal the last one wraps, under the row if there is no room beside it."""
+    """Print aligned columns. In a terminal the last one wraps, and goes under its row if there is no room beside it."""
     from thinkcli.ui.markdown.wrap import cell_len, wrap_plain
 
-    table = [[inert(cell) for cell in row] for row in ([header, *rows] if header else rows)]
-    widths = [max(map(cell_len, column)) + _GAP for column in zip(*(row[:-1] for row in table), strict=True)]
-    columns = terminal_width()
+    all_rows = [header, *rows] if header else rows
+    table = [list(map(inert, row)) for row in all_rows]
+    leading_columns = zip(*(row[:-1] for row in table), strict=True)
+    widths = [max(map(cell_len, column)) + _GAP for column in leading_columns]
+    screen_width = terminal_width()
     margin = len(indent) + sum(widths)
-    longest = max((cell_len(row[-1]) for row in table), default=0)
-    below = 0 < columns < margin + min(longest, _NARROWEST_LAST_COLUMN)
-    if below:
+    longest_last_cell = max((cell_len(row[-1]) for row in table), default=0)
+    last_goes_below = 0 < screen_width < margin + min(longest_last_cell, _NARROWEST_LAST_COLUMN)
+    if last_goes_below:
         margin = len(indent) + 4
+    line_break = "\n" + " " * margin
     capable = is_capable(sys.stdout)
 
-    def cell(text: str, heading: bool) -> str:
-        return styled(text, "bold" if heading else _WORD_STYLES.get(text, ""), sys.stdout) if capable else text
+    def paint(text: str, is_heading: bool) -> str:
+        if not capable:
+            return text
+        return styled(text, "bold" if is_heading else _WORD_STYLES.get(text, ""), sys.stdout)
 
-    for number, (*first, last) in enumerate(table):
-        heading = bool(header) and number == 0
-        start = "".join(
-            cell(it, heading) + " " * (width - cell_len(it)) for it, width in zip(first, widths, strict=True)
-        )
+    for number, (*leading, last) in enumerate(table):
+        is_heading = bool(header) and number == 0
+        start = ""
+        for cell, width in zip(leading, widths, strict=True):
+            start += paint(cell, is_heading) + " " * (width - cell_len(cell))
+        if last_goes_below:
+            start = start.rstrip() + line_break
         lines = last.split("\n")
-        if columns:
-            lines = [row.rstrip() for line in lines for row in wrap_plain(line, max(columns - margin, 8))]
-        next_line = "\n" + " " * margin
-        rest = next_line.join(cell(line, heading) for line in lines)
-        print((indent + (start.rstrip() + next_line if below else start) + rest).rstrip())
+        if screen_width:
+            room = max(screen_width - margin, 8)
+            lines = [piece.rstrip() for line in lines for piece in wrap_plain(line, room)]
+        end = line_break.join(paint(line, is_heading) for line in lines)
+        print((indent + start + end).rstrip())

@@ -1,4 +1,4 @@
-"""Show checks and explanations."""
+"""Print the results of the diagnostic commands."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -22,12 +22,14 @@ def count_of(number: int, noun: str) -> str:
 
 
 def tally(checks: Sequence[Check]) -> str:
+    """Count the results, as in `3 passed, 1 failed, 2 skipped`."""
     counts = Counter[str](check.result for check in checks)
-    said = [f"{counts['pass']} passed", f"{counts['fail']} failed"]
-    said += [
-        f"{counts[result]} {word}" for result, word in (("unsure", "unsure"), ("skip", "skipped")) if counts[result]
-    ]
-    return ", ".join(said)
+    phrases = [f"{counts['pass']} passed", f"{counts['fail']} failed"]
+    if counts["unsure"]:
+        phrases.append(f"{counts['unsure']} unsure")
+    if counts["skip"]:
+        phrases.append(f"{counts['skip']} skipped")
+    return ", ".join(phrases)
 
 
 def failure_text(check: Check) -> str:
@@ -46,10 +48,13 @@ def show_matrix(
     for check in checks:
         by_provider.setdefault(check.provider, {}).setdefault(check.model, []).append(check)
     for provider, by_model in by_provider.items():
-        say(f"{provider or 'No provider'}{_origins([check for own in by_model.values() for check in own])}", "bold")
+        provider_checks = [check for model_checks in by_model.values() for check in model_checks]
+        say(f"{provider or 'No provider'}{_origins(provider_checks)}", "bold")
         rows = []
-        for model, own in by_model.items():
-            row = [model, *(worst(check for check in own if check.name in names) or "-" for names in columns.values())]
+        for model, model_checks in by_model.items():
+            row = [model]
+            for names in columns.values():
+                row.append(worst(check for check in model_checks if check.name in names) or "-")
             if lacks:
                 row.append(" ".join(lacks(provider, model) if provider else []) or "-")
             rows.append(row)
@@ -77,9 +82,8 @@ def show_regressions(worse: "Sequence[Regression]") -> None:
         say("\nNothing is worse than in the baseline.", "green")
         return
     say("\nWorse than in the baseline", "red")
-    say_table(
-        ["model", "check", "before", "now"], [[it.model, it.name, it.before or "-", it.now or "-"] for it in worse]
-    )
+    rows = [[check.model, check.name, check.before or "-", check.now or "-"] for check in worse]
+    say_table(["model", "check", "before", "now"], rows)
 
 
 def show_explanation(title: str, provider: str | None, reply: Reply, explanation: "Explanation") -> None:
@@ -104,19 +108,20 @@ def show_explanation(title: str, provider: str | None, reply: Reply, explanation
 
 
 def _origins(checks: Sequence[Check]) -> str:
-    origins = Counter({check.fixture: check.origin for check in checks if check.name == "re-cut"}.values())
+    origin_by_fixture = {check.fixture: check.origin for check in checks if check.name == "re-cut"}
+    origins = Counter(origin_by_fixture.values())
     responses = " and ".join(f"{count} {origin}" for origin, count in origins.items())
     return f" (responses: {responses})" if responses else ""
 
 
-def _show_timeline(steps: "Sequence[TimelineEntry]") -> None:
+def _show_timeline(entries: "Sequence[TimelineEntry]") -> None:
     say("\nTimeline", "bold")
-    rows = [
-        (f"{step.kind}, signed" if step.signed else step.kind, f"{step.characters:,} chars", step.excerpt)
-        for step in steps[:_TIMELINE_ROWS]
-    ]
-    if len(steps) > len(rows):
-        rows.append(("…", "", f"{len(steps) - len(rows):,} more"))
+    rows = []
+    for entry in entries[:_TIMELINE_ROWS]:
+        kind = f"{entry.kind}, signed" if entry.signed else entry.kind
+        rows.append((kind, f"{entry.characters:,} chars", entry.excerpt))
+    if len(entries) > len(rows):
+        rows.append(("…", "", f"{len(entries) - len(rows):,} more"))
     say_table((), rows, indent="  ")
 
 

@@ -10,6 +10,7 @@ from itertools import groupby
 from thinkcli.core.reply import code
 
 _PUNCTUATION = r"[\\`*_\[\]<>!|#&~$]"
+# The quotation marks, list markers and indentation that may come before a heading.
 _CONTAINERS = r"(?:[ \t>]|[-*+](?=[ \t])|\d{1,9}[.)](?=[ \t]))*+"
 _HEADING = re.compile(rf"({_CONTAINERS})(#{{1,6}})(?=[ \t]|$)(.*)")
 _UNDERLINE = re.compile(r"([ \t>]*)([=-]+[ \t]*)")
@@ -84,7 +85,7 @@ def _line(line: str, first: bool, spans_are_safe: bool) -> str:
 
 def _inline(line: str, spans_are_safe: bool) -> str:
     """Every backtick that is left opens or closes a span on this same line."""
-    later_runs: dict[int, list[int]] = {}
+    later_runs: dict[int, list[int]] = {}  # where the runs of backticks of each length start, the nearest last
     for run in reversed(list(re.finditer("`+", line))):
         later_runs.setdefault(len(run[0]), []).append(run.start())
 

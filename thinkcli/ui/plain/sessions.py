@@ -13,17 +13,10 @@ _ROOM_FOR_EVERY_COLUMN = 100
 def show_list(rows: Iterable[tuple[Summary, str]], last_heading: str) -> None:
     """A terminal that is not wide leaves out the turns and the model, so that the text has room."""
     headings = ["id", "name", "updated", "turns", "model", last_heading]
-    table = [
-        [
-            str(it.id),
-            it.name or "-",
-            time.strftime("%F %R", time.localtime(it.updated)),
-            str(it.turns),
-            it.model or "-",
-            text,
-        ]
-        for it, text in rows
-    ]
+    table = []
+    for summary, text in rows:
+        updated = time.strftime("%F %R", time.localtime(summary.updated))
+        table.append([str(summary.id), summary.name or "-", updated, str(summary.turns), summary.model or "-", text])
     if 0 < terminal_width() < _ROOM_FOR_EVERY_COLUMN:
         headings = headings[:3] + headings[5:]
         table = [row[:3] + row[5:] for row in table]

@@ -1,4 +1,4 @@
-"""The lines for events that are neither reasoning nor answer."""
+"""Write the status lines: notices, tool calls and results, sources, and how a reply ended."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from thinkcli.core.model.reply import Reply
 _RESULT_EXCERPT = 300
 _SHORT_ARGUMENTS = 120
 _SHORT_VALUE = 40
-_CURES_WORTH_SAYING = ("length-in-reasoning", "reasoning-loop", "prompt-cut")
+_CODES_SHOWN_WITH_CURE = ("length-in-reasoning", "reasoning-loop", "prompt-cut")
 
 
 class StatusLine(NamedTuple):
@@ -24,13 +24,12 @@ class StatusLine(NamedTuple):
 def status_lines(event: Event, whole_calls: bool = False) -> Iterator[StatusLine]:
     """Unless `whole_calls` is set, a call's long arguments are left for its approval to show."""
     if isinstance(event, Notice) and not event.routine and event.level != "refusal":
-        cure = f" {event.cure}" if event.code in _CURES_WORTH_SAYING else ""
+        cure = f" {event.cure}" if event.code in _CODES_SHOWN_WITH_CURE else ""
         separator = "" if event.message.endswith("\n") else " "
         yield StatusLine(f"notice: {event.message}{cure}{separator}[{event.code}]", "yellow")
     elif isinstance(event, ToolCall):
-        yield StatusLine(
-            f"→ {event.name} {event.raw_arguments if whole_calls else _brief_arguments(event)}".rstrip(), "bold"
-        )
+        arguments = event.raw_arguments if whole_calls else _brief_arguments(event)
+        yield StatusLine(f"→ {event.name} {arguments}".rstrip(), "bold")
     elif isinstance(event, ToolResult):
         text = " ".join(event.text[: _RESULT_EXCERPT * 2].split())
         ellipsis = "…" if len(text) > _RESULT_EXCERPT else ""
@@ -60,8 +59,10 @@ def fits_on_a_line(arguments: object) -> bool:
 def laid_out(arguments: object) -> str:
     """A call's arguments in full, with text as text. A bar marks its lines, so that none can pass for ours."""
     lines = []
-    for name, value in arguments.items() if isinstance(arguments, dict) else [("input", arguments)]:
-        text = value if isinstance(value, str) else jsontext.dumps(value, None if fits_on_a_line(value) else 2)
+    by_name = arguments if isinstance(arguments, dict) else {"input": arguments}
+    for name, value in by_name.items():
+        indent = None if fits_on_a_line(value) else 2
+        text = value if isinstance(value, str) else jsontext.dumps(value, indent=indent)
         label = name if str(name).isidentifier() else jsontext.dumps(name)
         if "\n" in text or not fits_on_a_line(text):
             lines += [f"  {label}:", *(f"  │ {line}" for line in text.split("\n"))]
@@ -74,12 +75,13 @@ def _brief_arguments(call: ToolCall) -> str:
     arguments = call.arguments
     if not isinstance(arguments, dict) or fits_on_a_line(arguments):
         return call.raw_arguments
-    sizes = {name: len(value if isinstance(value, str) else jsontext.dumps(value)) for name, value in arguments.items()}
-    shown = [
-        f"{name}: {jsontext.dumps(value)}" if sizes[name] <= _SHORT_VALUE else f"{name}: {sizes[name]:,} characters"
-        for name, value in arguments.items()
-    ]
+    shown = [f"{name}: {_value_or_size(value)}" for name, value in arguments.items()]
     return f"({', '.join(shown)})"
+
+
+def _value_or_size(value: object) -> str:
+    size = len(value if isinstance(value, str) else jsontext.dumps(value))
+    return jsontext.dumps(value) if size <= _SHORT_VALUE else f"{size:,} characters"
 
 
 def _other_output(reply: Reply) -> Iterator[StatusLine]:

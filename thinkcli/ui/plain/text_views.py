@@ -18,29 +18,29 @@ class PlainView(View):
         """`final_only` keeps what is said before a tool call off stdout."""
         self._display = display
         self._held: list[str] | None = [] if final_only else None
-        self._shared_screen = sys.stdout.isatty()
+        self._shared_screen = sys.stdout.isatty()  # if so, stdout and stderr must not write on the same line
         self._dim_on, _, self._dim_off = styled("{}", "dim", sys.stderr).partition("{}")
-        self._answer_open = False
-        self._thought_open = False
+        self._answer_open = False  # the answer's last line has no newline yet
+        self._reasoning_open = False
 
     def show(self, event: Event) -> None:
         if type(event) is AnswerDelta:
             if self._held is None:
-                self._answer(event.text)
+                self._write_answer(event.text)
             else:
                 self._held.append(event.text)
         elif type(event) is ReasoningDelta:
             if self._display != "hidden":
-                self._thought(event.text)
+                self._write_reasoning(event.text)
         else:
-            self._other(event)
+            self._show_other(event)
 
     def pause(self) -> None:
-        self._end_thought()
+        self._end_reasoning()
         if self._answer_open:
-            self._answer("\n")
+            self._write_answer("\n")
 
-    def _other(self, event: Event) -> None:
+    def _show_other(self, event: Event) -> None:
         if isinstance(event, Finish):
             self._finish(event.reply)
             self.pause()
@@ -48,8 +48,9 @@ class PlainView(View):
             if self._held:
                 self._held.clear()
             self.pause()
-        for line in status_lines(event, whole_calls=self._held is None or not sys.stderr.isatty()):
-            self._end_thought()
+        whole_calls = self._held is None or not sys.stderr.isatty()
+        for line in status_lines(event, whole_calls):
+            self._end_reasoning()
             if self._shared_screen:
                 self.pause()
             warn(*line)
@@ -59,38 +60,38 @@ class PlainView(View):
         if text and reply.finish == "tool_calls":
             warn(text)
         elif text:
-            self._answer(text)
+            self._write_answer(text)
 
     def _take_held(self) -> str:
         if not self._held:
             return ""
-        self._end_thought()
+        self._end_reasoning()
         text = "".join(self._held)
         self._held.clear()
         return text
 
-    def _thought(self, text: str) -> None:
-        if not self._thought_open:
+    def _write_reasoning(self, text: str) -> None:
+        if not self._reasoning_open:
             text = text.lstrip()
             if text and self._shared_screen:
                 self.pause()
         if text:
-            self._thought_open = True
+            self._reasoning_open = True
             sys.stderr.write(f"{self._dim_on}{inert(text)}{self._dim_off}")
             sys.stderr.flush()
 
-    def _answer(self, text: str) -> None:
-        if self._thought_open:
-            self._end_thought()
+    def _write_answer(self, text: str) -> None:
+        if self._reasoning_open:
+            self._end_reasoning()
         if text:
             self._answer_open = False  # so that a closed pipe is not written to twice
             sys.stdout.write(inert(text) if self._shared_screen else text)
             sys.stdout.flush()
             self._answer_open = text[-1] != "\n"
 
-    def _end_thought(self) -> None:
-        if self._thought_open:
-            self._thought_open = False
+    def _end_reasoning(self) -> None:
+        if self._reasoning_open:
+            self._reasoning_open = False
             warn("")
 
 
@@ -104,7 +105,7 @@ class CodeView(PlainView):
         text = self._take_held()
         found = main_code(text) if reply.finish == "stop" else None
         if found:
-            self._answer(found.code)
+            self._write_answer(found.code)
             if found.left_out:
                 self.pause()
                 warn(f"The answer's other code ({', '.join(found.left_out)}) was left out.", "dim")

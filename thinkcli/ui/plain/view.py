@@ -1,4 +1,4 @@
-"""What every view shares. A view shows one exchange, of one or more steps, and asks the user what it needs to."""
+"""The base class of the views. A view shows the events of one turn, and puts questions to the user."""
 
 import sys
 from collections.abc import Sequence
@@ -21,11 +21,12 @@ class View:
     """On its own, it shows nothing."""
 
     retracts = False
-    """It can take back an answer that turns out to be reasoning."""
+    """Whether the view can take back answer text that turns out to be reasoning."""
     shows_calls = False
+    """Whether the view prints tool calls, so that a question need not repeat their arguments."""
     typeahead: "Typeahead | None" = None
     prompt_follows = False
-    """What is typed during the reply goes to the next prompt, so it is worth showing."""
+    """Whether a prompt comes next and gets the keys typed during the reply, which are then worth showing."""
 
     def __enter__(self) -> Self:
         return self
@@ -44,22 +45,15 @@ class View:
         """Leave the terminal at the start of a clean line."""
 
     def choose(self, question: str, options: Sequence[str], arguments: object = None) -> "Choice | None":
-        from thinkcli.conversation.tools import Choice
-
         menu = "  ".join(f"[{number}] {option}" for number, option in enumerate(options, 1))
         while True:
             answer = (self.type_in(f"{question}\n{menu}", arguments) or "").strip()
             if not answer:
                 return None
-            first, _, reason = answer.partition(" ")
-            for word, rest in ((answer, ""), (first.rstrip(",.:;"), reason.strip())):
-                named = [
-                    at for at, it in enumerate(options) if it.lower().startswith(word.lower()) or word == str(at + 1)
-                ]
-                # A sentence that happens to begin like "always" or "yes" approves nothing.
-                if len(named) == 1 and (not rest or options[named[0]] == "no"):
-                    return Choice(named[0], rest)
-            arguments = None
+            choice = _read_choice(answer, options)
+            if choice is not None:
+                return choice
+            arguments = None  # they have been shown once
 
     def type_in(self, question: str, arguments: object = None) -> str | None:
         """Asks on the terminal itself, so that piped input can never answer."""
@@ -76,3 +70,30 @@ class View:
             print(styled(f"{question}: ", "bold", sys.stderr), end="", file=sys.stderr, flush=True)
             line = terminal.readline()
         return line.removesuffix("\n") if line else None
+
+
+def _read_choice(answer: str, options: Sequence[str]) -> "Choice | None":
+    """Read an answer as one option. Only "no" may be followed by a reason."""
+    from thinkcli.conversation.tools import Choice
+
+    position = _find_option(answer, options)
+    if position is not None:
+        return Choice(position, "")
+    first_word, _, rest = answer.partition(" ")
+    reason = rest.strip()
+    position = _find_option(first_word.rstrip(",.:;"), options)
+    if position is None:
+        return None
+    if reason and options[position] != "no":  # a sentence that happens to begin like "always" approves nothing
+        return None
+    return Choice(position, reason)
+
+
+def _find_option(text: str, options: Sequence[str]) -> int | None:
+    """The position of the one option that has this number or starts with this text."""
+    matches = [
+        position
+        for position, option in enumerate(options)
+        if text == str(position + 1) or option.lower().startswith(text.lower())
+    ]
+    return matches[0] if len(matches) == 1 else None

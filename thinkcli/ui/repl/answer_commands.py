@@ -1,4 +1,4 @@
-"""The commands that show, copy or save what has been said."""
+"""The slash commands that show, copy or save answers, reasoning, requests and usage."""
 
 import os
 import sys
@@ -19,12 +19,12 @@ from thinkcli.ui.terminal.screen import Screen
 
 
 def copy(chat: Chat, argument: str) -> None:
-    what, text = _answer_or_block(chat, argument)
+    description, text = _answer_or_block(chat, argument)
     if not is_capable(sys.stdout):
         raise UsageError("This terminal has no clipboard. /save FILE writes the answer to a file.")
-    # What is pasted into a shell must not carry control characters either.
+    # OSC 52 sets the clipboard. The text may be pasted into a shell, so it loses its control characters too.
     Screen().write(f"\x1b]52;c;{b64encode(inert(text).encode()).decode()}\x07")
-    remark(f"Copied {what}, {len(text):,} characters.")
+    remark(f"Copied {description}, {len(text):,} characters.")
 
 
 def save(chat: Chat, argument: str) -> None:
@@ -33,7 +33,7 @@ def save(chat: Chat, argument: str) -> None:
         number, name = "", argument
     if not name:
         raise UsageError("Name a file, as in /save answer.md, or /save 1 code.py for a code block.")
-    what, text = _answer_or_block(chat, number)
+    description, text = _answer_or_block(chat, number)
     path = Path(os.path.expanduser(name.strip().strip("'\"")))  # noqa: PTH111 (Path raises for an unknown user)
     if files.holds_data(path):
         choice = View().choose(f"{path} exists. Replace it?", ("yes", "no"))
@@ -41,7 +41,7 @@ def save(chat: Chat, argument: str) -> None:
             remark("Nothing was saved.")
             return
     files.write(path, text if text.endswith("\n") else f"{text}\n")
-    remark(f"Saved {what} in {path}.")
+    remark(f"Saved {description} in {path}.")
 
 
 def reasoning(chat: Chat, argument: str) -> None:

@@ -1,4 +1,4 @@
-"""What the prompt and its commands share."""
+"""The state that the prompt and the slash commands share."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -27,7 +27,7 @@ class Chat(Struct):
 
     conversation: Conversation
     launch_setup: Setup
-    """What a new conversation starts with."""
+    """The setup from the command line, which each new conversation starts with."""
     settings: Settings
     display: Display
     pending: list[Attachment]
@@ -37,7 +37,7 @@ class Chat(Struct):
     draft: str = ""
     """The text that the editor opens with next."""
     draft_files: list[Attachment] = []
-    """The pending files that came back with the draft, and so go when it is cleared."""
+    """The pending files that came back with the draft, and so are dropped when it is cleared."""
     discarded_files: dict[str, list[Attachment]] = {}
     """The files of each message that was discarded, by its text. They come back when it is recalled."""
 

@@ -45,19 +45,23 @@ def _leave(chat: Chat, argument: str) -> None:
     raise EOFError
 
 
+def _model_ids(chat: Chat) -> Iterable[str]:
+    return chat.conversation.catalog.model_ids()
+
+
+def _pending_paths(chat: Chat) -> list[str]:
+    return [str(attached.path) for attached in chat.pending]
+
+
 COMMANDS = {
     "/thinking": Command("on|off|auto", "turn thinking on or off", setup.thinking, lambda chat: get_args(Thinking)),
     "/effort": Command("[LEVEL]", "how hard to think", setup.effort, lambda chat: get_args(Effort)),
     "/budget": Command("TOKENS", "how long to think", setup.budget),
-    "/model": Command(
-        "[MODEL]", "list or change the model", setup.model, lambda chat: chat.conversation.catalog.model_ids()
-    ),
+    "/model": Command("[MODEL]", "list or change the model", setup.model, _model_ids),
     "/preset": Command("[NAME]", "list or apply presets", setup.preset, lambda chat: chat.settings.presets),
     "/system": Command("TEXT|off", "set the system prompt", setup.system),
     "/file": Command("PATH", "attach files to the next message", setup.file),
-    "/drop": Command(
-        "[PATH]", "take off attached files", setup.drop, lambda chat: [str(it.path) for it in chat.pending]
-    ),
+    "/drop": Command("[PATH]", "take off attached files", setup.drop, _pending_paths),
     "/tools": Command("", "list the connected tools", setup.tools),
     "/copy": Command("[N]", "copy the answer, or its Nth code block", answers.copy),
     "/save": Command("[N] FILE", "write that to a file", answers.save),

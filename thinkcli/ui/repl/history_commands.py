@@ -1,4 +1,4 @@
-"""The commands that change which messages the conversation holds."""
+"""The slash commands that change which messages the conversation holds."""
 
 import sys
 import time
@@ -54,10 +54,10 @@ def resume(chat: Chat, argument: str) -> None:
     if not found:
         limit = max(Screen().height - 4, 3)
         offered = [match.summary for match in search(argument, limit)] if argument else sessions.summaries(limit)
+        if not offered and argument:
+            raise UsageError(f"No conversation holds '{argument}'.")
         if not offered:
-            raise UsageError(
-                f"No conversation holds '{argument}'." if argument else "There is no stored conversation yet."
-            )
+            raise UsageError("There is no stored conversation yet.")
         found = _pick(offered)
     if found:
         session = Session.open(found)
@@ -113,4 +113,7 @@ def _label(summary: Summary) -> str:
 
 def _one_line(text: str, width: int) -> str:
     line = " ".join(inert(text[: width * 4]).split())
-    return line if cell_len(line) <= width else f"{line[: hard_breaks(line, max(width - 1, 2))[0]]}…"
+    if cell_len(line) <= width:
+        return line
+    end = hard_breaks(line, max(width - 1, 2))[0]
+    return f"{line[:end]}…"

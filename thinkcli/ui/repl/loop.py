@@ -1,4 +1,4 @@
-"""Hold a conversation: read a message or a command, answer it, and again."""
+"""The loop of an interactive chat: read a message or a slash command, handle it, and repeat."""
 
 import re
 import shlex
@@ -99,7 +99,7 @@ class Repl:
                 else:
                     if chat.conversation.is_unanswered:
                         chat.discarded_files[text] = files
-                    self._say_what_helps()
+                    self._suggest_recovery()
 
     @contextmanager
     def _view_for_command(self) -> Iterator[View]:
@@ -109,7 +109,7 @@ class Repl:
                 yield view
         finally:
             if self._chat.conversation.last_step is not earlier_step:
-                self._say_what_helps()
+                self._suggest_recovery()
 
     @contextmanager
     def _view(self) -> Iterator[View]:
@@ -122,7 +122,7 @@ class Repl:
                 view.prompt_follows = True
                 yield view
         except KeyboardInterrupt:
-            # It was typed for a reply that did not come, so it is offered for editing and never sent.
+            # Text typed ahead was meant to follow a reply that did not come, so it is offered for editing, not sent.
             self._chat.draft = typeahead.text.rstrip("\n")
             typeahead.keys.clear()
             raise
@@ -130,7 +130,7 @@ class Repl:
             store_typeahead(self._prompt.input, typeahead.keys + typeahead.after_stop)
             self._stopped_by_esc = typeahead.stopped
 
-    def _say_what_helps(self) -> None:
+    def _suggest_recovery(self) -> None:
         step = self._chat.conversation.last_step
         if not (step and step.reply):
             return
@@ -146,7 +146,5 @@ class Repl:
         session = conversation.session
         if session.id and conversation.messages:
             agent = ["--acp", Redactor().command(conversation.agent.command)] if conversation.agent else []
-            say(
-                f"Resume: {shlex.join(['thinkcli', 'chat', '--session', session.name or str(session.id), *agent])}",
-                "dim",
-            )
+            command = ["thinkcli", "chat", "--session", session.name or str(session.id), *agent]
+            say(f"Resume: {shlex.join(command)}", "dim")

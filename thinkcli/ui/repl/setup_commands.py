@@ -1,4 +1,4 @@
-"""The commands that change what the next message is sent with."""
+"""The slash commands that set the model, thinking, system prompt and files for the next message."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -29,12 +29,7 @@ def effort(chat: Chat, argument: str) -> None:
         return
     remark(f"/effort takes {', '.join(get_args(Effort))}.", "")
     if not chat.conversation.agent:
-        able = Abilities.of(chat.conversation.target)
-        own = ["off"] * able.can_stop + list(able.efforts)
-        if able.budget and not able.efforts:
-            remark("This model has a budget, so each level stands for a number of tokens.", "")
-        else:
-            remark(f"This model has {', '.join(own)}." if able.efforts else "This model has no levels of its own.", "")
+        remark(_describe_efforts(Abilities.of(chat.conversation.target)), "")
 
 
 def budget(chat: Chat, argument: str) -> None:
@@ -59,10 +54,8 @@ def model(chat: Chat, argument: str) -> None:
 
 def preset(chat: Chat, argument: str) -> None:
     if argument:
-        _set_setup(
-            chat,
-            chat.conversation.setup.with_preset(argument, chat.settings.preset(argument), chat.conversation.catalog),
-        )
+        conversation = chat.conversation
+        _set_setup(chat, conversation.setup.with_preset(argument, chat.settings.preset(argument), conversation.catalog))
     elif chat.settings.presets:
         _list_choices(chat.settings.presets, None)
     else:
@@ -88,9 +81,7 @@ def file(chat: Chat, argument: str) -> None:
 
 def drop(chat: Chat, argument: str) -> None:
     pattern = argument.strip("'\"") or "*"
-    kept = [
-        attached for attached in chat.pending if not (str(attached.path) == pattern or attached.path.match(pattern))
-    ]
+    kept = [attached for attached in chat.pending if not _matches(attached.path, pattern)]
     if argument and len(kept) == len(chat.pending):
         raise UsageError(f"{argument} is not waiting to be sent.")
     chat.pending = kept
@@ -111,6 +102,15 @@ def tools(chat: Chat, argument: str) -> None:
         say_table((), rows, indent="  ")
     if not by_server:
         remark("An agent has its own tools." if conversation.agent else "No tools are connected; --mcp adds some.")
+
+
+def _describe_efforts(abilities: Abilities) -> str:
+    if abilities.efforts:
+        levels = ["off", *abilities.efforts] if abilities.can_stop else list(abilities.efforts)
+        return f"This model has {', '.join(levels)}."
+    if abilities.budget:
+        return "This model has a budget, so each level stands for a number of tokens."
+    return "This model has no levels of its own."
 
 
 def _set_intent(chat: Chat, intent: Intent) -> None:
@@ -149,8 +149,13 @@ def _file_names(argument: str) -> list[str]:
     """One name, even with spaces, or else names as a shell reads them: a terminal quotes a file dragged into it."""
     with suppress(ValueError, OSError, RuntimeError):
         if not Path(argument).expanduser().exists():
+            # A bare "-" would mean standard input.
             return [f"./{name}" if name == "-" else name for name in split_words(argument)]
     return [argument]
+
+
+def _matches(path: Path, pattern: str) -> bool:
+    return str(path) == pattern or path.match(pattern)
 
 
 def _first_line(description: str | None) -> str:
