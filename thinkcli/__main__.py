@@ -11,6 +11,7 @@ from thinkcli.core.errors import TerminatedError, UnreachableError, UsageError
 
 
 def main() -> None:
+    """Run the command in `sys.argv`. The exit status is 2 for a usage error and 3 for an unreachable provider."""
     # Garbage collection only slows a short run: imports make no garbage, and the exit frees everything.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
@@ -47,7 +48,7 @@ def _run() -> None:
 
 
 class _ErrorIgnoringFile(io.FileIO):
-    """Stderr holds only what is beside the answer, so a failure to write it must not cost the answer."""
+    """A file that ignores failed writes, so that a broken stderr does not cost the user the answer."""
 
     def write(self, data: object) -> int:
         try:
@@ -57,6 +58,7 @@ class _ErrorIgnoringFile(io.FileIO):
 
 
 def _prepare_streams() -> None:
+    """Make the standard streams safe to use when they are closed or redirected. Pipes get UTF-8."""
     for descriptor, stream in enumerate((sys.stdin, sys.stdout, sys.stderr)):
         if stream is None:  # it is closed, and the next file to be opened must not take its place
             _redirect_to_null(descriptor)
@@ -78,6 +80,7 @@ def _redirect_to_null(descriptor: int) -> None:
 
 
 def _handle_signals() -> None:
+    """Turn SIGTERM and SIGHUP into an exception, so that clean-up runs. An ignored signal stays ignored."""
     for name in ("SIGTERM", "SIGHUP"):
         number = getattr(signal, name, None)
         if number and signal.getsignal(number) != signal.SIG_IGN:

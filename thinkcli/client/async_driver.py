@@ -12,6 +12,8 @@ from thinkcli.core.model.events import Event
 
 
 class RawResponse(NamedTuple):
+    """A response whose headers have arrived, and whose body is still to be read."""
+
     status: int
     headers: Mapping[str, str]
     chunks: AsyncIterator[bytes]
@@ -19,17 +21,19 @@ class RawResponse(NamedTuple):
 
 
 class AsyncTransport(Protocol):
+    """The interface that `drive` needs from an async HTTP client."""
+
     def send(self, request: HttpRequest) -> AbstractAsyncContextManager[RawResponse]:
-        """Raises TransportError, also while the chunks are read."""
+        """Send a request once. A failure raises TransportError, here or while the chunks are read."""
 
     async def release(self, response: RawResponse) -> None:
-        """The body's last event has come. Make its connection fit for another request, if that is quick."""
+        """Drain a body whose last event has come, if that is quick, so that its connection can be reused."""
 
     async def close(self) -> None: ...
 
 
 async def drive(exchange: Exchange, transport: AsyncTransport) -> AsyncGenerator[list[Event], None]:
-    """Yields the events of each chunk together. A chunk that adds nothing yields an empty list."""
+    """Run an exchange to its end, and yield the events of each chunk as one list, which may be empty."""
     yield exchange.start()
     while not exchange.reply:
         if exchange.wait:

@@ -17,6 +17,8 @@ _shared: dict[asyncio.AbstractEventLoop, tuple[_Clients, AsyncGenerator[None, No
 
 
 class HttpxTransport:
+    """An `AsyncTransport` that uses the caller's httpx client, or else one that is shared within the event loop."""
+
     def __init__(self, client: httpx.AsyncClient | None = None) -> None:
         self._given_client = client
 
@@ -43,11 +45,11 @@ class HttpxTransport:
                     pass
 
     async def close(self) -> None:
-        """The caller closes its own client, and a shared one closes with the event loop."""
+        """Do nothing: the caller closes its own client, and a shared one closes with the event loop."""
 
 
 async def _shared_client(encrypted: bool, proxy: str | None) -> httpx.AsyncClient:
-    """A connection belongs to one event loop, so each loop has clients of its own."""
+    """Return the running event loop's client for these settings. Connections cannot be shared between loops."""
     loop = asyncio.get_running_loop()
     if loop not in _shared:
         closer = _close_with_loop(loop)
@@ -62,7 +64,7 @@ async def _shared_client(encrypted: bool, proxy: str | None) -> httpx.AsyncClien
 
 
 async def _close_with_loop(loop: asyncio.AbstractEventLoop) -> AsyncGenerator[None, None]:
-    """A loop finishes its open generators before it closes, and has no other hook for that."""
+    """Close a loop's clients when it shuts down. Finishing open generators is the only hook that asyncio offers."""
     try:
         yield
     finally:

@@ -23,6 +23,7 @@ def split_words(text: str) -> list[str]:
 
 
 def split_command(command: str) -> list[str]:
+    """Split a command line into words, expand `~` in them, and find the program."""
     try:
         words = split_words(command)
     except ValueError as error:
@@ -35,7 +36,7 @@ def split_command(command: str) -> list[str]:
 
 
 def with_program_found(words: list[str]) -> list[str]:
-    """Windows only starts `npx` as `npx.cmd`, so the program is looked up."""
+    """Replace the first word with the program's full path. Windows cannot otherwise start `npx`, which is `npx.cmd`."""
     from shutil import which
 
     return [which(words[0]) or words[0], *words[1:]]

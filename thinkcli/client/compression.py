@@ -12,6 +12,8 @@ _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
 class Decompressor:
+    """Decodes one response body according to its Content-Encoding. Only gzip and deflate are accepted."""
+
     def __init__(self, headers: Mapping[str, str]) -> None:
         codings = headers.get("content-encoding", "").lower().replace(",", " ").split()
         codings = [coding for coding in codings if coding in ("gzip", "x-gzip", "deflate", "br", "zstd")]
@@ -23,6 +25,7 @@ class Decompressor:
         self._inflater: zlib._Decompress | None = None
 
     def pieces(self, chunk: bytes) -> Iterable[bytes]:
+        """Decompress the next chunk, in pieces of bounded size. An uncompressed chunk is passed on whole."""
         return self._inflate(chunk) if self._coding and chunk else (chunk,)
 
     def _inflate(self, data: bytes) -> Iterator[bytes]:

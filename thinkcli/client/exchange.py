@@ -42,7 +42,7 @@ ReplyCheck = Callable[[Translation, Reply], Reply]
 
 
 def _refuse_several_choices(translation: Translation) -> None:
-    """Each choice is paid for, and a reply holds only one."""
+    """Refuse a request for more than one choice, since each is paid for and a reply holds only one."""
     fields = translation.request.extra | translation.extra if translation.request else {}
     for path in ("n", "generationConfig.candidateCount"):
         choices = jsontext.as_count(paths.get(fields, path)) or 1
@@ -51,6 +51,8 @@ def _refuse_several_choices(translation: Translation) -> None:
 
 
 class Exchange:
+    """The state of one request, from its first attempt to its reply. The module's header shows how to drive it."""
+
     def __init__(
         self,
         translation: Translation,
@@ -90,6 +92,7 @@ class Exchange:
         self._splitter = Splitter(self.translation.split, notices=self._all_notices)
 
     def start(self) -> list[Event]:
+        """Return the events that come before any response: the request's notices, and `Started`."""
         return [*self.translation.notices, Started(self.translation.target.model)]
 
     def request(self) -> HttpRequest:
@@ -113,7 +116,11 @@ class Exchange:
         self._splitter = Splitter(self.translation.split, status=status, notices=self._all_notices)
 
     def feed(self, chunk: bytes) -> list[Event]:
-        """Raises TransportError when only keep-alives have come for too long."""
+        """Take a chunk of the body, and return the events that are ready.
+
+        Events are held back until the attempt has output. Raises TransportError if only keep-alives have come for
+        longer than the timeout.
+        """
         if self._keep_body:
             self.body.append(chunk)
         events = self._splitter.feed(chunk)
@@ -131,6 +138,7 @@ class Exchange:
 
     @property
     def body_done(self) -> bool:
+        """Whether the driver can stop reading, because the last event has come or the response is a redirect."""
         return self._splitter.done or self._redirect is not None
 
     @property
@@ -138,7 +146,7 @@ class Exchange:
         return self._splitter.has_output
 
     def end(self, error: TransportError | None = None) -> list[Event]:
-        """The attempt is over. Afterwards either `reply` is set, or another attempt follows after `wait` seconds."""
+        """End the attempt. Afterwards either `reply` is set, or another attempt follows after `wait` seconds."""
         if self._redirect:
             return []
         if error and self.status is None:
@@ -158,7 +166,7 @@ class Exchange:
 
     @property
     def key_expired(self) -> bool:
-        """The provider has refused a key that its command may be able to renew."""
+        """Whether the provider has refused a key that its command may be able to renew."""
         return self._key_refusal is not None
 
     def new_key(self) -> str | None:
@@ -183,7 +191,7 @@ class Exchange:
         return [notice]
 
     def cancel(self) -> list[Event]:
-        """End the reply where it stands."""
+        """End the reply early with what has arrived, and return its closing events."""
         if self.reply:
             return [Finish(self.reply)]
         events = self._splitter.close(cancelled=True)
@@ -193,17 +201,18 @@ class Exchange:
         return self._finish(events, self._splitter.reply)
 
     def learned_rules(self, earlier: Mapping[str, Json]) -> dict[str, Json]:
-        """What refusals have taught about each `provider:model`, with this exchange's lesson added."""
+        """Add this exchange's learned rule, if any, to the `earlier` rules for each `provider:model`."""
         name = str(self.translation.target)
         if self.learned_rule is None:
             return dict(earlier)
         return {**earlier, name: paths.merge(earlier.get(name, {}), self.learned_rule)}
 
     def shown_request(self) -> Json:
+        """The request as it may be shown to the user, without secrets."""
         return self.translation.shown(with_key=bool(self._key))
 
     def redactor(self) -> Redactor:
-        """It knows every secret of this request."""
+        """Build a redactor that knows every secret in this request."""
         redactor = Redactor()
         redactor.key(self._key)
         redactor.url(self.translation.url)
@@ -222,7 +231,7 @@ class Exchange:
         return Failure(message, cause="unreachable", kind="timed-out" if error.kind == "timeout" else "")
 
     def _with_context(self, reply: Reply, error: TransportError | None) -> Reply:
-        """Add what the body alone cannot tell."""
+        """Add what the body alone cannot tell: a refused key, a timeout, a cut prompt and the caller's check."""
         rules = self.translation.target.rules
         if reply.failure and retries.refused_key(reply.failure, rules.errors):
             reply = replace(reply, failure=replace(reply.failure, cause="key"))
@@ -233,7 +242,7 @@ class Exchange:
         return self._check(self.translation, reply) if self._check else reply
 
     def _with_cut_prompt_noticed(self, reply: Reply) -> Reply:
-        """Some servers shorten a prompt that does not fit without a word. Only their token count shows it."""
+        """Add a notice if the token count shows that the server silently shortened the prompt."""
         request = self.translation.request
         read = reply.usage.input_tokens
         least = size.tokens_if_cut(request, read) if request and read else None
@@ -243,6 +252,7 @@ class Exchange:
         return replace(reply, all_notices=(*reply.all_notices, Notice("prompt-cut", message)))
 
     def _heal(self, reply: Reply) -> Notice | None:
+        """Rewrite the request if the refusal says which thinking setting is allowed. A notice means that it was."""
         translation = self.translation
         may_heal = self._policy.heal and self.learned_rule is None
         if not (may_heal and reply.failure and translation.request):
@@ -264,6 +274,7 @@ class Exchange:
         return Notice("setting-healed", message.replace("\n\n", "\n"))
 
     def _retry(self, reply: Reply, error: TransportError | None) -> Notice | None:
+        """Schedule another attempt if the failure may pass. A notice means that one follows."""
         if self._retries == self._policy.retries or not self._is_retryable(reply, error):
             return None
         failure = reply.failure or Failure("The connection was cut.")
@@ -289,6 +300,7 @@ class Exchange:
         return self.status is None or reply.finish == "truncated"
 
     def _finish(self, closing: list[Event], reply: Reply) -> list[Event]:
+        """Set `reply`, with its cost and timing and without secrets, and return the last events."""
         events = [*self._held, *closing[:-1]]  # the splitter's own Finish is replaced below
         events += [notice for notice in reply.all_notices if notice not in self._splitter.reply.all_notices]
         held_notices = [event for event in self._held if isinstance(event, Notice) and event not in reply.all_notices]

@@ -24,7 +24,7 @@ _READ_SIZE = 1 << 16
 
 
 class FastTransport(Transport):
-    """Each sends one request at a time."""
+    """A transport that reads a chunked body straight from the socket. It handles one request at a time."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -32,7 +32,7 @@ class FastTransport(Transport):
         self._copying = False
 
     def release(self, response: httpx.Response, rest: Iterator[bytes]) -> None:
-        pass
+        """Do nothing, since this transport never reuses a connection."""
 
     @contextmanager
     def _client(self, encrypted: bool, proxy: str | None) -> Iterator[httpx.Client]:
@@ -54,6 +54,7 @@ class FastTransport(Transport):
         return self._unframed(response.extensions["network_stream"], response.request.extensions["timeout"]["read"])
 
     def _copy_reads(self, stream: Any) -> None:
+        """Keep a copy of what httpx reads along with the headers, which may include the start of the body."""
         read = stream.read
 
         def read_and_copy(max_bytes: int, timeout: float | None = None) -> bytes:
@@ -65,6 +66,7 @@ class FastTransport(Transport):
         stream.read = read_and_copy
 
     def _unframed(self, stream: httpcore.NetworkStream, timeout: float) -> Iterator[bytes]:
+        """Yield the body without its chunk framing, one piece for each read of the socket."""
         chunks = _Chunks()
         parser = httptools.HttpResponseParser(chunks)
         parser.set_dangerous_leniencies(lenient_spaces_after_chunk_size=True, lenient_optional_cr_before_lf=True)
@@ -83,6 +85,7 @@ class FastTransport(Transport):
 
 
 def _without_interim_responses(data: bytes) -> bytes:
+    """Drop any complete 1xx responses from the start of the data."""
     position = 0
     while _INTERIM.match(data, position):
         head = _HEAD.match(data, position)
@@ -93,7 +96,7 @@ def _without_interim_responses(data: bytes) -> bytes:
 
 
 class _Chunks:
-    """The callbacks of httptools."""
+    """Collects the pieces of a body. httptools calls its `on_` attributes."""
 
     def __init__(self) -> None:
         self._pieces: list[bytes] = []

@@ -20,6 +20,7 @@ NO_COOKIES = DefaultCookiePolicy(allowed_domains=[])
 
 
 def transport_options(encrypted: bool, proxy: str | None) -> dict[str, Any]:
+    """The arguments for an httpx transport: certificates, proxy and connection limits."""
     try:
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=20)
         return {"verify": certificates(encrypted), "proxy": httpx.Proxy(proxy) if proxy else None, "limits": limits}
@@ -30,7 +31,7 @@ def transport_options(encrypted: bool, proxy: str | None) -> dict[str, Any]:
 
 @cache
 def certificates(needed: bool) -> ssl.SSLContext:
-    """Loading them is slow, so plain HTTP gets a context that trusts nobody."""
+    """Return the TLS context. Loading certificates is slow, so plain HTTP gets a context that trusts nobody."""
     return httpx.create_ssl_context() if needed else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
@@ -39,6 +40,7 @@ def is_encrypted(url: str) -> bool:
 
 
 def build(client: httpx.Client | httpx.AsyncClient, request: HttpRequest, extensions: dict[str, Any]) -> httpx.Request:
+    """Turn our request into httpx's, with its timeouts and the encodings that we accept."""
     return client.build_request(
         "GET" if request.body is None else "POST",
         request.url,
@@ -51,6 +53,7 @@ def build(client: httpx.Client | httpx.AsyncClient, request: HttpRequest, extens
 
 @contextmanager
 def explained_errors(request: HttpRequest, proxy: str | None) -> Iterator[None]:
+    """Turn httpx's errors into a TransportError, or into a UsageError if the request itself is malformed."""
     shown_proxy = Redactor().url(proxy) if proxy else ""
     try:
         yield
@@ -71,7 +74,7 @@ def explained_errors(request: HttpRequest, proxy: str | None) -> Iterator[None]:
 
 
 def _is_tls_error(error: BaseException | None) -> bool:
-    """httpx wraps the ssl module's error twice, so look through the chain."""
+    """Whether TLS caused an error. httpx wraps the ssl module's error twice, so the whole chain is searched."""
     while error and not isinstance(error, ssl.SSLError):
         error = error.__cause__ or error.__context__
     return error is not None and not isinstance(error, ssl.SSLWantReadError | ssl.SSLWantWriteError)

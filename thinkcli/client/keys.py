@@ -43,7 +43,7 @@ def find(target: Target, stored_keys: StoredKeys, refused: str | None = None) ->
 
 
 def source(target: Target, stored: Mapping[str, str]) -> str | None:
-    """Where the key would come from, if it is set. Nothing is run."""
+    """Name where a target's key would come from: a variable, "stored" or "command". The command is not run."""
     for variable in target.key_variables:
         if os.environ.get(variable, "").strip():
             return variable
@@ -53,7 +53,7 @@ def source(target: Target, stored: Mapping[str, str]) -> str | None:
 
 
 def with_variables(headers: Mapping[str, str]) -> dict[str, str]:
-    """The headers, with each `${NAME}` replaced by that variable's value."""
+    """Replace each `${NAME}` in the headers' values with that environment variable's value."""
 
     def value_of(found: re.Match[str]) -> str:
         value = os.environ.get(found[1], "").strip()
@@ -69,13 +69,14 @@ def with_variables(headers: Mapping[str, str]) -> dict[str, str]:
 
 
 def checked(key: str, origin: str) -> str:
+    """Return the key, or raise UsageError if it cannot go in a header. `origin` names its source in the message."""
     if not _is_printable_ascii(key):
         raise UsageError(f"The key from {origin} holds a character that no key has. Copy it again.")
     return key
 
 
 def as_pasted(text: str) -> str:
-    """The key in a pasted line, without the variable's or header's name, `Bearer` and quotes around it."""
+    """Extract the key from a pasted line, dropping a variable's or header's name, `Bearer` and quotes."""
     key = text.strip().rstrip(",;")
     named = re.fullmatch(_NAMED_KEY, key)
     if named and (named["name"].isupper() or is_secret_name(named["name"].strip(_QUOTES))):
@@ -91,6 +92,7 @@ def _is_printable_ascii(text: str) -> bool:
 
 
 def _from_command(command: str, refused: str | None) -> str:
+    """Return the command's cached key. The command runs if there is none, or the cached one was refused."""
     known = _keys_by_command.get(command)
     if known is not None and known != refused:
         return known

@@ -14,7 +14,7 @@ _TIMEOUT = 30.0
 
 
 def served_models(target: Target, key: str | None) -> list[str]:
-    """Raises UnreachableError."""
+    """Fetch the names of the models that a provider serves. Any failure raises UnreachableError."""
     wire = wires.named(target.wire)
     url = join_url(target.rules.base_url, wire.models_path)
     headers = keys.with_variables(request_headers(target, key))

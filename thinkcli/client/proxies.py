@@ -10,6 +10,7 @@ _SCHEMES = {"http": "http", "https": "https", "socks": "socks5h", "socks5": "soc
 
 
 def proxy_for(url: str) -> str | None:
+    """Return the URL of the proxy to use for `url`, or None for a direct connection."""
     try:
         parts = urlsplit(url)
         host = (parts.hostname or "").rstrip(".")
@@ -35,6 +36,7 @@ def proxy_for(url: str) -> str | None:
 
 
 def is_loopback(host: str) -> bool:
+    """Whether a host name or address means this machine. The unspecified address, such as 0.0.0.0, does too."""
     if host == "localhost" or host.endswith(".localhost"):
         return True
     try:
@@ -46,7 +48,7 @@ def is_loopback(host: str) -> bool:
 
 
 def _covers(exception: str, host: str, port: int | None) -> bool:
-    """An entry of NO_PROXY is `*`, a domain, an address or a network, and may have a port."""
+    """Whether an entry of NO_PROXY covers a host. It is `*`, a domain, an address or a network, with any port."""
     exception = exception.rpartition("://")[2].removesuffix(f":{port}").strip("[]")
     domain = exception.lstrip("*.")
     if exception == "*":

@@ -21,6 +21,8 @@ _FORBIDDEN_FOR_OTHER_REASONS = r"(?i)moderat|flagged|content.?(policy|filter)|sa
 
 
 class RetryPolicy(Struct, frozen=True):
+    """How long to wait for a provider, and when to send a request again."""
+
     timeout: float = 600.0
     """Seconds without content. DeepSeek may queue a request for that long."""
     retries: int = 3
@@ -43,6 +45,7 @@ def refused_key(failure: Failure, rules: ErrorRules) -> bool:
 
 
 def is_retryable(failure: Failure, headers: Mapping[str, str], rules: ErrorRules) -> bool:
+    """Whether a failure may pass. The provider's header decides first, then the catalog's rules, then the status."""
     status = failure.status or 0
     if headers.get("x-should-retry") in ("true", "false"):
         return headers["x-should-retry"] == "true"
@@ -56,7 +59,7 @@ def is_retryable(failure: Failure, headers: Mapping[str, str], rules: ErrorRules
 
 
 def wait_before(attempt: int, failure: Failure, headers: Mapping[str, str]) -> float:
-    """Seconds: what the provider asks for, or else a backoff that doubles."""
+    """The seconds to wait before a retry: as many as the provider asks for, or else an exponential backoff."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         if re.fullmatch(r"\d{1,15}(\.\d+)?", headers.get(name, "")):
             return float(headers[name]) * unit

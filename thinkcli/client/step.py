@@ -14,7 +14,7 @@ Show = Callable[[Event], None]
 
 
 class Step:
-    """`play` it once."""
+    """One call to a model or an agent. A subclass supplies the events, and the caller runs `play` once."""
 
     origin: Origin | None = None
     notices: Sequence[Notice] = ()
@@ -22,21 +22,27 @@ class Step:
     reply: Reply | None = None
 
     def events(self) -> Generator[Event, None, None]:
+        """Make the call and yield its events, the last of which is a `Finish`."""
         raise NotImplementedError
 
     def cancel(self) -> list[Event]:
-        """The closing events of a reply that ends where it stands."""
+        """End the reply early, and return its closing events."""
         raise NotImplementedError
 
     def shown_request(self) -> Json | None:
+        """The request as it may be shown to the user, without secrets."""
         return None
 
     def transcript(self) -> bytes:
-        """The raw response, for a turn that has no exchange to keep it."""
+        """The raw response, for a step that has no exchange to keep it."""
         return b""
 
     def play(self, show: Show) -> Reply:
-        """On an interrupt, or an output that cannot be written, the reply ends as cancelled and `reply` keeps it."""
+        """Pass each event to `show`, and return the reply.
+
+        After an interrupt or a failed write, the partial reply is kept in `reply` as cancelled, and the exception is
+        raised again.
+        """
         events = self.events()
         try:
             for event in events:
@@ -57,6 +63,8 @@ class Step:
 
 
 class ProviderStep(Step):
+    """A step that sends one exchange to a provider over HTTP."""
+
     def __init__(self, exchange: Exchange, linger: float = 0.0) -> None:
         self.exchange = exchange
         self.origin = exchange.translation.origin

@@ -7,6 +7,8 @@ from thinkcli.core.splitter import Splitter
 
 
 class Stopwatch:
+    """Measures a reply's time to the first token, its time spent reasoning and its total time."""
+
     def __init__(self) -> None:
         self._began = time.monotonic()
         self._first_token: float | None = None
@@ -16,7 +18,7 @@ class Stopwatch:
         self._progress: tuple[int, int] = (0, 0)
 
     def observe(self, splitter: Splitter) -> float:
-        """Call it after each chunk. Returns the seconds since content last came."""
+        """Note the splitter's progress after a chunk, and return the seconds since content last came."""
         now = time.monotonic()
         progress = splitter.progress
         if progress == self._progress:

@@ -28,7 +28,7 @@ class Transport:
 
     @contextmanager
     def send(self, request: HttpRequest) -> Iterator[tuple[httpx.Response, Iterator[bytes]]]:
-        """The response, and its body as it arrives, decompressed. Raises TransportError."""
+        """Send a request, and give the response and its decompressed body. A failure raises TransportError."""
         proxy = None if self._given_client else proxy_for(request.url)
         with http.explained_errors(request, proxy), self._client(http.is_encrypted(request.url), proxy) as client:
             response = self._head(client, request)
@@ -51,7 +51,7 @@ class Transport:
         yield self._given_client or _shared_client(encrypted, proxy)
 
     def _trace(self, event: str, info: dict[str, Any]) -> None:
-        pass
+        """Receive httpcore's trace events. This is a hook for subclasses."""
 
     def _raw_body(self, response: httpx.Response) -> Iterator[bytes]:
         return response.iter_raw()
@@ -65,7 +65,7 @@ class Transport:
             yield from decompressor.pieces(chunk)
 
     def _head(self, client: httpx.Client, request: HttpRequest) -> httpx.Response:
-        """httpx times each read, so headers that drip in need a deadline of their own."""
+        """Send the request and wait for the headers, with a deadline, since httpx times only single reads."""
         watchdog = _Watchdog(request.deadline)
 
         def trace(event: str, info: dict[str, Any]) -> None:
@@ -83,7 +83,11 @@ class Transport:
 
 
 def drive(exchange: Exchange, transport: Transport, linger: float = 0.0) -> Generator[Event, None, None]:
-    """`linger` lets a trickle of deltas gather: waking for each is wasted on a view that paints in frames."""
+    """Run an exchange to its end, and yield its events.
+
+    `linger` is the seconds to sleep after a small chunk, so that deltas gather. A view that paints in frames gains
+    nothing from waking for each one.
+    """
     yield from exchange.start()
     while not exchange.reply:
         if exchange.wait:

@@ -52,7 +52,7 @@ class HttpRequest(NamedTuple):
 
     @property
     def deadline(self) -> float:
-        """The timeout, within what a socket or a timer takes."""
+        """The timeout, capped at a value that sockets and timers accept."""
         return min(self.timeout, 1e6)
 
     def redirected(self, status: int, headers: Mapping[str, str]) -> "HttpRequest | None":

@@ -23,6 +23,7 @@ _OPEN_FILES = 8192
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Open the server's socket. Port 0 picks a free port."""
     _raise_open_file_limit()
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -39,7 +40,10 @@ def serve(
     child: Launch | None,
     ready: Callable[[], None],
 ) -> int:
-    """Returns the exit status, which is the child's if there is one."""
+    """Serve until a signal comes or the child ends, and return the exit status, which is the child's if there is one.
+
+    `ready` is called once requests are accepted. Open streams then get `GRACE` seconds, or until a second signal.
+    """
     with asyncio.Runner(loop_factory=_new_loop) as runner:
         return runner.run(_serve(listener, endpoints, transport, child, ready))
 
@@ -94,6 +98,7 @@ def _queue_signals() -> "asyncio.Queue[int]":
 
 
 async def _run_child(child: Launch, signals: "asyncio.Queue[int]") -> int:
+    """Run the client to its end, pass our signals on to it, and return its exit status."""
     try:
         process = await asyncio.create_subprocess_exec(*child.words, env=child.env)
     except OSError as error:
@@ -124,7 +129,7 @@ def _new_loop() -> asyncio.AbstractEventLoop:
 
 
 def _raise_open_file_limit() -> None:
-    """Each stream takes two descriptors, and the usual soft limit is 1,024."""
+    """Allow more open files, since each stream takes two and the usual soft limit is 1,024."""
     if sys.platform != "win32":
         import resource
 

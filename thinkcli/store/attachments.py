@@ -21,12 +21,14 @@ _IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", "
 
 
 class Attachment(NamedTuple):
+    """A file's path, and the part of a message that holds its content."""
+
     path: Path
     part: Text | Image | Document
 
 
 def attach(names: Iterable[str]) -> list[Attachment]:
-    """Each name is a file, or a pattern such as `src/**/*.py`."""
+    """Read the named files. Each name is a path, or a pattern such as `src/**/*.py`."""
     paths = list(dict.fromkeys(path for name in names for path in _expand(name)))
     if len(paths) > MAX_ATTACHMENTS:
         raise UsageError(f"That is more than {MAX_ATTACHMENTS:,} files.")

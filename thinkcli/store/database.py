@@ -32,7 +32,10 @@ def path() -> Path:
 
 @contextmanager
 def transaction(write: bool = False) -> Iterator[sqlite3.Connection]:
-    """Reading creates and changes nothing on disk."""
+    """Open the database for one transaction, which is committed unless the block raises.
+
+    Without `write`, nothing on disk is created or changed: a missing or older database is set up in memory.
+    """
     try:
         with closing(_connect(path(), write)) as db:
             yield db

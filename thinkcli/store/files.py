@@ -25,6 +25,7 @@ _creating_a_file = threading.Lock()
 
 
 def label(path: Path) -> str:
+    """Name a file for use in a message."""
     return "standard input" if path == STDIN else str(path)
 
 
@@ -43,7 +44,7 @@ def explained(action: str, path: Path) -> Iterator[None]:
 
 
 def read_chunks(path: Path) -> Iterator[bytes]:
-    """A file's bytes, as soon as they can be had."""
+    """Yield a file's bytes as they become available. The path `-` means standard input."""
     with explained("read", path):
         if path != STDIN:
             with path.open("rb", buffering=0) as file:
@@ -67,6 +68,7 @@ def _chunks_of(descriptor: int) -> Iterator[bytes]:
 
 
 def within_limit(chunks: Iterable[bytes], name: str, limit: int) -> Iterator[bytes]:
+    """Pass chunks on, and raise UsageError once they add up to more than `limit` bytes."""
     size = 0
     for chunk in chunks:
         size += len(chunk)
@@ -86,6 +88,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(data: bytes, path: Path) -> str:
+    """Decode UTF-8, UTF-16 or UTF-32, and turn every line ending into a newline. `path` is for the error message."""
     with explained("read", path):
         return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
 
@@ -117,6 +120,7 @@ def read_toml(path: Path) -> Json:
 
 
 def check_format(found: object, newest: int, source: object) -> None:
+    """Refuse data whose format number is higher than the newest that this release reads."""
     if isinstance(found, int) and found > newest:
         raise UsageError(f"{source} has format {found}, and this thinkcli reads up to {newest}. Upgrade thinkcli.")
 
@@ -125,7 +129,7 @@ def check_format(found: object, newest: int, source: object) -> None:
 
 
 def is_stream(path: Path) -> bool:
-    """A pipe or a device, which is written to and never replaced."""
+    """Whether a path is a pipe or a device, which is written to and never replaced."""
     if path.absolute().as_posix().startswith(("/dev/std", "/dev/fd/", "/proc/")):
         return True
     return path.exists() and not (path.is_file() or path.is_dir())
@@ -140,7 +144,7 @@ def holds_data(path: Path) -> bool:
 
 
 def check_writable(path: Path) -> None:
-    """Find out before any work is done."""
+    """Create the file's folder and check that it is writable, so that a command can fail before it does any work."""
     with explained("write", path):
         if not is_stream(path):
             path.resolve().parent.mkdir(parents=True, exist_ok=True)
@@ -149,7 +153,7 @@ def check_writable(path: Path) -> None:
 
 
 def write(path: Path, content: str | bytes, private: bool = False) -> None:
-    """Readers see the old file or the new one, whatever happens in between."""
+    """Replace a file atomically, or write to a pipe or device. Only its owner can read a `private` file."""
     data = content.encode(errors="replace") if isinstance(content, str) else content
     with explained("write", path):
         if is_stream(path):
@@ -209,7 +213,7 @@ def create_private(path: Path) -> None:
 
 
 def home(kind: str) -> Path:
-    """The folder for `config` or `data`."""
+    """The folder in which thinkcli keeps its `config` or its `data`. THINKCLI_HOME overrides both."""
     if os.environ.get("THINKCLI_HOME"):
         return Path(os.environ["THINKCLI_HOME"]).expanduser()
     import platformdirs

@@ -13,14 +13,14 @@ def path() -> Path:
 
 
 def load() -> dict[str, str]:
-    """Each provider's key, by the provider's name."""
+    """Read the stored keys, by provider."""
     if not os.path.exists(path()):  # noqa: PTH110 (an unreadable home is no error)
         return {}
     return convert(files.read_toml(path()), dict[str, str], str(path()))
 
 
 def store(provider: str, key: str | None) -> None:
-    """None removes the key."""
+    """Store a provider's key, or remove it if `key` is None."""
     import tomli_w
 
     with files.locked(path()):

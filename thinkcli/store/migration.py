@@ -42,7 +42,10 @@ def _upgrade_messages(db: sqlite3.Connection, session_id: int, digests: dict[str
 
 
 def _upgrade_setup(setup: Json) -> tuple[Json, dict[str, str]]:
-    """Also maps the old digest of the prompt and tools, which depended on the order of their keys, to the new one."""
+    """Return the new setup, and a map from the old digest of the prompt and tools to the new one.
+
+    The old digest depended on the order of their keys.
+    """
     fields = as_object(setup.pop("fields", None))
     request = read_request(fields, wire="openai-chat")
     setup["request"] = to_builtins(request.settings())

@@ -15,12 +15,14 @@ _LONGEST_PATTERN = 200
 
 
 class Match(NamedTuple):
+    """A conversation that a search found, with the text around the match."""
+
     summary: Summary
     excerpt: str
 
 
 def search(text: str, limit: int) -> list[Match]:
-    """The newest conversations whose name, prompts or answers hold `text`, in any letter case."""
+    """Find the newest conversations whose name, prompts or answers hold `text`, in any letter case."""
     if not text.strip():
         raise UsageError("Give some text to search for.")
     wanted = re.compile(re.escape(text), re.IGNORECASE)
@@ -39,7 +41,7 @@ def search(text: str, limit: int) -> list[Match]:
 
 
 def _sql_prefilter(text: str) -> tuple[str, str]:
-    """SQL that passes every row whose JSON may hold the text, so that only those are decoded."""
+    """Build a SQL condition and its parameter, so that only rows whose JSON may hold the text are decoded."""
     as_json = jsontext.dumps(text)[1:-1]
     # LIKE only folds the case of ASCII, so other letters need the slower GLOB.
     if any(map(_is_cased_beyond_ascii, set(as_json))):
@@ -52,6 +54,7 @@ def _is_cased_beyond_ascii(character: str) -> bool:
 
 
 def _either_case(character: str) -> str:
+    """Write a GLOB pattern that matches one character in upper or lower case."""
     forms = {form for form in (character, character.lower(), character.upper()) if len(form) == 1}
     return f"[{''.join(forms)}]" if len(forms) > 1 or character in "*?[" else character
 

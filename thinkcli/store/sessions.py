@@ -23,6 +23,8 @@ SUMMARY = "SELECT id, name, title, model, updated, turns FROM sessions"
 
 
 class Summary(NamedTuple):
+    """The facts about a conversation that a list shows, without its messages."""
+
     id: int
     name: str | None
     title: str
@@ -36,7 +38,7 @@ class Summary(NamedTuple):
 
 
 class Attempt(Struct, frozen=True):
-    """Messages that are no longer part of a conversation."""
+    """Messages that a retry or an undo removed from a conversation. They are kept for their cost."""
 
     turn: int
     reason: Literal["retried", "undone"]
@@ -57,6 +59,7 @@ class Session:
 
     @classmethod
     def open(cls, summary: Summary) -> "Session":
+        """Load a conversation's setup, messages and attempts."""
         session = cls(summary.name)
         session.id = summary.id
         with transaction() as db:
@@ -111,7 +114,7 @@ class Session:
         return forked
 
     def _stored_id(self, db: sqlite3.Connection) -> int | None:
-        """None for a conversation that is new, or has been deleted since it was opened."""
+        """Find this conversation's row by id or name. There is none if it is new or has been deleted."""
         query = "SELECT id FROM sessions WHERE id = :id OR name = :name ORDER BY id IS NOT :id"
         row = db.execute(query, {"id": self.id, "name": self.name}).fetchone()
         return int(row[0]) if row else None
@@ -121,6 +124,7 @@ class Session:
         return session_id != self.id or [row for (row,) in rows] != [row for row, _ in self._saved]
 
     def _unchanged_start(self, messages: Sequence[Message]) -> list[tuple[int, Message]]:
+        """The saved messages that are still at the start of `messages`, with their rows."""
         kept = []
         for (row, saved), message in zip(self._saved, messages, strict=False):
             if saved is not message:
@@ -130,13 +134,13 @@ class Session:
 
 
 def summaries(limit: int | None = None) -> list[Summary]:
-    """The newest first."""
+    """List the stored conversations, the newest first."""
     with transaction() as db:
         return list(map(Summary._make, db.execute(f"{SUMMARY} ORDER BY updated DESC LIMIT ?", [limit or -1])))
 
 
 def find(reference: str) -> Summary | None:
-    """By number, or else by name."""
+    """Find a conversation by its number, or else by its name."""
     fits_an_integer = _is_number(reference) and len(reference) < 18  # SQLite's have 64 bits
     number = int(reference) if fits_an_integer else None
     with transaction() as db:
@@ -147,7 +151,7 @@ def find(reference: str) -> Summary | None:
 
 
 def newest(answered: bool) -> Summary:
-    """With `answered`, a conversation that only ever failed does not count."""
+    """Find the newest conversation. With `answered`, one whose requests all failed does not count."""
     with transaction() as db:
         rows = db.execute(f"{SUMMARY} WHERE model != '' OR NOT ? ORDER BY updated DESC LIMIT 1", [answered]).fetchall()
     if not rows:
@@ -156,7 +160,7 @@ def newest(answered: bool) -> Summary:
 
 
 def require(reference: str | None) -> Summary:
-    """The newest conversation if `reference` is None."""
+    """Find a conversation, or the newest if `reference` is None. Raises UsageError if there is none."""
     if reference is None:
         return newest(answered=False)
     found = find(reference)
@@ -167,6 +171,7 @@ def require(reference: str | None) -> Summary:
 
 
 def check_name(name: str) -> str:
+    """Return a name for a new conversation, or raise UsageError if it is empty or a number."""
     if _is_number(name.strip()):
         raise UsageError(f"There is no conversation {name}, and a new name cannot be a number: numbers are given out.")
     if not name.strip():
@@ -191,7 +196,7 @@ def delete(ids: Sequence[int]) -> None:
 
 
 def recent_prompts(limit: int = 200) -> list[str]:
-    """What the user typed, the oldest first."""
+    """The user's latest prompts from all conversations, the oldest first."""
     query = "SELECT body FROM messages WHERE role = 'user' AND length(body) < 20000 ORDER BY id DESC LIMIT ?"
     with transaction() as db:
         newest_first = [typed_text(decode(body, Message)) for (body,) in db.execute(query, [limit])]
@@ -199,11 +204,12 @@ def recent_prompts(limit: int = 200) -> list[str]:
 
 
 def typed_text(message: Message) -> str:
-    """Attachments come first, so the prompt is the last text."""
+    """The text that the user typed. It is the message's last text, since attachments come first."""
     return next((part.text for part in reversed(message.parts) if isinstance(part, Text)), "")
 
 
 def decode(text: Any, kind: type[T]) -> T:
+    """Decode a stored row's JSON as `kind`. A damaged row raises UsageError."""
     source = "A damaged row of the conversations"
     try:
         return convert(files.parse_json(str(text), source), kind, source)
@@ -229,7 +235,10 @@ def _insert_message(db: sqlite3.Connection, session_id: int, message: Message) -
 
 
 def _mark_answered(db: sqlite3.Connection, session_id: int, added: Sequence[Message], setup: Setup) -> None:
-    """A request that only failed changes neither which conversation is the newest, nor what it is held with."""
+    """Record the model, time and setup of the latest answer.
+
+    A failed request does not make its conversation the newest, and changes the setup only if no model has answered yet.
+    """
     stored = jsontext.dumps(setup.for_the_store())
     for message in reversed(added):
         if message.origin and (message.parts or message.finish == "stop"):

@@ -7,6 +7,7 @@ from thinkcli.core.secrets import Redactor, without_masked
 
 
 def without_tool_tokens(message: Message) -> Message:
+    """Return the message without the secrets of any tool definitions in it."""
     if not any(map(directive_in, message.parts)):
         return message
     return replace(message, parts=tuple(map(_without_tokens, message.parts)))

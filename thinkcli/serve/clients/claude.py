@@ -20,6 +20,7 @@ _CLEARED = (
 
 
 def prepare(command: Command, endpoint: Endpoint, scratch: Path) -> Launch:
+    """Write Claude Code's settings file in `scratch`, and return the command that uses it."""
     variables = {"ANTHROPIC_BASE_URL": endpoint.url, "ANTHROPIC_AUTH_TOKEN": endpoint.token}
     variables |= {name: command.env[name] for name in ("NO_PROXY", "no_proxy")}
     if endpoint.model:

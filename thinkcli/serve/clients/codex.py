@@ -11,6 +11,7 @@ _ANOTHER_PROVIDER = r"--oss$|--local-provider\b|(-c|--config=)?model_provider *=
 
 
 def prepare(command: Command, endpoint: Endpoint, scratch: Path) -> Launch:
+    """Add the options that make the server Codex's provider, and refuse any that name another provider."""
     for argument in command.arguments:
         if re.match(_ANOTHER_PROVIDER, argument):
             raise UsageError(f"{argument} would send Codex's prompts to another provider than thinkcli.")

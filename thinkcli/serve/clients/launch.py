@@ -7,7 +7,7 @@ TOKEN_VARIABLE = "THINKCLI_SERVE_TOKEN"
 
 
 class Endpoint(NamedTuple):
-    """The running server, as a client has to know it."""
+    """The address, token and default model that a client needs in order to use the server."""
 
     url: str
     token: str
@@ -47,7 +47,7 @@ def exported_variables(endpoint: Endpoint) -> dict[str, str]:
 
 
 def sdk_variables(endpoint: Endpoint) -> dict[str, str]:
-    """The variables for a command that is no known client."""
+    """The variables for a command that is not a known client, and may use any SDK."""
     variables = exported_variables(endpoint) | {"OPENAI_API_BASE": f"{endpoint.url}/v1"}
     if endpoint.model:
         variables["ANTHROPIC_MODEL"] = endpoint.model

@@ -12,6 +12,7 @@ _SETTINGS_VARIABLE = "OPENCODE_CONFIG_CONTENT"
 
 
 def prepare(command: Command, endpoint: Endpoint, scratch: Path) -> Launch:
+    """Make the server opencode's only provider, and keep the user's other settings."""
     if not endpoint.model:
         raise UsageError("opencode has to be told its model.", "Name one, as in PROVIDER:MODEL.")
     provider = {

@@ -26,6 +26,7 @@ def install(clients: Mapping[str, Prepare], endpoint: Endpoint, env: dict[str, s
 
 
 def _script(launch: Launch, inherited: dict[str, str]) -> str:
+    """Write a shell script that turns the inherited environment into the launch's, and then runs its command."""
     # An agent may keep tokens from the commands that it runs, so the script sets ours again.
     exported = {
         name: value for name, value in launch.env.items() if inherited.get(name) != value or name == TOKEN_VARIABLE

@@ -36,11 +36,14 @@ _LONGEST_LINE = 1000  # some lexers take quadratic time over one line
 
 
 class Highlighter:
+    """Highlights one code block, and tracks strings and comments that span lines."""
+
     def __init__(self, language: str) -> None:
         self._lexer = _lexer(language.lower())
         self._context: list[str] = []  # the lines since a string or comment that is still open began
 
     def lines(self, new: list[str], finished: bool = True) -> list[Row]:
+        """Style the next lines. Unless they are `finished`, they are a preview and will be given again."""
         plain = [[(line, "")] for line in new]
         if self._lexer is None or not new or max(map(len, new)) > _LONGEST_LINE:
             return plain

@@ -31,6 +31,7 @@ _PAD = "\ufffe"  # counts as a letter, and `inert` has removed it from every rep
 
 @lru_cache(maxsize=256)  # the unfinished line is laid out again for each frame; the rows are never changed
 def inline(source: str) -> Row:
+    """Turn one line of Markdown into styled spans."""
     if not _MARKUP.search(source):
         return [(source, "")]
     pieces = _PLAIN_SPAN.split(source)
@@ -43,7 +44,7 @@ def inline(source: str) -> Row:
 
 
 def _padded(source: str) -> str:
-    """CommonMark wants a space after bold text that ends in punctuation, and Chinese has no spaces."""
+    """Pad emphasis marks next to Chinese, which lacks the spaces that CommonMark wants after punctuation."""
 
     def pad(found: re.Match[str]) -> str:
         before = source[max(found.start() - 1, 0) : found.start()].strip().strip("\\")

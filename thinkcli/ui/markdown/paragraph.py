@@ -17,10 +17,12 @@ _BLOCK = re.compile(
 
 
 class Paragraph(Struct):
+    """The margins and style of one line of prose."""
+
     lead: Row = []
-    """How its first row begins."""
+    """The margin and marker of the first row."""
     hang: Row = []
-    """How the others do."""
+    """The margin of the later rows."""
     style: str = ""
     verbatim: bool = False
     carried: Row = []
@@ -28,7 +30,7 @@ class Paragraph(Struct):
 
     @classmethod
     def begin(cls, line: str, width: int, verbatim: bool) -> tuple["Paragraph", str]:
-        """The paragraph that a line opens, and the line without its marks."""
+        """Return the paragraph that a line opens, and the line without its heading, list or quotation marks."""
         line = line.expandtabs(4)
         block = _BLOCK.match(line)
         if verbatim or not (block and block.end()):
@@ -46,10 +48,11 @@ class Paragraph(Struct):
         return paragraph, line[block.end() :]
 
     def layout(self, source: str, width: int) -> list[Row]:
+        """Wrap the source into rows, with their margins."""
         return self._with_margin(self._wrap(source, width))
 
     def take_start(self, source: str, width: int) -> tuple[list[Row], str]:
-        """The full rows at the start of a long line, and the source that is left."""
+        """Lay out the full rows at the start of a long line, and return them with the source that is left."""
         rows = []
         while len(source) > STRETCH:
             cut = _between_spans(source[:STRETCH])
@@ -70,7 +73,7 @@ class Paragraph(Struct):
 
 
 def _between_spans(text: str) -> int:
-    """A late place to cut that is outside code, emphasis and links, if there is one."""
+    """Find a late place to cut the text, outside code, emphasis and links if possible."""
     for separator in " 。":
         cut = len(text)
         while (cut := text.rfind(separator, len(text) // 2, cut)) > 0:

@@ -29,6 +29,8 @@ _MATH_CLOSERS = ("$$", "\\]")
 
 
 class _Fence(Struct):
+    """An open code block, with the lines that are waiting to be highlighted."""
+
     marker: str
     lead_in: str
     highlighter: "Highlighter"
@@ -36,6 +38,8 @@ class _Fence(Struct):
 
 
 class MarkdownStream:
+    """Turns pieces of Markdown into terminal rows. A row that is final never changes."""
+
     def __init__(self, width: int) -> None:
         self.width = width
         self._finished: list[Row] = []
@@ -49,7 +53,7 @@ class MarkdownStream:
         self._in_math = False
 
     def feed(self, text: str) -> list[Row]:
-        """The rows that are now final."""
+        """Add text, and return the rows that have become final."""
         for number, piece in enumerate(text.split("\n")):
             if number:
                 self._end_line()
@@ -60,13 +64,14 @@ class MarkdownStream:
         return rows
 
     def close(self) -> list[Row]:
+        """End the text, and return the remaining rows."""
         if self._line.tell() or self._paragraph:
             self._end_line()
         self._end_table()
         return self.feed("")
 
     def preview(self) -> list[Row]:
-        """The rows that may still change."""
+        """Lay out the unfinished text, as rows that may still change."""
         if self._fence:
             line = code.without_margin(self._line_end, self._fence.lead_in).expandtabs()
             (row,) = self._fence.highlighter.lines([line], finished=False)
@@ -159,7 +164,7 @@ class MarkdownStream:
                 self._settle_code()
 
     def _settle_code(self) -> None:
-        """Code is neither wrapped nor padded, so that it can be copied."""
+        """Finish the waiting lines of code. They are neither wrapped nor padded, so that they can be copied."""
         if self._fence and self._fence.waiting:
             self._settle(self._fence.highlighter.lines(self._fence.waiting))
             self._fence.waiting = []

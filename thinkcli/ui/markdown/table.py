@@ -19,6 +19,8 @@ _CODE_OR_BREAK = re.compile(r"(?P<code>`[^`]*`)|<br ?/?> *", re.IGNORECASE)
 
 
 class Cell(NamedTuple):
+    """The styled content of one table cell, with its measurements."""
+
     content: Row
     size: int
     """The width of its longest line."""
@@ -29,6 +31,7 @@ _EMPTY = Cell([], 0, True)
 
 
 def is_delimiter(line: str) -> bool:
+    """Whether a line is the row of dashes under a table's header."""
     return "|" in line and all(re.fullmatch(":?-+:?", cell) for cell in _split(line))
 
 
@@ -49,7 +52,7 @@ def _split_into(line: str, columns: int) -> list[str]:
 
 
 def _split(line: str, dividers: re.Pattern[str] = _DIVIDER) -> list[str]:
-    """`dividers` may also match whole spans of code or mathematics, in which a bar divides nothing."""
+    """Split a row into cells. `dividers` may also match spans of code or mathematics, whose bars divide nothing."""
     line = line.strip().replace("\t", " ").removeprefix("|")
     if not line.endswith("\\|"):
         line = line.removesuffix("|")
@@ -63,7 +66,7 @@ def _split(line: str, dividers: re.Pattern[str] = _DIVIDER) -> list[str]:
 
 
 def _without_escapes(cell: str) -> str:
-    """A table escapes a bar with a backslash. In mathematics the same two characters are a norm."""
+    """Unescape the bars in a cell, except in mathematics, where the same two characters are a norm."""
     if "\\|" not in cell:
         return cell
     return re.sub(rf"({MATHEMATICS})|\\\|", lambda found: found[1] or "|", cell)
@@ -78,6 +81,8 @@ def _cell(source: str) -> Cell:
 
 
 class Table:
+    """A table that grows by one record, or body row, at a time."""
+
     def __init__(self, header: str, delimiter: str) -> None:
         self._column_count = len(_split(delimiter))
         headings = _cells(header, self._column_count)
@@ -92,6 +97,7 @@ class Table:
 
     @property
     def waiting(self) -> int:
+        """The number of records that have not been taken yet."""
         return len(self._waiting)
 
     def add(self, line: str) -> None:
@@ -99,7 +105,7 @@ class Table:
         self._sizes = _widened(self._sizes, self._waiting[-1])
 
     def take(self, width: int) -> list[Row]:
-        """The waiting records, laid out for good."""
+        """Lay out the waiting records for good, and forget them."""
         rows = self.layout(len(self._waiting), "", width)
         self._begun = True
         self._waiting = []
@@ -107,7 +113,7 @@ class Table:
         return rows
 
     def layout(self, count: int, unfinished: str, width: int) -> list[Row]:
-        """The last `count` records, and then that of an unfinished line."""
+        """Lay out the last `count` waiting records, and then the record of an unfinished line."""
         first = max(len(self._waiting) - count, 0)
         extra = [_cells(unfinished, self._column_count)] if unfinished else []
         columns = _fitted(_widened(self._sizes, *extra), width)
@@ -142,7 +148,7 @@ class Table:
         return rows
 
     def _records(self, body: list[list[Cell]], width: int) -> list[Row]:
-        """Too narrow for columns: each row becomes lines of `heading: cell`."""
+        """Lay out each record as lines of `heading: cell`, for a terminal too narrow for columns."""
         rows: list[Row] = []
         for record in body or ([] if self._begun else [[]]):
             for heading, cell in zip_longest(self._header[: len(record) or None], record, fillvalue=_EMPTY):
@@ -157,7 +163,7 @@ def _widened(sizes: list[int], *records: list[Cell]) -> list[int]:
 
 
 def _fitted(sizes: list[int], width: int) -> list[int] | None:
-    """The columns, with the widest narrowed until all fit. None if they cannot."""
+    """Narrow the widest columns until all fit in `width`. Returns None if they cannot."""
     room = width - len(_GAP) * (len(sizes) - 1)
     if sum(min(size, _NARROWEST) for size in sizes) > room:
         return None

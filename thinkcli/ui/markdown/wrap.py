@@ -13,20 +13,21 @@ WIDE = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
 
 
 def cell_len(text: str) -> int:
+    """The width of a text in terminal cells."""
     if text.isascii():
         return len(text)
     return _rich_cells().cell_len(text)  # type: ignore[no-any-return]
 
 
 def hard_breaks(text: str, width: int) -> list[int]:
-    """Where each row after the first begins, if every row is filled to the last cell."""
+    """Find the positions at which new rows begin, if every row is filled to its last cell."""
     if text.isascii():
         return list(range(width, len(text), width))
     return list(accumulate(map(len, _rich_cells().chop_cells(text, width)[:-1])))
 
 
 def breaks(text: str, width: int) -> list[int]:
-    """Where each row after the first begins."""
+    """Find the positions at which new rows begin, breaking between words where possible."""
     starts: list[int] = []
     if cell_len(text) <= width and "\n" not in text:
         return starts
@@ -50,25 +51,26 @@ def breaks(text: str, width: int) -> list[int]:
 
 
 def wrap_plain(text: str, width: int) -> list[str]:
+    """Wrap unstyled text into lines, which keep the spaces that they broke at."""
     starts = [0, *breaks(text, width)]
     return [text[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
 
 
 def wrap(row: Row, width: int) -> list[Row]:
-    """Rows keep the space that they broke at."""
+    """Wrap a styled row into rows, which keep the spaces that they broke at."""
     starts = breaks(text_of(row), width)
     return divide(row, starts) if starts else [row]
 
 
 @cache
 def _rich_cells() -> ModuleType:
-    """It is slow to load, and ASCII does not need it."""
+    """Import `rich.cells` on first use. It is slow to load, and ASCII does not need it."""
     return import_module("rich.cells")
 
 
 @cache
 def _words(ascii_only: bool) -> re.Pattern[str]:
-    """A word with the spaces after it. The wide ranges take milliseconds to compile."""
+    """Compile the pattern for a word and the spaces after it. ASCII skips the wide ranges, which compile slowly."""
     if ascii_only:
         return re.compile(r"\n|(?:[^ \n]+| ) *")
     return re.compile(rf"\n|(?:[^ \n{WIDE}]+|[^ \n][，。、；：！？）」』】》]*| ) *")

@@ -7,6 +7,7 @@ from thinkcli.core.model.usage import Usage, total_usage
 
 
 def usage_facts(usage: Usage) -> list[str]:
+    """Describe the input tokens, output tokens and cost, each only if it is known."""
     facts = []
     if usage.input_tokens is not None:
         cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
@@ -20,7 +21,7 @@ def usage_facts(usage: Usage) -> list[str]:
 
 
 def money(amount: float) -> str:
-    """Small amounts keep two significant digits."""
+    """Format dollars, with enough decimals for a small amount to keep two significant digits."""
     decimals = 2
     while 0 < amount < 10 ** (1 - decimals) and decimals < 8:
         decimals += 1
@@ -28,7 +29,7 @@ def money(amount: float) -> str:
 
 
 def totals(messages: Sequence[Message], replaced: Sequence[Message]) -> str:
-    """A conversation's totals. The `replaced` messages, of retried and undone turns, were paid for too."""
+    """Sum up a conversation in one line. The `replaced` messages, of retried and undone turns, were paid for too."""
     turns = sum(message.role == "user" for message in messages)
     messages = [*messages, *replaced]
     usages = [message.usage for message in messages if message.usage]

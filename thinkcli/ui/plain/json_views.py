@@ -15,7 +15,7 @@ from thinkcli.ui.plain.view import View
 
 
 class JsonView(View):
-    """Gathers an exchange into the one object that `--json` prints."""
+    """Gathers the steps of a turn into the one object that `--json` prints."""
 
     def __init__(self) -> None:
         self._replies: list[Reply] = []
@@ -39,6 +39,7 @@ class JsonView(View):
         self._failure = failure
 
     def result(self) -> Json | None:
+        """Return the last reply as JSON, with totals if there were several steps, or None if there was no reply."""
         replies = self._replies
         if not replies:
             return None
@@ -55,7 +56,7 @@ class JsonView(View):
 
 
 class EventsView(View):
-    """One JSON line an event."""
+    """Prints each event as one line of JSON."""
 
     retracts = True
 

@@ -14,7 +14,7 @@ _JUNIT_START = rb"(?s)(\xef\xbb\xbf)?\s*(<\?xml.*?\?>)?\s*(<!--.*?-->\s*)*<tests
 
 
 def check_target(path: Path | None) -> None:
-    """Call it before any work is done."""
+    """Check, before any work is done, that the report can be written and would replace only a JUnit file."""
     if path is None:
         return
     if files.holds_data(path) and not re.match(_JUNIT_START, next(files.read_chunks(path))):
@@ -25,6 +25,7 @@ def check_target(path: Path | None) -> None:
 
 
 def write(checks: Sequence[Check], suite: str, path: Path | None) -> None:
+    """Write the checks as one test suite, if there is a `path`. An unsure result counts as skipped."""
     if path is None:
         return
     from xml.etree import ElementTree

@@ -26,13 +26,18 @@ _END_OF_A_SHELL_BLOCK = r"(?m)^[ \t]*(done|fi|esac|\})[ \t]*$"
 
 
 class MainCode(NamedTuple):
+    """The code that was picked from an answer."""
+
     code: str
     left_out: list[str]
     """The languages of the other blocks."""
 
 
 def main_code(answer: str) -> MainCode | None:
-    """Join the blocks of one language: the first that is no output or usage, unless a longer program follows."""
+    """Pick one language and join its code blocks. Returns None if the answer has no code block.
+
+    The language is that of the first block that is not output or usage, unless a longer program follows.
+    """
     blocks = [CodeBlock(_standard_name(block.language), block.code) for block in labelled_blocks(answer)]
     if not blocks:
         return None

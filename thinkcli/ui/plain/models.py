@@ -17,6 +17,7 @@ _ANY_MODEL = "(any)"
 
 
 def abilities_of(provider: Provider, wire: Wire | None = None) -> list[Abilities]:
+    """List what each of a provider's models can do, with an entry for any other model where that applies."""
     names = provider.models
     if provider.facts.any_model or not names:
         names = [*names, _ANY_MODEL]
@@ -24,6 +25,7 @@ def abilities_of(provider: Provider, wire: Wire | None = None) -> list[Abilities
 
 
 def providers(every: list[Provider], stored: Mapping[str, str], as_json: bool) -> None:
+    """Show each provider with the state of its key and its default model."""
     targets = [one.target(one.facts.default_model or _ANY_MODEL) for one in every]
     if as_json:
         models = [abilities for one in every for abilities in abilities_of(one)]
@@ -38,6 +40,7 @@ def providers(every: list[Provider], stored: Mapping[str, str], as_json: bool) -
 
 
 def provider(one: Provider, wire: Wire | None, stored: Mapping[str, str], as_json: bool) -> None:
+    """Show one provider's address and key, and what each of its models can do."""
     found = abilities_of(one, wire)
     target = one.target(found[0].model, wire)
     source = keys.source(target, stored)
@@ -53,7 +56,7 @@ def provider(one: Provider, wire: Wire | None, stored: Mapping[str, str], as_jso
 
 
 def served(one: Provider, listed: list[str], wire: Wire | None, as_json: bool) -> None:
-    """What the provider lists, and then what only the catalog has."""
+    """Show the models that a provider has `listed`, and then those that only the catalog has."""
     in_lower_case = {name.lower() for name in listed}
     names = [*listed, *(name for name in one.models if name.lower() not in in_lower_case)]
     found = [(Abilities.of(one.target(name, wire)), name.lower() in in_lower_case, one.knows(name)) for name in names]
@@ -72,6 +75,7 @@ def served(one: Provider, listed: list[str], wire: Wire | None, as_json: bool) -
 
 
 def model(target: Target, as_json: bool) -> None:
+    """Show what each thinking setting sends for one model."""
     abilities = Abilities.of(target)
     thinking_settings = settings(target)
     if as_json:

@@ -25,7 +25,7 @@ _VIRTUAL_TERMINAL_MODE = 0x1 | 0x4  # Windows' ENABLE_PROCESSED_OUTPUT and ENABL
 
 
 def inert(text: str) -> str:
-    """Text with nothing that a terminal obeys. It goes one character at a time, so no cut can get past it."""
+    """Replace every character that a terminal would obey. Each is judged alone, so text can be cut anywhere first."""
     return _CONTROL_CHARACTERS.sub(lambda found: _REPLACEMENTS.get(found[0], "\ufffd"), text)
 
 
@@ -62,28 +62,32 @@ def terminal_width() -> int:
 
 @cache
 def escape_for(style: str) -> str:
-    """The sequence that turns on the styles with these names."""
+    """The escape sequence that turns on a style, given as names with spaces between them."""
     known = _ATTRIBUTES if os.environ.get("NO_COLOR") else _ATTRIBUTES | _COLOURS
     codes = [known[name] for name in style.split() if name in known]
     return f"\x1b[{';'.join(codes)}m" if codes else ""
 
 
 def styled(text: str, style: str, stream: TextIO) -> str:
+    """Make text inert, and add a style's escape sequences if the stream takes them."""
     if style and text and is_capable(stream) and not os.environ.get("NO_COLOR"):
         return f"{escape_for(style)}{inert(text)}\x1b[0m"
     return inert(text)
 
 
 def say(text: str = "", style: str = "") -> None:
+    """Print a line on stdout."""
     print(styled(text, style, sys.stdout))
 
 
 def warn(text: str, style: str = "") -> None:
+    """Print a line on stderr."""
     sys.stderr.write(f"{styled(text, style, sys.stderr)}\n")  # one write, so that threads do not mix their lines
     sys.stderr.flush()
 
 
 def say_json(value: Any) -> None:
+    """Print JSON on stdout, indented for a terminal and on one line otherwise."""
     print(jsontext.dumps(value, indent=2 if sys.stdout.isatty() else None), flush=True)
 
 

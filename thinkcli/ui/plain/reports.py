@@ -18,6 +18,7 @@ _TIMELINE_ROWS = 20
 
 
 def count_of(number: int, noun: str) -> str:
+    """Write a number with its noun, as in `no problem`, `1 problem` or `2 problems`."""
     return f"{number:,} {noun}s" if number > 1 else f"{number or 'no'} {noun}"
 
 
@@ -33,6 +34,7 @@ def tally(checks: Sequence[Check]) -> str:
 
 
 def failure_text(check: Check) -> str:
+    """Describe a check that did not pass: its result and name, and its detail indented below."""
     title = " ".join(dict.fromkeys(filter(None, (check.fixture, check.model, check.name))))
     return f"{check.result.upper()} {title}\n  " + check.detail.replace("\n", "\n  ")
 
@@ -43,7 +45,11 @@ def show_matrix(
     lacks: Callable[[str, str], list[str]] | None = None,
     explained: Sequence[str] = ("fail",),
 ) -> None:
-    """For each provider, its models against the kinds of check; then the details of the `explained` results."""
+    """Print a table of models against checks for each provider, then the details of the `explained` results.
+
+    `columns` maps each heading to the checks whose worst result it shows. `lacks` lists what a provider's model cannot
+    do, for one more column.
+    """
     by_provider: dict[str | None, dict[str, list[Check]]] = {}
     for check in checks:
         by_provider.setdefault(check.provider, {}).setdefault(check.model, []).append(check)
@@ -67,6 +73,7 @@ def show_matrix(
 
 
 def show_list(checks: Sequence[Check]) -> None:
+    """Print one row for each check, with its time, output tokens and evidence."""
     rows = []
     for check in checks:
         seconds = f"{check.timing.total:.1f} s" if check.timing else "-"
@@ -78,6 +85,7 @@ def show_list(checks: Sequence[Check]) -> None:
 
 
 def show_regressions(worse: "Sequence[Regression]") -> None:
+    """Print the checks whose results are worse than in the baseline."""
     if not worse:
         say("\nNothing is worse than in the baseline.", "green")
         return
@@ -87,6 +95,7 @@ def show_regressions(worse: "Sequence[Regression]") -> None:
 
 
 def show_explanation(title: str, provider: str | None, reply: Reply, explanation: "Explanation") -> None:
+    """Print the facts, timeline and findings of one response."""
     say(title, "bold")
     sources = ["between markers in the answer" if source == INLINE else f"in `{source}`" for source in reply.sources]
     facts = [
@@ -108,6 +117,7 @@ def show_explanation(title: str, provider: str | None, reply: Reply, explanation
 
 
 def _origins(checks: Sequence[Check]) -> str:
+    """Count the fixtures behind the checks by where they came from, as a suffix for a heading."""
     origin_by_fixture = {check.fixture: check.origin for check in checks if check.name == "re-cut"}
     origins = Counter(origin_by_fixture.values())
     responses = " and ".join(f"{count} {origin}" for origin, count in origins.items())

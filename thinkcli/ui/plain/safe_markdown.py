@@ -25,16 +25,18 @@ _CAN_BREAK_A_SPAN = re.compile(r"\||\]\(|\]:|://|www\.|@|\$")
 
 
 def literal(text: str) -> str:
-    """One line in which nothing is markup."""
+    """Put text on one line, and escape everything that could be markup."""
     return re.sub(_PUNCTUATION, r"\\\g<0>", " ".join(text.split()))
 
 
 def fenced(text: str, language: str = "text") -> str:
+    """Put text in a code block whose fence is longer than any run of backticks in it."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"
 
 
 def contained(text: str) -> str:
+    """Rewrite a message's Markdown so that it cannot affect the document around it."""
     blocks: list[str] = []
     prose: list[str] = []
     lines = iter(re.split(r"\r\n?|\n", text.strip("\r\n")))
@@ -56,6 +58,7 @@ def contained(text: str) -> str:
 
 
 def _paragraphs(lines: list[str]) -> list[str]:
+    """Rewrite the lines between code fences as safe paragraphs. Indented code gets a fence."""
     paragraphs = []
     in_list = False
     for blank, group in groupby(lines, lambda line: not line.strip(" \t")):
@@ -72,6 +75,7 @@ def _paragraphs(lines: list[str]) -> list[str]:
 
 
 def _line(line: str, first: bool, spans_are_safe: bool) -> str:
+    """Rewrite one line of prose. A heading is demoted below ours, or escaped if it imitates one of ours."""
     underline = _UNDERLINE.fullmatch(line)
     if underline and not first:
         return f"{underline[1]}\\{underline[2]}"
@@ -84,7 +88,7 @@ def _line(line: str, first: bool, spans_are_safe: bool) -> str:
 
 
 def _inline(line: str, spans_are_safe: bool) -> str:
-    """Every backtick that is left opens or closes a span on this same line."""
+    """Escape HTML, images and stray backticks, so that every code span opens and closes on this line."""
     later_runs: dict[int, list[int]] = {}  # where the runs of backticks of each length start, the nearest last
     for run in reversed(list(re.finditer("`+", line))):
         later_runs.setdefault(len(run[0]), []).append(run.start())
@@ -114,6 +118,7 @@ def _inline(line: str, spans_are_safe: bool) -> str:
 
 
 def _span(ticks: str, content: str, safe: bool) -> str:
+    """Write a code span, as HTML with entities if a renderer might end it early and read its content as markup."""
     harmless = not re.search(r"[<\[\\`!]", content)
     if safe or harmless:
         return f"{ticks}{content}{ticks}"

@@ -11,7 +11,7 @@ _ROOM_FOR_EVERY_COLUMN = 100
 
 
 def show_list(rows: Iterable[tuple[Summary, str]], last_heading: str) -> None:
-    """A terminal that is not wide leaves out the turns and the model, so that the text has room."""
+    """Print conversations, each with a text. A narrow terminal leaves out the turns and the model."""
     headings = ["id", "name", "updated", "turns", "model", last_heading]
     table = []
     for summary, text in rows:
@@ -24,7 +24,7 @@ def show_list(rows: Iterable[tuple[Summary, str]], last_heading: str) -> None:
 
 
 def warn_of_missing_secrets(setup: Setup) -> None:
-    """Say what a resumed conversation goes on without."""
+    """Warn that a resumed conversation lacks the secrets that were left out when it was stored."""
     missing = ", ".join(name.replace("base_url", "a part of the base URL") for name in setup.missing_secrets())
     if missing:
         warn(f"Secrets are not stored, so this conversation goes on without {missing}. Give it again.", "yellow")

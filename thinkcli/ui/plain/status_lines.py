@@ -17,12 +17,14 @@ _CODES_SHOWN_WITH_CURE = ("length-in-reasoning", "reasoning-loop", "prompt-cut")
 
 
 class StatusLine(NamedTuple):
+    """A line of text, and the style to show it in."""
+
     text: str
     style: str
 
 
 def status_lines(event: Event, whole_calls: bool = False) -> Iterator[StatusLine]:
-    """Unless `whole_calls` is set, a call's long arguments are left for its approval to show."""
+    """Yield the lines for an event, if it has any. A tool call's long arguments are shortened unless `whole_calls`."""
     if isinstance(event, Notice) and not event.routine and event.level != "refusal":
         cure = f" {event.cure}" if event.code in _CODES_SHOWN_WITH_CURE else ""
         separator = "" if event.message.endswith("\n") else " "
@@ -42,6 +44,7 @@ def status_lines(event: Event, whole_calls: bool = False) -> Iterator[StatusLine
 
 
 def ending(reply: Reply) -> Iterator[StatusLine]:
+    """Yield the lines that say why a reply failed, was stopped or was refused."""
     if reply.failure:
         lead = "Access refused; check the key. " if reply.failure.cause == "key" else ""
         yield StatusLine(f"error: {lead}{reply.failure.message}", "red")
@@ -57,7 +60,7 @@ def fits_on_a_line(arguments: object) -> bool:
 
 
 def laid_out(arguments: object) -> str:
-    """A call's arguments in full, with text as text. A bar marks its lines, so that none can pass for ours."""
+    """Lay out a tool call's arguments in full. A bar marks each line of a long value, so none can pass for ours."""
     lines = []
     by_name = arguments if isinstance(arguments, dict) else {"input": arguments}
     for name, value in by_name.items():
@@ -85,6 +88,7 @@ def _value_or_size(value: object) -> str:
 
 
 def _other_output(reply: Reply) -> Iterator[StatusLine]:
+    """Yield the lines for a reply's citations, media and hosted tool calls."""
     if reply.citations:
         sources = [" ".join(filter(None, (citation.title, citation.url))) for citation in reply.citations]
         lines = [f"[{number}] {' '.join(source.split())}" for number, source in enumerate(sources, 1)]

@@ -12,10 +12,12 @@ from thinkcli.ui.plain.view import View
 
 
 class PlainView(View):
+    """Streams the answer to stdout, and reasoning and status lines to stderr."""
+
     shows_calls = True
 
     def __init__(self, display: Display, final_only: bool = False) -> None:
-        """`final_only` keeps what is said before a tool call off stdout."""
+        """With `final_only`, text is held until its reply ends, and goes to stderr if a tool call follows it."""
         self._display = display
         self._held: list[str] | None = [] if final_only else None
         self._shared_screen = sys.stdout.isatty()  # if so, stdout and stderr must not write on the same line
@@ -96,7 +98,7 @@ class PlainView(View):
 
 
 class CodeView(PlainView):
-    """Only the code of a finished answer reaches stdout. Any other answer goes to stderr."""
+    """Writes only the code of a finished answer to stdout. Any other answer goes to stderr."""
 
     def __init__(self, display: Display) -> None:
         super().__init__(display, final_only=True)
@@ -116,6 +118,7 @@ class CodeView(PlainView):
 
 
 def for_people(display: Display, *, final_only: bool = False, timed: bool = True) -> View:
+    """Choose the live terminal view if stdout can show it, and the plain view otherwise."""
     if not is_capable(sys.stdout):
         return PlainView(display, final_only)
     from thinkcli.ui.terminal.view import TerminalView

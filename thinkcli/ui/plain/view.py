@@ -18,7 +18,7 @@ _TERMINAL = Path("CON" if sys.platform == "win32" else "/dev/tty")
 
 
 class View:
-    """On its own, it shows nothing."""
+    """A view that shows nothing, but can ask questions. Subclasses override `show` and `pause`."""
 
     retracts = False
     """Whether the view can take back answer text that turns out to be reasoning."""
@@ -35,7 +35,7 @@ class View:
         self.pause()
 
     def show(self, event: Event) -> None:
-        pass
+        """Show one event."""
 
     def show_failure(self, failure: Failure) -> None:
         self.pause()
@@ -45,6 +45,7 @@ class View:
         """Leave the terminal at the start of a clean line."""
 
     def choose(self, question: str, options: Sequence[str], arguments: object = None) -> "Choice | None":
+        """Ask until the user picks an option by its number or its first letters. No answer gives None."""
         menu = "  ".join(f"[{number}] {option}" for number, option in enumerate(options, 1))
         while True:
             answer = (self.type_in(f"{question}\n{menu}", arguments) or "").strip()
@@ -56,7 +57,11 @@ class View:
             arguments = None  # they have been shown once
 
     def type_in(self, question: str, arguments: object = None) -> str | None:
-        """Asks on the terminal itself, so that piped input can never answer."""
+        """Ask for a line on the terminal itself, so that piped input can never answer.
+
+        A tool call's `arguments` are shown first, unless the view has shown them. Returns None if there is no terminal
+        or the input ends.
+        """
         from thinkcli.ui.plain.status_lines import fits_on_a_line, laid_out
         from thinkcli.ui.terminal import keyboard
 

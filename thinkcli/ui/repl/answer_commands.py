@@ -19,6 +19,7 @@ from thinkcli.ui.terminal.screen import Screen
 
 
 def copy(chat: Chat, argument: str) -> None:
+    """Copy the last answer, or one of its code blocks, to the terminal's clipboard."""
     description, text = _answer_or_block(chat, argument)
     if not is_capable(sys.stdout):
         raise UsageError("This terminal has no clipboard. /save FILE writes the answer to a file.")
@@ -28,6 +29,7 @@ def copy(chat: Chat, argument: str) -> None:
 
 
 def save(chat: Chat, argument: str) -> None:
+    """Write the last answer, or one of its code blocks, to a file. It asks before it replaces one."""
     number, _, name = argument.partition(" ")
     if not (number.isdecimal() and name):
         number, name = "", argument
@@ -45,6 +47,7 @@ def save(chat: Chat, argument: str) -> None:
 
 
 def reasoning(chat: Chat, argument: str) -> None:
+    """Show the last reasoning or a numbered one, in a pager if it is long."""
     parts = [part for message in chat.conversation.messages for part in only(Reasoning, message.parts)]
     thoughts = [part.text.strip() for part in parts if part.text.strip()]
     if not thoughts:
@@ -64,6 +67,7 @@ def reasoning(chat: Chat, argument: str) -> None:
 
 
 def request(chat: Chat, argument: str) -> None:
+    """Show the last request, without its secrets."""
     step = chat.conversation.last_step
     if not step:
         raise UsageError("Nothing has been sent yet.")
@@ -71,11 +75,12 @@ def request(chat: Chat, argument: str) -> None:
 
 
 def usage(chat: Chat, argument: str) -> None:
+    """Show the conversation's tokens, cost and time."""
     remark(chat.totals(), "")
 
 
 def _answer_or_block(chat: Chat, number: str) -> tuple[str, str]:
-    """What it is called, and its text."""
+    """Return a description and the text of the last answer, or of its code block with this number."""
     answers = (message.text for message in reversed(chat.conversation.messages) if message.role == "assistant")
     answer = next(filter(str.strip, answers), None)
     if answer is None:
@@ -89,6 +94,7 @@ def _answer_or_block(chat: Chat, number: str) -> tuple[str, str]:
 
 
 def _number(argument: str, count: int, subject: str) -> int:
+    """Read a number from 1 to `count`. `subject` begins the error message."""
     if argument not in map(str, range(1, count + 1)):
         raise UsageError(f"{subject} numbered 1 to {count}.")
     return int(argument)

@@ -42,6 +42,7 @@ class Chat(Struct):
     """The files of each message that was discarded, by its text. They come back when it is recalled."""
 
     def say_status(self) -> None:
+        """Print the model, the thinking setting, and any preset or system prompt."""
         setup = self.conversation.setup
         facts = [self.conversation.speaker, str(setup.intent)]
         if setup.preset:
@@ -51,6 +52,7 @@ class Chat(Struct):
         remark(" · ".join(facts))
 
     def say_pending(self) -> None:
+        """Print the names of the files that go with the next message."""
         names = [str(attached.path) for attached in self.pending]
         if not names:
             remark("No file goes with your next message.")
@@ -70,11 +72,13 @@ class Chat(Struct):
             self.say_pending()
 
     def discard_draft(self, text: str) -> None:
+        """Drop the files that came back with the draft, and remember them in case its text is recalled."""
         if self.draft_files:
             self.discarded_files[text] = [attached for attached in self.pending if attached in self.draft_files]
             self.pending = [attached for attached in self.pending if attached not in self.draft_files]
 
     def recall_files(self, text: str) -> None:
+        """Attach again the files of a discarded message, which the user has recalled from the history."""
         self.pending += [attached for attached in self.discarded_files.pop(text, []) if attached not in self.pending]
 
     def totals(self) -> str:
@@ -82,6 +86,6 @@ class Chat(Struct):
 
 
 def remark(text: str, style: str = "dim") -> None:
-    """A line of ours, wrapped between words in a narrow terminal."""
+    """Print a line of thinkcli's own, wrapped between words in a narrow terminal."""
     for row in wrap_plain(text, terminal_width() or len(text) * 2):
         say(row.rstrip(), style)

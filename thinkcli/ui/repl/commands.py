@@ -21,6 +21,8 @@ _KEYS = (
 
 
 class Command(NamedTuple):
+    """A slash command. An empty `usage` means that it takes no argument, and `choices` lists what Tab completes."""
+
     usage: str
     summary: str
     run: Callable[[Chat, str], None]
@@ -28,6 +30,7 @@ class Command(NamedTuple):
 
 
 def run(chat: Chat, name: str, argument: str) -> None:
+    """Run the slash command with this name."""
     if name not in COMMANDS:
         raise UsageError(f"There is no command {name}.{did_you_mean(name, COMMANDS) or ' /help lists them.'}")
     if argument and not COMMANDS[name].usage:

@@ -27,16 +27,19 @@ _RECALLED_PROMPT = 300  # characters
 
 
 def retry(chat: Chat, argument: str) -> None:
+    """Send the last message again."""
     with chat.open_view() as view:
         chat.conversation.retry(view)
 
 
 def undo(chat: Chat, argument: str) -> None:
+    """Take back the last turn, and put its message in the editor."""
     chat.take_back()
     remark("Took back your last message. Ctrl+C clears it from the editor.")
 
 
 def compact(chat: Chat, argument: str) -> None:
+    """Replace the older turns with a summary in what the model is sent."""
     with chat.open_view() as view:
         turns = compaction.compact(chat.conversation, view.show)
         view.pause()
@@ -44,12 +47,13 @@ def compact(chat: Chat, argument: str) -> None:
 
 
 def new(chat: Chat, argument: str) -> None:
+    """Start a new conversation with the setup from the command line."""
     _switch(chat, Session(), chat.launch_setup)
     remark("New conversation.")
 
 
 def resume(chat: Chat, argument: str) -> None:
-    """By its name or number, or picked from the newest that hold the text."""
+    """Open a conversation by its name or number, or let the user pick from the newest that hold the text."""
     found = sessions.find(argument) if argument else None
     if not found:
         limit = max(Screen().height - 4, 3)
@@ -78,7 +82,7 @@ def _switch(chat: Chat, session: Session, setup: Setup) -> None:
 
 
 def recall(chat: Chat) -> None:
-    """Show the last exchange of a resumed conversation."""
+    """Show the last turn of a resumed conversation."""
     messages = chat.conversation.messages
     asked = history.last_prompt(messages)
     if asked is None:
@@ -95,6 +99,7 @@ def recall(chat: Chat) -> None:
 
 
 def _pick(offered: Sequence[Summary]) -> Summary | None:
+    """Let the user pick a conversation. A dumb terminal only gets a list, and so no choice is returned."""
     if not is_capable(sys.stdout):
         show_list([(summary, summary.title) for summary in offered], "first message")
         say("/resume ID opens one.")

@@ -29,6 +29,8 @@ from thinkcli.ui.terminal.typeahead import Typeahead
 
 
 class Repl:
+    """An interactive chat in a terminal."""
+
     def __init__(
         self,
         conversation: Conversation,
@@ -45,6 +47,7 @@ class Repl:
         self._stopped_by_esc = False
 
     def run(self) -> None:
+        """Read and handle lines until the user leaves."""
         screen = self._answers if self._answers.isatty() else sys.stderr  # a pipe gets only answers
         output = create_output(screen) if is_capable(screen) else PlainTextOutput(screen)
         with redirect_stdout(screen), create_app_session(output=output), keyboard.enter_is_newline(False):
@@ -57,7 +60,7 @@ class Repl:
             self._say_how_to_resume()
 
     def _read_and_handle(self) -> bool:
-        """False when the user leaves."""
+        """Handle one line, and report any error. Returns False when the user leaves."""
         try:
             say()
             draft = self._chat.draft
@@ -85,6 +88,7 @@ class Repl:
             self._send(line)
 
     def _send(self, text: str) -> None:
+        """Send a message with the pending files. If Esc stops it before any answer, it goes back to the editor."""
         chat = self._chat
         files = chat.pending
         message = Message("user", (*(attached.part for attached in files), Text(text)))
@@ -131,6 +135,7 @@ class Repl:
             self._stopped_by_esc = typeahead.stopped
 
     def _suggest_recovery(self) -> None:
+        """Name the commands that help, if the last reply failed or was cut short."""
         step = self._chat.conversation.last_step
         if not (step and step.reply):
             return

@@ -21,6 +21,7 @@ from thinkcli.ui.repl.commands import COMMANDS
 
 
 def new_prompt(chat: Chat) -> PromptSession[str]:
+    """Build the line editor, with earlier prompts as its history and completion for slash commands."""
     earlier: list[str] = []
     with suppress(UsageError):
         earlier = list(map(inert, sessions.recent_prompts()))
@@ -80,6 +81,8 @@ def _bindings(chat: Chat) -> KeyBindings:
 
 
 class _CommandCompleter(Completer):
+    """Completes the names of slash commands, and their arguments."""
+
     def __init__(self, chat: Chat) -> None:
         self._chat = chat
 

@@ -20,10 +20,12 @@ from thinkcli.ui.repl.chat import MOST_LISTED, Chat, remark
 
 
 def thinking(chat: Chat, argument: str) -> None:
+    """Turn thinking on or off, or show the current setting."""
     _set_intent(chat, Intent(thinking=argument.lower() or None))  # type: ignore[arg-type]
 
 
 def effort(chat: Chat, argument: str) -> None:
+    """Set the effort, or list the levels."""
     _set_intent(chat, Intent(effort=argument.lower() or None))  # type: ignore[arg-type]
     if argument:
         return
@@ -33,6 +35,7 @@ def effort(chat: Chat, argument: str) -> None:
 
 
 def budget(chat: Chat, argument: str) -> None:
+    """Set the thinking budget, or show the current setting."""
     digits = argument.replace(",", "")
     if digits and not (digits.isascii() and digits.isdecimal() and len(digits) < 10):
         raise UsageError(f"/budget takes a whole number of tokens, such as 4000, and not '{argument}'.")
@@ -40,6 +43,7 @@ def budget(chat: Chat, argument: str) -> None:
 
 
 def model(chat: Chat, argument: str) -> None:
+    """Change the model or provider, or list the provider's models."""
     conversation = chat.conversation
     if conversation.agent:
         raise UsageError("An agent chooses its own model.")
@@ -53,6 +57,7 @@ def model(chat: Chat, argument: str) -> None:
 
 
 def preset(chat: Chat, argument: str) -> None:
+    """Apply a preset, or list the presets."""
     if argument:
         conversation = chat.conversation
         _set_setup(chat, conversation.setup.with_preset(argument, chat.settings.preset(argument), conversation.catalog))
@@ -63,6 +68,7 @@ def preset(chat: Chat, argument: str) -> None:
 
 
 def system(chat: Chat, argument: str) -> None:
+    """Set, remove or show the system prompt."""
     conversation = chat.conversation
     if argument:
         conversation.setup = replace(conversation.setup, system=None if argument.lower() == "off" else argument)
@@ -70,6 +76,7 @@ def system(chat: Chat, argument: str) -> None:
 
 
 def file(chat: Chat, argument: str) -> None:
+    """Attach files to the next message, or list the attached ones."""
     if argument:
         added = attachments.attach(_file_names(argument))
         paths = {attached.path for attached in added}
@@ -80,6 +87,7 @@ def file(chat: Chat, argument: str) -> None:
 
 
 def drop(chat: Chat, argument: str) -> None:
+    """Remove the attached files that match a pattern, or all of them."""
     pattern = argument.strip("'\"") or "*"
     kept = [attached for attached in chat.pending if not _matches(attached.path, pattern)]
     if argument and len(kept) == len(chat.pending):
@@ -89,6 +97,7 @@ def drop(chat: Chat, argument: str) -> None:
 
 
 def tools(chat: Chat, argument: str) -> None:
+    """List the tools by server, and whether each needs approval."""
     conversation = chat.conversation
     toolbox = conversation.toolbox
     by_server: dict[str, list[tuple[str, str, str]]] = {}
@@ -127,7 +136,7 @@ def _set_setup(chat: Chat, setup: Setup) -> None:
 
 
 def _models(chat: Chat) -> list[str]:
-    """Those that the catalog knows, or else those that the server lists."""
+    """List the current provider's models, from the server itself if the catalog has no default model for it."""
     target = chat.conversation.target
     provider = chat.conversation.catalog.provider(target.provider)
     models = provider.models
@@ -146,7 +155,7 @@ def _list_choices(choices: Iterable[str], current: str | None) -> None:
 
 
 def _file_names(argument: str) -> list[str]:
-    """One name, even with spaces, or else names as a shell reads them: a terminal quotes a file dragged into it."""
+    """Read the argument as one path if that exists, and otherwise as shell words, which suits dragged-in files."""
     with suppress(ValueError, OSError, RuntimeError):
         if not Path(argument).expanduser().exists():
             # A bare "-" would mean standard input.

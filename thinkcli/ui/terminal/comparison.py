@@ -36,7 +36,7 @@ _PIPE_WIDTH = 400
 
 @contextmanager
 def progress(runs: Sequence[Run], painted: bool) -> Iterator[Callable[[], None]]:
-    """Gives the function that brings the progress up to date."""
+    """Give a function that reports the runs' progress: as spinners if `painted`, or else as lines on stderr."""
     if painted and is_capable(sys.stdout):
         screen = Screen()
         try:
@@ -56,6 +56,7 @@ def progress(runs: Sequence[Run], painted: bool) -> Iterator[Callable[[], None]]
 
 
 def show(rows: Sequence[compare.Row]) -> None:
+    """Print the table of figures, and then an answer for each row."""
     width = terminal_width()
     names = [name for name in _HEADINGS if any(name in row.figures for row in rows)]
     table = _as_records(rows, names) if 0 < width < _ROOM_FOR_COLUMNS else _as_columns(rows, names)
@@ -122,7 +123,7 @@ def _failures(row: compare.Row) -> str:
 
 
 def _figure(name: str, figure: Figure | None) -> list[str]:
-    """The median, and the spread if there is one."""
+    """Format a figure's median, and its range if the runs differ."""
     if figure is None:
         return ["-"]
     if name == "cost":
@@ -145,7 +146,7 @@ def _bar(name: str, row: compare.Row, rows: Sequence[compare.Row]) -> str:
 
 
 def _show_answer(row: compare.Row) -> None:
-    """The first good answer, and why any run failed."""
+    """Print a row's first good answer, and why any of its runs failed."""
     reply = next((reply for reply in row.replies if reply.ok), row.replies[0])
     say(f"── {_name(row.runs[0])}", "bold")
     others = {line for other in row.replies for line in ending(other)} - set(ending(reply))

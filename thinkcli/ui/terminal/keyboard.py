@@ -13,6 +13,7 @@ if sys.platform == "win32":
 
     @contextmanager
     def listening() -> Iterator[Poll]:
+        """Give a function that returns the bytes typed since its last call."""
         import msvcrt
 
         def poll() -> bytes:
@@ -25,6 +26,7 @@ if sys.platform == "win32":
 
     @contextmanager
     def enter_is_newline(wanted: bool) -> Iterator[None]:
+        """Do nothing, since the Windows console has no such mode."""
         yield
 
     def interrupt() -> None:
@@ -37,6 +39,8 @@ else:
 
     @contextmanager
     def listening() -> Iterator[Poll]:
+        """Turn off echo and line buffering, and give a function that returns the bytes typed since its last call."""
+
         def unbuffered(mode: list[Any], terminal: int) -> None:
             mode[_INPUT_FLAGS] &= ~termios.ICRNL
             mode[_LOCAL_FLAGS] &= ~(termios.ICANON | termios.ECHO | termios.IEXTEN)  # on BSD, IEXTEN takes Ctrl+T
@@ -54,7 +58,7 @@ else:
 
     @contextmanager
     def enter_is_newline(wanted: bool) -> Iterator[None]:
-        """A terminal turns Enter into a newline. A line is read that way, but then Ctrl+J is the same key."""
+        """Set whether the terminal turns Enter into a newline. Reading a line needs that, but it hides Ctrl+J."""
 
         def change(mode: list[Any], terminal: int) -> None:
             mode[_INPUT_FLAGS] = mode[_INPUT_FLAGS] | termios.ICRNL if wanted else mode[_INPUT_FLAGS] & ~termios.ICRNL
@@ -63,14 +67,14 @@ else:
             yield
 
     def interrupt() -> None:
-        """What Ctrl+C does. The signal goes to the main thread, so that it wakes from a read of the network."""
+        """Act as Ctrl+C does. The signal goes to the main thread, so that it wakes from a read of the network."""
         import threading
 
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
 
     @contextmanager
     def _terminal_in_mode(change: Callable[[list[Any], int], None]) -> Iterator[int | None]:
-        """The terminal itself, since stdin may be a pipe. None if there is none, or this is a background job."""
+        """Open /dev/tty in a changed mode, since stdin may be a pipe. Gives None without one, or in the background."""
         with ExitStack() as stack:
             found = None
             with suppress(OSError):

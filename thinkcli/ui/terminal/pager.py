@@ -15,6 +15,8 @@ _CLOSING_KEYS = ("q", "escape", "c-t", "c-c", "c-d")
 
 
 class Pager:
+    """A full-screen, scrollable view of one text."""
+
     def __init__(self, text: str, title: str) -> None:
         self._rows_at = lru_cache(maxsize=1)(lambda width: wrapped(text, width))
         self._title = title

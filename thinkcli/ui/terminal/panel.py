@@ -12,6 +12,8 @@ _KEPT_ROWS = 300
 
 
 class Thought:
+    """One block of reasoning, which is wrapped into rows as it grows."""
+
     def __init__(self, began: float = 0) -> None:
         self.began = began
         self.seconds: float | None = None
@@ -30,7 +32,7 @@ class Thought:
         self._unwrapped += text
 
     def newest(self, width: int, height: int, title: str, hint: str) -> list[Row]:
-        """The last rows, in at most `height` rows with the border."""
+        """Draw the last rows as a panel of at most `height` rows, border included."""
         if width != self._width:
             self._width = width
             self._unwrapped = self._text.getvalue().lstrip()
@@ -42,13 +44,14 @@ class Thought:
         return _framed(rows[-max(height - 2, 1) :], width, title, hint)
 
     def summary(self) -> str:
-        """The provider's own count comes last, so until then the tokens are an estimate."""
+        """Describe the block's duration and size. The tokens are an estimate until the provider's count comes."""
         tokens = f"{self.tokens:,}" if self.tokens else f"~{estimate_tokens(self.text):,}"
         duration = "" if self.seconds is None else f" for {self.seconds:.1f} s"
         return f"Thought{duration} · {tokens} tokens"
 
 
 def panel(text: str, width: int, title: str) -> list[Row]:
+    """Draw a whole text inside a titled border."""
     return _framed(wrapped(text, width - _BORDER), width, title, "")
 
 

@@ -1,4 +1,4 @@
-"""What the terminal shows of a turn: events in, finished rows and a tail out."""
+"""Turn the events of a turn into terminal rows: finished ones, and a tail that is still changing."""
 
 from thinkcli.core.model.choices import Display
 from thinkcli.core.model.events import (
@@ -30,6 +30,8 @@ _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 
 class ReplyRenderer:
+    """Turns events into rows. `take` receives the events, and `frame` gives the rows to paint."""
+
     def __init__(self, screen: Screen, display: Display, timed: bool) -> None:
         self._screen = screen
         self._display = display
@@ -48,6 +50,7 @@ class ReplyRenderer:
         self._answer: MarkdownStream | None = None
 
     def take(self, event: Event, now: float) -> None:
+        """Add an event that arrived at the time `now`."""
         if isinstance(event, ReasoningDelta | AnswerDelta | Calling):
             self._first_token = self._first_token or now
             self._status = ""
@@ -73,12 +76,12 @@ class ReplyRenderer:
                 self._between_blocks(event, now)
 
     def frame(self, now: float, height: int) -> tuple[list[Row], list[Row]]:
-        """The rows that are newly final, and a tail of at most `height` rows."""
+        """Return the rows that have become final, and a tail of at most `height` rows."""
         finished, self._finished = self._finished, []
         return finished, self._tail(now, height)
 
     def foresee(self, reply: Reply) -> None:
-        """The reply has ended ahead of what is shown, so its one thought need not be estimated."""
+        """Take the reasoning token count from a finished reply whose events are still waiting to be shown."""
         if len(only(Reasoning, reply.parts)) == 1:
             self._true_tokens = reply.usage.reasoning_tokens
 
@@ -87,6 +90,7 @@ class ReplyRenderer:
             self._answer.width = self._screen.width
 
     def end_blocks(self, now: float) -> None:
+        """Finish the open reasoning and answer, and add the notices that were waiting for that."""
         self._settle_thought(now)
         if self._answer:
             self._finished += [*self._provisional, *self._answer.close(), []]
@@ -148,6 +152,7 @@ class ReplyRenderer:
             self._started = self._folded_thought = self._true_tokens = None
 
     def _aside(self, event: Event) -> None:
+        """Add an event's status lines."""
         for line in status_lines(event):
             self._finished += self._screen.wrapped(*line)
 
@@ -197,5 +202,6 @@ class ReplyRenderer:
 
 
 def spinner(label: str, seconds: float) -> Row:
+    """Draw one row with a spinner, a label and the elapsed time."""
     glyph = _SPINNER[int(seconds * 10) % len(_SPINNER)]
     return [(f"{glyph} {' '.join(inert(label).split())} · {seconds:.1f} s", "dim")]

@@ -19,6 +19,8 @@ _HIDE_CURSOR, _SHOW_CURSOR = "\x1b[?25l", "\x1b[?25h"
 
 
 class Screen:
+    """Writes styled rows to stdout, and redraws the tail below them."""
+
     def __init__(self) -> None:
         self._tail: list[Row] = []
         self.width = 80
@@ -26,14 +28,17 @@ class Screen:
         self.measure()
 
     def measure(self) -> None:
+        """Read the terminal's size again."""
         columns, lines = os.get_terminal_size(sys.stdout.fileno()) if sys.stdout.isatty() else (0, 0)
         self.width = max(columns or 80, 10)
         self.height = max(lines or 24, 2)
 
     def wrapped(self, text: str, style: str) -> list[Row]:
+        """Make text inert, and wrap it into rows of one style."""
         return list(map(without_trailing_space, wrap([(inert(text), style)], self.width)))
 
     def paint(self, finished: list[Row], tail: list[Row]) -> None:
+        """Print the `finished` rows for good, and replace the tail below them."""
         tail = tail[1 - self.height :]
         if not finished and tail == self._tail:
             return
@@ -49,6 +54,7 @@ class Screen:
         self.write(_lines(rows))
 
     def release(self) -> None:
+        """Erase the tail and show the cursor again."""
         self.paint([], [])
         self.write(_SHOW_CURSOR)
 

@@ -13,6 +13,7 @@ from thinkcli.ui.terminal.screen import Screen
 
 
 def show_transcript(messages: Iterable[Message], display: Display) -> None:
+    """Print a conversation's prompts and replies."""
     screen = Screen()
     for message in messages:
         if message.summarises:
@@ -27,7 +28,7 @@ def show_transcript(messages: Iterable[Message], display: Display) -> None:
 
 
 def show_reply(reply: Reply, display: Display, model: str | None = None) -> None:
-    """With a `model`, the footer too."""
+    """Print a finished reply, with a footer if `model` is given."""
     screen = Screen()
     renderer = ReplyRenderer(screen, display, timed=False)
     if model:

@@ -14,10 +14,12 @@ _JOB_CONTROL = (Keys.ControlZ, Keys.ControlBackslash)
 
 
 class Typeahead:
+    """Collects keys for the next prompt, and notes Esc, which stops the reply, and Ctrl+T, which folds reasoning."""
+
     def __init__(self, earlier: Iterable[KeyPress] = ()) -> None:
         self.keys: list[KeyPress] = []
         self.text = ""
-        """What those keys spell, with a new line for Enter."""
+        """The text that the keys make, with a newline for Enter."""
         self.after_stop: list[KeyPress] = []
         self.stopped = False
         self.toggles = 0
@@ -29,7 +31,7 @@ class Typeahead:
             self._add(press)
 
     def feed(self, data: bytes) -> None:
-        """Call it for every poll. An Esc is only told from the start of an arrow key when nothing follows it."""
+        """Take the bytes of one poll, even if there are none: only silence tells Esc from the start of an arrow key."""
         if data:
             self._parser.feed(self._decoder.decode(data))
         else:

@@ -23,6 +23,8 @@ _MARK_PASTES, _PLAIN_PASTES = "\x1b[?2004h", "\x1b[?2004l"
 
 
 class TerminalView(View):
+    """Shows reasoning in a panel and the answer as Markdown while they stream."""
+
     retracts = True
     shows_calls = True
 
@@ -38,6 +40,7 @@ class TerminalView(View):
         self._failure: Exception | None = None
 
     def show(self, event: Event) -> None:
+        """Queue an event for the painting thread, and start that thread if it is not running."""
         self._inbox.append((event, time.monotonic()))
         if self._stopped.is_set():
             self._raise_failure()
@@ -49,6 +52,7 @@ class TerminalView(View):
             self.pause()
 
     def pause(self) -> None:
+        """Stop the painting thread, once it has painted everything and restored the terminal."""
         self._stop.set()
         try:
             self._stopped.wait()
