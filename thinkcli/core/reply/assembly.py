@@ -98,7 +98,7 @@ class Assembler:
             self._ending = self.parts.here
 
     def fail(self, failure: Failure, has_only_finish_reason: bool = False) -> None:
-        """Record a failure. The first one is kept, unless it was `has_only_finish_reason` and this one has the provider's words."""
+        """Record a failure. The first is kept, unless it was only a finish reason and this one has a message."""
         if not self.failure or (self.has_only_finish_reason and not has_only_finish_reason):
             self.failure = failure
             self.has_only_finish_reason = has_only_finish_reason

@@ -98,7 +98,7 @@ class ReplyRenderer:
             self._answer = None
         deferred, self._deferred = self._deferred, []
         for notice in deferred:
-            self._aside(notice)
+            self._status_line(notice)
 
     # Taking events
 
@@ -140,7 +140,7 @@ class ReplyRenderer:
 
     def _between_blocks(self, event: Event, now: float) -> None:
         self.end_blocks(now)
-        self._aside(event)
+        self._status_line(event)
         if isinstance(event, Calling):
             self._status = f"calling {event.name}"
         elif isinstance(event, ToolCall) and not event.delegated:
@@ -151,7 +151,7 @@ class ReplyRenderer:
             self._status = ""
             self._started = self._folded_thought = self._true_tokens = None
 
-    def _aside(self, event: Event) -> None:
+    def _status_line(self, event: Event) -> None:
         """Add an event's status lines."""
         for line in status_lines(event):
             self._finished += self._screen.wrapped(*line)

@@ -103,7 +103,7 @@ def _read_messages(nodes: list[Node]) -> tuple[Message, ...]:
 
 
 def _read_stored_message(node: Node) -> Message | None:
-    """Return the full message that `write_script_message` stored, unless the script has since edited the standard fields."""
+    """Return the full message from `write_script_message`, unless the script has edited its standard fields."""
     stored = node.take(OWN_KEY, dict)
     if not stored:
         return None
