@@ -3,7 +3,6 @@
 import gc
 import os
 import secrets
-import shlex
 import socket
 from contextlib import ExitStack, closing, suppress
 from functools import partial
@@ -23,7 +22,7 @@ from thinkcli.core.model.rules import Target
 from thinkcli.core.secrets import Redactor
 from thinkcli.serve import clients, reply_store, server
 from thinkcli.serve.calls import Upstream
-from thinkcli.serve.clients import environment
+from thinkcli.serve.clients import environment, shell
 from thinkcli.serve.clients.launch import TOKEN_VARIABLE, Endpoint, exported_variables
 from thinkcli.serve.endpoints import Endpoints
 from thinkcli.serve.fixture_player import FixturePlayer
@@ -56,14 +55,11 @@ def run(options: ServeOptions) -> int:
     client = config.client(options.timeout, options.retries or 0, options.tags, heal=not player)
     client = replace(client, keeps_bodies=bool(options.record), given_key=_NO_KEY if player else None)
     key = client.key(target)  # fail now, and not at the first request
-    keys.with_variables(target.rules.headers)
+    keys.with_variables(target.rules.headers)  # and likewise for a header that names an unset variable
     token = _token()
 
     with ExitStack() as stack:
-        usual_port = 0 if options.client_word else _USUAL_PORT
-        listener = stack.enter_context(
-            server.listen(options.host, usual_port if options.port is None else options.port)
-        )
+        listener = stack.enter_context(server.listen(options.host, _port(options)))
         endpoint = Endpoint(_url_of(listener), token, router.default)
         tell_user = stack.enter_context(log.to_stderr())
         log_file = log.new_file() if options.client_word else None
@@ -86,14 +82,10 @@ def run(options: ServeOptions) -> int:
             env = environment.without_keys(catalog, target, [key or "", *key_file.load().values()])
             scratch = Path(stack.enter_context(TemporaryDirectory(prefix="thinkcli-")))
             child = clients.prepare(options.client_word, endpoint, env, scratch)
-        serving = (
-            f"{', '.join(options.replay)} as {router.provider.name}" if options.replay else _described(router, target)
-        )
+        announce = partial(_announce, _described(options, router, target), endpoint, options)
         gc.freeze()
         gc.set_threshold(10_000)  # the start-up setting would let garbage pile up
-        status = server.serve(
-            listener, endpoints, upstream.transport, child, partial(_announce, serving, endpoint, options)
-        )
+        status = server.serve(listener, endpoints, upstream.transport, child, announce)
         tell_user(request_log.summary() + (f"\nLog: {log_file}" if log_file else ""))
         if child and not request_log.requests:
             tell_user(f"warning: {_NO_REQUEST}")
@@ -125,7 +117,16 @@ def _router_for_fixtures(options: ServeOptions, player: FixturePlayer, catalog: 
     return Router(catalog, known.name, address, model or known.facts.default_model or "replay", None)
 
 
-def _described(router: Router, target: Target) -> str:
+def _port(options: ServeOptions) -> int:
+    """A client that thinkcli starts is told the port, so any free one will do."""
+    if options.port is not None:
+        return options.port
+    return 0 if options.client_word else _USUAL_PORT
+
+
+def _described(options: ServeOptions, router: Router, target: Target) -> str:
+    if options.replay:
+        return f"{', '.join(options.replay)} as {router.provider.name}"
     who = f"{router.provider.name}:{router.named}" if router.named else router.provider.name
     return f"{who} ({Redactor().url(target.rules.base_url)})"
 
@@ -149,7 +150,6 @@ def _announce(serving: str, endpoint: Endpoint, options: ServeOptions) -> None:
     if options.client_word:
         return
     warn("Point a client at it with these. Ctrl+C stops it.\n")
-    users_token = os.environ.get(TOKEN_VARIABLE, "").strip()
-    for name, value in exported_variables(endpoint).items():
-        say(f"export {name}=" + (f'"${TOKEN_VARIABLE}"' if value == users_token else shlex.quote(value)))
+    for line in shell.assignments(exported_variables(endpoint)):
+        say(line)
     print(flush=True)
