@@ -147,7 +147,7 @@ def _exchange(translation: Translation, key: str | None, timeout: float, retries
         raise UsageError("timeout must be above 0, and retries at least 0.")
     split = translation.split  # the caller may have changed it
     client = Client(
-        policy=RetryPolicy(timeout, retries),
+        retry_policy=RetryPolicy(timeout, retries),
         given_key=key,
         tags=split.tags,
         retracts=not split.hold,

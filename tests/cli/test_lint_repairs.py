@@ -26,7 +26,6 @@ REPAIRS = {
         THINKING | {"messages": [ASK, {"role": "assistant", "content": [UNSIGNED, CALL]}, RESULT]},
         "enabled",
     ),
-    "beta field": (PLAIN | EDITS, "context_management"),
     "attribution": (PLAIN | {"system": SYSTEM}, "billing"),
 }
 
@@ -46,15 +45,29 @@ def test_lint_chat_and_serve_make_the_same_repair(name, cli, host, serve):
         assert sent | {"stream": None} == linted.json | {"stream": None}
 
 
-def test_a_beta_field_stays_where_its_header_is_sent(cli):
-    assert "context_management" in cli.body("-p", "anthropic", "-H", "anthropic-beta: edits", request=PLAIN | EDITS)
+def test_strict_does_not_turn_off_thinking_that_was_asked_for(cli):
+    request = cli.write("loop.json", REPAIRS["no reasoning"][0])
+    done = cli("chat", "-p", "anthropic", "--request", request, "--strict", "--dry-run")
+    assert (done.code, "thinking off" in done.err) == (2, True)
+
+
+def test_the_billing_line_is_removed_behind_another_system_prompt(cli):
+    sent = json.dumps(cli.body("-p", "anthropic", "--system", "Be kind.", request=PLAIN | {"system": SYSTEM}))
+    assert ("billing" in sent, "Be kind." in sent, "Be brief." in sent) == (False, True, True)
+
+
+@pytest.mark.parametrize("header", ["Anthropic-Beta", "X-Other"])
+def test_a_beta_field_needs_its_header(cli, header):
+    kept = header == "Anthropic-Beta"
+    assert ("context_management" in cli.body("-p", "anthropic", "-H", f"{header}: x", request=PLAIN | EDITS)) == kept
 
     request = {
         "method": "POST",
         "url": "https://api.anthropic.com/v1/messages",
-        "headers": [{"name": "Anthropic-Beta", "value": "edits"}],
+        "headers": [{"name": header, "value": "edits"}],
         "postData": {"text": json.dumps(PLAIN | EDITS)},
     }
     har = {"log": {"entries": [{"request": request, "response": {"status": 200, "content": {}}}]}}
-    linted = cli("lint", cli.write("capture.har", har))
-    assert linted.code == 0, linted.out
+    linted = cli("lint", cli.write("capture.har", har), "--fix")
+    assert (linted.code == 0, "context_management" in linted.json) == (kept, kept)
+    assert cli("lint", cli.write("fixed.json", linted.out), "-p", "anthropic").code == 0

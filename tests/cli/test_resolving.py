@@ -16,6 +16,7 @@ CHOICES = [
     (f"deepseek:{PRO}", None, "deepseek", None, PRO),
     (f"deepseek:{PRO}", f"deepseek:{FLASH}", None, None, FLASH),
     (None, f"deepseek:{FLASH}", None, PRO, PRO),
+    (None, "glm-4.7", "deepseek", None, FLASH),
     (None, "glm:glm-4.7", "deepseek", None, FLASH),
 ]
 
@@ -53,6 +54,24 @@ def test_a_live_probe_asks_the_model_of_the_environment(cli, host):
     cli.settings(f'[hosts.deepseek]\nbase_url = "{host.url}"\n')
     cli("probe", "deepseek", "--live", env={"THINKCLI_MODEL": f"deepseek:{PRO}"})
     assert host.bodies[0]["model"] == PRO
+
+
+def test_a_live_probe_spends_nothing_until_a_provider_is_named(cli, host):
+    cli.settings(f'provider = "deepseek"\n[hosts.deepseek]\nbase_url = "{host.url}"\n')
+    assert (cli("probe", "--live").code, host.requests) == (2, [])
+
+
+def test_a_preset_and_the_model_command_use_the_model_of_the_settings(cli, host, start):
+    hosts = "".join(f'[hosts.{name}]\nbase_url = "{host.url}"\n' for name in ("deepseek", "glm"))
+    cli.settings(f'model = "{PRO}"\n{hosts}[presets.usual]\nprovider = "deepseek"\n')
+    assert cli.body("--preset", "usual")["model"] == PRO
+    terminal = start("chat", "-p", "glm")
+    terminal.enter("/model deepseek", f"deepseek:{PRO}")
+
+
+def test_lint_does_not_take_another_vendors_request_for_one_to_the_usual_provider(cli):
+    done = cli("lint", "-", input=json.dumps(HELLO | {"model": "gpt-5"}), env={"THINKCLI_PROVIDER": "deepseek"})
+    assert (done.code, "--provider" in done.err) == (2, True)
 
 
 def test_a_client_of_serve_can_still_pick_a_model_when_only_the_provider_is_named(cli, host, serve):

@@ -61,6 +61,7 @@ SCRIPTS = {
     "a hang-up before the headers": ([Response([CUT], raw=True), BODY], FAILED, 1),
     "a hang-up in the body": ([[chunk("Fo"), CUT], BODY], FAILED, 1),
     "a long header": ([Response(BODY, headers={"x-trace": "a" * 40_000})], "Four", 1),
+    "many headers": ([Response(BODY, headers={f"x-{number}": "a" for number in range(150)})], "Four", 1),
     "gzip": ([Response([gzip.compress(b"".join(BODY))], headers={"content-encoding": "gzip"})], "Four", 1),
 }
 

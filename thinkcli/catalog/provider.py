@@ -81,6 +81,10 @@ class Provider:
         name = self._without_prefix(model)
         return model == self.facts.default_model or any(_first_match(layer, name) for layer in self._layers)
 
+    def may_serve(self, model: str) -> bool:
+        """Whether this model is known here, or the provider serves any model."""
+        return self.facts.any_model or self.knows(model)
+
     def _target(self, model: str | None = None, wire: Wire | None = None) -> Target:
         facts = self.facts
         model = model or facts.default_model

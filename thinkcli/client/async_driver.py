@@ -42,6 +42,8 @@ async def drive(exchange: Exchange, transport: AsyncTransport) -> AsyncGenerator
         try:
             async with transport.send(exchange.request()) as response:
                 exchange.respond(response.status, response.headers)
+                if exchange.redirected:
+                    continue
                 decompressor = Decompressor(response.headers)
                 async for chunk in response.chunks:
                     for piece in decompressor.pieces(chunk):

@@ -9,7 +9,7 @@ import httpx
 from thinkcli.client import http
 from thinkcli.client.async_driver import RawResponse
 from thinkcli.client.proxies import proxy_for
-from thinkcli.client.transport import DRAIN_TIMEOUT, HttpRequest
+from thinkcli.client.transport import DRAIN_TIMEOUT, HttpRequest, is_encrypted
 
 _Clients = dict[tuple[bool, str | None], httpx.AsyncClient]
 # For each event loop: its clients, by encryption and proxy, and the generator that closes them.
@@ -25,7 +25,7 @@ class HttpxTransport:
     @asynccontextmanager
     async def send(self, request: HttpRequest) -> AsyncIterator[RawResponse]:
         proxy = None if self._given_client else proxy_for(request.url)
-        client = self._given_client or await _shared_client(http.is_encrypted(request.url), proxy)
+        client = self._given_client or await _shared_client(is_encrypted(request.url), proxy)
         with http.explained_errors(request, proxy):
             async with asyncio.timeout(request.deadline):
                 response = await client.send(http.build(client, request, {}), stream=True, follow_redirects=False)

@@ -1,4 +1,4 @@
-"""Build exchanges, find their keys, and set how their replies are split. No other module does these."""
+"""Build exchanges, find their keys, and set how their replies are split."""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,7 +18,7 @@ from thinkcli.core.request.translate import Translation
 class Client(Struct, frozen=True, kw_only=True):
     """The settings that all the requests of one command or library call share."""
 
-    policy: RetryPolicy = RetryPolicy()
+    retry_policy: RetryPolicy = RetryPolicy()
     stored_keys: keys.StoredKeys = dict
     given_key: str | None = None
     """A key to use in place of the one that would be found."""
@@ -50,7 +50,7 @@ class Client(Struct, frozen=True, kw_only=True):
         return Exchange(
             replace(translation, split=split),
             key,
-            self.policy,
+            self.retry_policy,
             keep_body=self.keeps_bodies,
             check=check,
             renew_key=renew_key,

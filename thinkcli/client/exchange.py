@@ -6,6 +6,7 @@ A driver does the I/O, and passes on the events that each call returns:
     while not exchange.reply:
         sleep(exchange.wait)
         post exchange.request(); exchange.respond(status, headers)
+        if exchange.redirected: continue
         exchange.feed(chunk) for each chunk, until exchange.body_done
         exchange.end(the TransportError, if there was one)
         if exchange.key_expired: exchange.retry_with_key(exchange.new_key())
@@ -138,8 +139,13 @@ class Exchange:
 
     @property
     def body_done(self) -> bool:
-        """Whether the driver can stop reading, because the last event has come or the response is a redirect."""
-        return self._splitter.done or self._redirect is not None
+        """Whether the driver can stop reading, because the last event has come."""
+        return self._splitter.done
+
+    @property
+    def redirected(self) -> bool:
+        """Whether the response is a redirect. The driver then leaves its body unread, and sends the next request."""
+        return self._redirect is not None
 
     @property
     def has_output(self) -> bool:
@@ -147,8 +153,6 @@ class Exchange:
 
     def end(self, error: TransportError | None = None) -> list[Event]:
         """End the attempt. Afterwards either `reply` is set, or another attempt follows after `wait` seconds."""
-        if self._redirect:
-            return []
         if error and self.status is None:
             events = self._splitter.close(failure=self._unreachable(error))
         else:

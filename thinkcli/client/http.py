@@ -35,10 +35,6 @@ def certificates(needed: bool) -> ssl.SSLContext:
     return httpx.create_ssl_context() if needed else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
-def is_encrypted(url: str) -> bool:
-    return url.lower().startswith("https")
-
-
 def build(client: httpx.Client | httpx.AsyncClient, request: HttpRequest, extensions: dict[str, Any]) -> httpx.Request:
     """Turn our request into httpx's, with its timeouts and the encodings that we accept."""
     return client.build_request(

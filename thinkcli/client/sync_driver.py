@@ -14,7 +14,7 @@ from thinkcli.client import http
 from thinkcli.client.compression import Decompressor
 from thinkcli.client.exchange import Exchange
 from thinkcli.client.proxies import proxy_for
-from thinkcli.client.transport import DRAIN_TIMEOUT, HttpRequest, TransportError, timed_out
+from thinkcli.client.transport import DRAIN_TIMEOUT, HttpRequest, TransportError, is_encrypted, timed_out
 from thinkcli.core.model.events import Event
 
 _SMALL_CHUNK = 32_768  # bytes
@@ -30,7 +30,7 @@ class Transport:
     def send(self, request: HttpRequest) -> Iterator[tuple[httpx.Response, Iterator[bytes]]]:
         """Send a request, and give the response and its decompressed body. A failure raises TransportError."""
         proxy = None if self._given_client else proxy_for(request.url)
-        with http.explained_errors(request, proxy), self._client(http.is_encrypted(request.url), proxy) as client:
+        with http.explained_errors(request, proxy), self._client(is_encrypted(request.url), proxy) as client:
             response = self._head(client, request)
             try:
                 yield response, self._decompressed(response)
@@ -96,6 +96,8 @@ def drive(exchange: Exchange, transport: Transport, linger: float = 0.0) -> Gene
         try:
             with transport.send(exchange.request()) as (response, chunks):
                 exchange.respond(response.status_code, response.headers)
+                if exchange.redirected:
+                    continue
                 for chunk in chunks:
                     yield from exchange.feed(chunk)
                     if exchange.body_done:

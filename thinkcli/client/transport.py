@@ -28,8 +28,8 @@ class TransportError(Exception):
     `connection` is a failure that may pass, so it is worth a retry. `permanent` is one that would only repeat.
     """
 
-    def __init__(self, cause: str, kind: Literal["connection", "timeout", "permanent"], proxy: str = "") -> None:
-        super().__init__(cause)
+    def __init__(self, message: str, kind: Literal["connection", "timeout", "permanent"], proxy: str = "") -> None:
+        super().__init__(message)
         self.kind = kind
         self.proxy = proxy
         """The proxy that is to blame, if one is."""
@@ -67,14 +67,16 @@ class HttpRequest(NamedTuple):
             same_origin = _origin(url) == _origin(self.url)
         except ValueError:
             raise TransportError("it redirects to a malformed address", "permanent") from None
-        keeps_request = self.body is None or status in _REDIRECTS_WITH_BODY
-        if not (same_origin and keeps_request) or self.redirects == _MAX_REDIRECTS:
+        if not same_origin:
             parts = urlsplit(url)
-            elsewhere = f"{parts.scheme}://{parts.netloc}"
-            raise TransportError(
-                f"it redirects to {elsewhere}, and a key never follows; check the base URL", "permanent"
-            )
-        return self._replace(url=url, redirects=self.redirects + 1)
+            problem = f"it redirects to {parts.scheme}://{parts.netloc}, and a key never follows"
+        elif self.body is not None and status not in _REDIRECTS_WITH_BODY:
+            problem = f"it redirects with HTTP {status}, which would drop the request's body"
+        elif self.redirects == _MAX_REDIRECTS:
+            problem = f"it redirects more than {_MAX_REDIRECTS} times"
+        else:
+            return self._replace(url=url, redirects=self.redirects + 1)
+        raise TransportError(f"{problem}; check the base URL", "permanent")
 
 
 def new_request(url: str, headers: dict[str, str], body: bytes | None, timeout: float) -> HttpRequest:
@@ -86,6 +88,10 @@ def new_request(url: str, headers: dict[str, str], body: bytes | None, timeout: 
         headers = headers | {"authorization": f"Basic {basic}"}
         url = url.replace(credentials[0], "", 1)
     return HttpRequest(url, headers, body, timeout)
+
+
+def is_encrypted(url: str) -> bool:
+    return url.lower().startswith("https")
 
 
 def _origin(url: str) -> tuple[str, str | None, int | None]:

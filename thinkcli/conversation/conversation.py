@@ -48,7 +48,7 @@ class Policy(Struct, frozen=True, kw_only=True):
 
     @property
     def timeout(self) -> float:
-        return self.client.policy.timeout
+        return self.client.retry_policy.timeout
 
 
 class RequestFile(Struct, frozen=True):

@@ -22,6 +22,7 @@ _PUBLIC_PARAMETERS = r"(?i)(api[-_]?)?version|alt|beta|model|stream"
 _SECRET_NAME = (
     r"(?i)(?<!cache_)key$|token$|secret|passw|passphrase|pwd|credential|cookie|auth(?!or(?!iz))|(^|[-_])(sig|pass|pat)$"
 )
+_CREDENTIAL_WORDS = {"KEY", "APIKEY", "TOKEN", "SECRET", "HEADERS"}
 _KEY_SHAPE = r"\b(sk|pk|rk|gsk|hf|xai|gh[pousr]|github_pat|glpat|xox[abp])[-_][\w-]{8,}|\bAIza[\w-]{20,}"
 
 _PROMPT_AND_SCHEMAS = (
@@ -40,6 +41,11 @@ _RECOGNISABLE_START = 12
 def is_secret_name(name: str) -> bool:
     """Whether the name of a field, option or variable suggests that its value is a secret."""
     return bool(re.search(_SECRET_NAME, name))
+
+
+def is_secret_variable(name: str) -> bool:
+    """Whether any word of an environment variable's name, as in `OPENAI_API_KEY_2`, says that it holds a credential."""
+    return not _CREDENTIAL_WORDS.isdisjoint(name.upper().split("_"))
 
 
 def is_placeholder(key: str) -> bool:

@@ -53,13 +53,16 @@ class Linter:
         return self._finder.provider_of(capture.url) if capture.url else None
 
     def setup_for(self, capture: Capture, body: Json) -> Setup:
-        """The provider and model of a request. The settings only apply to one that has no URL."""
+        """The provider and model of a request. The settings only apply to one with no URL whose model they suit."""
         model_in_body = as_text(body.get("model")) or None
         provider, model = self._catalog.split_id(self.provider_of(capture), model_in_body)
         model = self._model or capture.model or model or urls.model_of(capture.url)
-        if capture.url and not provider:
-            return Setup(model=model)
-        return self._resolver.setup(Selection(provider, model))
+        if capture.url:
+            return Setup(provider=provider, model=model)
+        setup = self._resolver.setup(Selection(provider, model))
+        if provider or not (model and setup.provider):
+            return setup
+        return setup if self._catalog.provider(setup.provider).may_serve(model) else Setup(model=model)
 
     def lint(self, capture: Capture, body: Json) -> Report:
         """Lint one request. If its provider is not known, only the rules that hold for any provider apply."""
@@ -68,7 +71,7 @@ class Linter:
         served = self._catalog.provider(provider).wires
         wire = self._wire_of(capture, body, served[0])
         target = self.target(provider, setup.model, self._wire or (wire if wire in served else served[0]))
-        if body is capture.request:
+        if body is not capture.client_request:  # serve does not pass a client's headers on
             target = _with_beta_headers(target, capture)
 
         notices = []
@@ -95,9 +98,10 @@ class Linter:
 
 
 def _with_beta_headers(target: Target, capture: Capture) -> Target:
-    """Add the captured headers that make a provider accept its beta fields."""
+    """Add the headers that make a provider accept its beta fields, unless the capture shows that they were not sent."""
+    captured = {str(name).lower() for name in capture.headers}
     needed = wires.named(target.wire).beta_fields.values()
-    sent = {str(name).lower(): str(value) for name, value in capture.headers.items() if str(name).lower() in needed}
+    sent = {name: "" for name in needed if name in captured or not captured}
     return replace(target, rules=replace(target.rules, headers=target.rules.headers | sent))
 
 

@@ -13,10 +13,10 @@ from thinkcli.core.request.size import count_tokens
 from thinkcli.core.wires.common.formats import ServedFormat
 from thinkcli.serve import ids
 from thinkcli.serve.bodies import BodyReader
-from thinkcli.serve.calls import Upstream, prepare_call
 from thinkcli.serve.errors import json_response
 from thinkcli.serve.fixture_player import FixturePlayer
 from thinkcli.serve.guard import Guard, RefusalError
+from thinkcli.serve.model_call import Upstream, prepare_call
 from thinkcli.serve.relay import Relay
 from thinkcli.serve.streams import OpenStreams
 

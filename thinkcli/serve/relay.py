@@ -17,8 +17,8 @@ from thinkcli.core.model.messages import Message
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.wires.common.encoder import error_for
 from thinkcli.serve import checks, continuation, errors, ids
-from thinkcli.serve.calls import ModelCall, Upstream
 from thinkcli.serve.errors import json_response
+from thinkcli.serve.model_call import ModelCall, Upstream
 from thinkcli.serve.presenting import Presenter
 from thinkcli.serve.reply_database import Record
 from thinkcli.serve.streams import ClientStream, Deadline, OpenStreams
@@ -33,8 +33,10 @@ class Relay:
         self._status = 200
 
         translation = call.translation
-        holds_answer = not call.given.stream or call.route.must_hold(translation.split.thinking_off)
-        self._exchange = upstream.client.exchange(translation, opener_in_prompt=holds_answer, check=checks.check_reply)
+        may_lack_opener = not call.given.stream or call.route.may_lack_opener(translation.split.thinking_off)
+        self._exchange = upstream.client.exchange(
+            translation, opener_in_prompt=may_lack_opener, check=checks.check_reply
+        )
         self._reply_id = ids.new_reply_id()
         self._presenter = Presenter(self._reply_id, call.wire, translation.origin, call.restored)
         self._encoder = call.wire.encoder()(call.given, self._reply_id, translation.target.model, int(time.time()))
@@ -98,7 +100,7 @@ class Relay:
         if reply.finish in ("error", "truncated", "cancelled"):
             return
         message = Message("assistant", reply.parts, self._exchange.translation.origin)
-        digest = None if message.calls else self._call.restorer.digest_up_to(message)
+        digest = None if message.calls else self._call.restorer.add_to_digest(message)
         prompt = continuation.prompt_to_store(self._call.given, self._call.wire)
         self._upstream.store.keep(Record(self._reply_id, message, digest, prompt))
 

@@ -59,7 +59,7 @@ class Restorer:
         self._answered = {result.call_id for message in request.messages for result in only(ToolResult, message.parts)}
         messages = []
         for message in request.messages:
-            digest = self.digest_up_to(attribution.without_line(message))
+            digest = self.add_to_digest(attribution.without_line(message))
             if message.role == "assistant":
                 message = self._restore_reply(message, digest)
             elif message.role == "tool":
@@ -68,8 +68,8 @@ class Restorer:
                 messages.append(message)
         return replace(request, messages=tuple(messages))
 
-    def digest_up_to(self, message: Message) -> bytes:
-        """Hash the history up to this message, so that a later request can look a reply up. Call it in order."""
+    def add_to_digest(self, message: Message) -> bytes:
+        """Add the next message to the hash of the history, by which a later request can look a reply up."""
         content: list[object] = [message.role, message.text.strip()]
         for part in message.parts:
             if isinstance(part, ToolCall):
@@ -82,18 +82,20 @@ class Restorer:
         return self._history.digest()
 
     def _restore_reply(self, message: Message, digest: bytes) -> Message:
+        """Choose one of the three paths in the module's header for an assistant message."""
         envelopes = self._open_envelopes(message)
         original = self._find_original(message, envelopes, digest)
         written = self._as_written(message)
+        sealed_blocks = _reasoning_blocks_in(envelopes)
+        matches_envelopes = bool(sealed_blocks) and edits.same_reasoning(written, sealed_blocks)
 
-        blocks = [part for opened in envelopes if not opened.whole for part in only(Reasoning, opened.parts)]
-        reasoning_is_unchanged = bool(blocks) and edits.same_reasoning(written, blocks)
-        if original and all(opened.reply_id == envelopes[0].reply_id for opened in envelopes):
-            original_blocks = only(Reasoning, original.parts)
-            if reasoning_is_unchanged or edits.same_reasoning(written, original_blocks):
+        joins_several_replies = len({opened.reply_id for opened in envelopes}) > 1
+        if original and not joins_several_replies:
+            matches_original = edits.same_reasoning(written, only(Reasoning, original.parts))
+            if matches_envelopes or matches_original:
                 return self._merge(written, original)
-        if reasoning_is_unchanged:
-            return self._with_reasoning(written, blocks, envelopes[0].origin)
+        if matches_envelopes:
+            return self._with_reasoning(written, sealed_blocks, envelopes[0].origin)
         return written
 
     # Finding the reply
@@ -126,17 +128,17 @@ class Restorer:
     def _as_written(self, message: Message) -> Message:
         """The client's message without our envelopes and item ids, and with the items that it only refers to."""
         parts: list[Part] = []
-        resolved: set[OwnId] = set()
+        resolved: set[tuple[str, str]] = set()
         call_ids = {call.id for call in message.calls}
         for part in message.parts:
             reference = _own_reference(part)
             if reference is None:
                 parts.append(_without_our_data(part))
                 continue
-            kind_of_item = reference._replace(position=0)
-            if kind_of_item in resolved:
+            # The first reference to a reply's text, or to its calls, brings in all of them.
+            if (reference.reply_id, reference.prefix) in resolved:
                 continue
-            resolved.add(kind_of_item)
+            resolved.add((reference.reply_id, reference.prefix))
             for item in self._items_referred_to(reference, message):
                 if not isinstance(item, ToolCall):
                     parts.append(item)
@@ -200,6 +202,15 @@ class Restorer:
         results = only(ToolResult, message.parts)
         parts = [replace(result, call_id=self._provider_ids.get(result.call_id, result.call_id)) for result in results]
         return replace(message, parts=tuple(parts))
+
+
+def _reasoning_blocks_in(envelopes: list[Envelope]) -> list[Reasoning]:
+    """The reasoning of the envelopes that hold one block each. One that holds a whole reply repeats those."""
+    blocks = []
+    for opened in envelopes:
+        if not opened.whole:
+            blocks += only(Reasoning, opened.parts)
+    return blocks
 
 
 def _matching_calls(written: list[ToolCall], original: list[ToolCall]) -> dict[str, ToolCall]:

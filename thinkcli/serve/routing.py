@@ -22,13 +22,13 @@ class Route:
         self._separates = False
         self._lacked_opener = False
 
-    def must_hold(self, thinking_off: bool) -> bool:
-        """Whether answer text has to wait, because it may turn out to be reasoning."""
+    def may_lack_opener(self, thinking_off: bool) -> bool:
+        """Whether a reply may begin inside reasoning, so that its first text has to be held back."""
         if self._lacked_opener:
             return True
-        return (
-            self.target.rules.opener_in_prompt and self.target.rules.reasons and not (thinking_off or self._separates)
-        )
+        if thinking_off or self._separates:
+            return False
+        return self.target.rules.opener_in_prompt and self.target.rules.reasons
 
     def observe(self, reply: Reply, learned_rule: Json | None) -> None:
         """Keep any rule that a request has learned, and note whether the model separates its reasoning."""

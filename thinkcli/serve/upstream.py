@@ -18,12 +18,14 @@ from thinkcli.client.transport import (
     MAX_HEADER_SIZE,
     HttpRequest,
     TransportError,
+    is_encrypted,
     timed_out,
 )
 
 _GATHER = 0.01  # seconds
 _TRICKLE = 8192  # bytes
 _QUICK_CHUNKS = 8
+_MAX_HEADERS = 2000
 
 
 class AiohttpTransport:
@@ -105,7 +107,7 @@ def transport_for(url: str) -> AsyncTransport:
 
 def _new_session(request: HttpRequest) -> aiohttp.ClientSession:
     trusted: ssl.SSLContext | bool = True
-    if request.url.lower().startswith("https"):
+    if is_encrypted(request.url):
         from thinkcli.client.http import certificates
 
         trusted = certificates(True)
@@ -117,4 +119,5 @@ def _new_session(request: HttpRequest) -> aiohttp.ClientSession:
         auto_decompress=False,
         max_line_size=MAX_HEADER_SIZE,
         max_field_size=MAX_HEADER_SIZE,
+        max_headers=_MAX_HEADERS,
     )

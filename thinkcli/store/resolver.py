@@ -5,6 +5,7 @@ the settings file. `settings.load` has already laid the environment over the fil
 """
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from thinkcli.catalog import GENERIC, Address
 from thinkcli.core.errors import UnreachableError, UsageError
@@ -45,14 +46,23 @@ class Resolver:
         if not setup.provider:
             setup = setup.with_model(*self.catalog.split_id(settings.provider, settings.model))
         if selection.preset:
-            setup = setup.with_preset(selection.preset, settings.preset(selection.preset), self.catalog)
+            setup = self.with_preset(setup, selection.preset)
 
         provider, model = self._named_by(selection)
         if not provider and setup.is_elsewhere(selection.address.base_url):
             provider = GENERIC
-        if not setup.provider:  # a model that was set without a provider goes with the one that is named now
-            model = model or setup.model
-        return setup.with_model(provider, model).with_address(selection.address)
+        return self.with_model(setup, provider, model).with_address(selection.address)
+
+    def with_model(self, setup: Setup, provider: str | None, model: str | None) -> Setup:
+        """Change a setup's provider, its model, or both."""
+        return setup.with_model(provider, model or self._usual_model(provider, setup))
+
+    def with_preset(self, setup: Setup, name: str) -> Setup:
+        """Apply a preset of the settings, in place of the one in use."""
+        preset = self.settings.preset(name)
+        provider, model = self.catalog.split_id(preset.provider, preset.model)
+        model = model or self._usual_model(provider, setup)
+        return setup.with_preset(name, replace(preset, provider=provider, model=model))
 
     def with_served_model(self, setup: Setup) -> Setup:
         """Where the provider has no default model and none is named, ask the server which one it has."""
@@ -72,6 +82,15 @@ class Resolver:
 
         target = self.catalog.target(provider, "any", address)
         return listing.served_models(target, self.settings.client().key(target))
+
+    def _usual_model(self, provider: str | None, current: Setup) -> str | None:
+        """The model of the settings, if a setup is changing to the provider that it belongs to."""
+        if not provider or provider.lower() == current.provider:
+            return None
+        usual_provider, model = self.catalog.split_id(self.settings.provider, self.settings.model)
+        if usual_provider:
+            return model if usual_provider.lower() == provider.lower() else None
+        return model if model and self.catalog.provider(provider).may_serve(model) else None
 
     def _named_by(self, selection: Selection) -> tuple[str | None, str | None]:
         if selection.address.base_url and not (selection.provider or selection.model):

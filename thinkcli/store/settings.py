@@ -106,7 +106,7 @@ class Settings(_Choices, frozen=True, omit_defaults=False):
     ) -> Client:
         """A client with the user's stored keys. The arguments override the settings."""
         policy = RetryPolicy(timeout or self.timeout, self.retries if retries is None else retries, heal)
-        return Client(policy=policy, stored_keys=key_file.load, tags=tags or self.tags)
+        return Client(retry_policy=policy, stored_keys=key_file.load, tags=tags or self.tags)
 
 
 def path() -> Path:
@@ -176,8 +176,8 @@ def _as_spelled_in(document: Any, key: tuple[str, ...]) -> tuple[str, ...]:
     tables = document.get(key[0])
     if len(key) < 2 or key[0] not in ("hosts", "presets") or not isinstance(tables, dict):
         return key
-    spellings = [name for name in tables if name.lower() == key[1].lower()] or [key[1]]
-    return (key[0], spellings[-1], *key[2:])
+    matches = [name for name in tables if name.lower() == key[1].lower()] or [key[1]]
+    return (key[0], matches[-1], *key[2:])
 
 
 def _overruled_by(newer: str, table: Any, document: Any) -> list[str]:

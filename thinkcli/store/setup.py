@@ -82,10 +82,10 @@ class Setup(Struct, frozen=True, omit_defaults=True, kw_only=True):
         given = {name: value for name, value in settings.items() if value is not None}
         return self._with_exact_sampling(given)
 
-    def with_preset(self, name: str, preset: Preset, catalog: Catalog) -> "Setup":
-        """Apply a preset in place of the one in use."""
+    def with_preset(self, name: str, preset: Preset) -> "Setup":
+        """Apply a preset in place of the one in use. Its model must not be a `provider:model` id."""
         before = self._without_preset()
-        after = before.with_model(*catalog.split_id(preset.provider, preset.model))
+        after = before.with_model(preset.provider, preset.model)
         after = after.with_sampling(max_tokens=preset.max_tokens, temperature=preset.temperature)
         system = before.system if preset.system is None else preset.system
         after = replace(after, intent=preset.intent or before.intent, system=system)

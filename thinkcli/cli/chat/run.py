@@ -65,7 +65,7 @@ def run(options: ChatOptions) -> int:
             from thinkcli.ui.repl.loop import Repl
 
             launch_setup = for_new_conversations(options, request, setup, resolver) if session.setup else setup
-            Repl(conversation, launch_setup, config, display, output.open_view, first_turn.attachments).run()
+            Repl(conversation, launch_setup, resolver, display, output.open_view, first_turn.attachments).run()
             return 0
 
         with output.open_view() as view:

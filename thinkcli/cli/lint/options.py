@@ -11,7 +11,7 @@ from thinkcli.cli.options import option
 
 _EXAMPLES = """\
   thinkcli lint request.json -p deepseek
-  thinkcli lint request.json -m glm:glm-5.3 --fix > mended.json
+  thinkcli lint request.json -m glm:glm-5.3 --fix > fixed.json
   thinkcli lint capture.har --junit lint.xml
 """
 

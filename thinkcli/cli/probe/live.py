@@ -85,6 +85,8 @@ def _checked_name(options: ProbeOptions, learning: bool) -> str | None:
 
 
 def _targets(options: ProbeOptions, named: Named, resolver: Resolver) -> list[Target]:
+    if not (options.provider or options.model or options.base_url):  # it costs money, so the settings do not choose
+        raise UsageError("--live needs to be told whom to ask.", "Name a provider, a --model or a --base-url.")
     selections = [Selection(provider, model, options.address()) for provider, model in dict.fromkeys(named)]
     if options.every_model and not selections[0].model:
         setup = resolver.setup(selections[0])

@@ -33,9 +33,9 @@ def run(options: ProbeOptions) -> int:
 
         return live.run(options, named, resolver, conclusion)
 
-    for name, spelled in _ONLY_LIVE.items():
+    for name, option in _ONLY_LIVE.items():
         if getattr(options, name):
-            raise UsageError(f"{spelled} is about a real provider, so it needs --live.")
+            raise UsageError(f"{option} is about a real provider, so it needs --live.")
     checks = [check for provider, model in named for check in _offline_checks(options, catalog, provider, model)]
     if not options.as_json:
         reports.show_matrix(

@@ -21,12 +21,12 @@ from thinkcli.core.errors import UnreachableError, UsageError
 from thinkcli.core.model.rules import Target
 from thinkcli.core.secrets import Redactor
 from thinkcli.serve import clients, reply_store, server
-from thinkcli.serve.calls import Upstream
 from thinkcli.serve.clients import environment, shell
 from thinkcli.serve.clients.launch import TOKEN_VARIABLE, Endpoint, exported_variables
 from thinkcli.serve.endpoints import Endpoints
 from thinkcli.serve.fixture_player import FixturePlayer
 from thinkcli.serve.guard import Guard
+from thinkcli.serve.model_call import Upstream
 from thinkcli.serve.reply_store import ReplyStore
 from thinkcli.serve.request_log import RequestLog
 from thinkcli.serve.routing import Router

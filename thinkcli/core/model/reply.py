@@ -36,7 +36,7 @@ class Failure(Struct, frozen=True):
     cause: Literal["provider", "key", "unreachable", "foreign", "reply"] = "provider"
     """`foreign` is a body that is no model response at all, and `reply` a fault that thinkcli found in the reply."""
     kind: str = ""
-    """A refusal's notice code, such as `rate-limited`, or `request-body` for a foreign body that is a request."""
+    """The notice code of a refusal, such as `rate-limited`. It is `request-body` if the input was really a request."""
     status: int | None = None
     """The HTTP status of the response, if one came."""
 

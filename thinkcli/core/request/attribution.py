@@ -3,6 +3,8 @@
 The line changes with every request, so it would defeat the provider's prompt cache.
 """
 
+from itertools import takewhile
+
 from msgspec.structs import replace
 
 from thinkcli.core.model.messages import Message, Text
@@ -14,16 +16,17 @@ _PREFIX = "x-anthropic-billing-header:"
 
 def remove(request: Request, context: TranslationContext) -> Request:
     """Return the request without the line, with a notice if it had one."""
-    if not request.messages or not _begins_with_line(request.messages[0]):
+    opening = list(takewhile(lambda message: message.role == "system", request.messages))
+    if not any(map(_begins_with_line, opening)):
         return request
     notice = "The client's attribution line was left out, since it changes and so defeats the prompt cache."
     context.notice("history-changed", notice, "system[0]")
-    system = without_line(request.messages[0])
-    rest = request.messages[1:]
-    return replace(request, messages=(system, *rest) if system.parts else rest)
+    kept = [message for message in map(without_line, opening) if message.parts]
+    return replace(request, messages=(*kept, *request.messages[len(opening) :]))
 
 
 def without_line(message: Message) -> Message:
+    """Return the message without its first part, if that is the billing line."""
     return replace(message, parts=message.parts[1:]) if _begins_with_line(message) else message
 
 

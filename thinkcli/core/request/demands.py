@@ -1,4 +1,4 @@
-"""Make up for what a request demands of the reply and the provider cannot enforce, such as a forced tool."""
+"""Handle the settings that constrain a reply, such as a forced tool, where the provider cannot enforce them."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,7 +9,7 @@ from thinkcli.core.request.context import TranslationContext
 
 
 class Demands(Struct, frozen=True, kw_only=True):
-    """What a request demands of its reply that the provider has not been made to enforce."""
+    """The constraints on a reply that were not passed to the provider, so thinkcli has to check them itself."""
 
     withheld_tools: frozenset[str] = frozenset()
     must_call: bool = False

@@ -32,7 +32,7 @@ def _report_model(request: Request, context: TranslationContext) -> None:
         message = f"{target.model} is not in the catalog; using {target.provider}'s usual rules."
         context.notice("unknown-model", message, "model")
     elif request.intent.mode != "auto" and target.rules.standing == "unconfirmed":
-        context.notice("unconfirmed-rule", f"How {target} spells its thinking switch is unconfirmed.", "model")
+        context.notice("unconfirmed-rule", f"The thinking switch of {target} is unconfirmed.", "model")
 
 
 def _path_for(request: Request, code: str) -> str:

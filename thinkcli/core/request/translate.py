@@ -85,9 +85,12 @@ def translate(request: Request, target: Target, extra: Json | None = None) -> Tr
         return translation
 
     # A signature cannot be made up, so the only request that the provider accepts is one that does not think.
-    notice = replace(missing[0], message=f"{missing[0].message} So this step goes with thinking off.")
+    notices = [replace(missing[0], message=f"{missing[0].message} So this step goes with thinking off.")]
+    if request.intent.mode == "on":
+        message = f"{target.model} can only go on with thinking off, since the tool loop has lost its signed reasoning."
+        notices.append(Notice("field-changed", message, path="thinking"))
     translation = _translate(request.with_intent(Intent("off")), target, extra or {})
-    return replace(translation, all_notices=[notice, *translation.all_notices])
+    return replace(translation, all_notices=notices + translation.all_notices)
 
 
 def _translate(given: Request, target: Target, extra: Json) -> Translation:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from thinkcli.catalog import Catalog
 from thinkcli.client import keys
 from thinkcli.core.model.rules import Target
-from thinkcli.core.secrets import is_placeholder
+from thinkcli.core.secrets import is_placeholder, is_secret_variable
 
 # A secret whose variable is named after one of these is for a model, though the catalog may not list that variable.
 _MODEL_VENDORS = {
@@ -17,7 +17,6 @@ _MODEL_VENDORS = {
     *("OPENROUTER", "TOGETHER", "TOGETHERAI", "FIREWORKS", "REPLICATE", "NOVITA", "NEBIUS", "HYPERBOLIC", "BASETEN"),
     *("LITELLM", "OLLAMA", "LLM"),
 }
-_CREDENTIALS = {"KEY", "APIKEY", "TOKEN", "SECRET", "HEADERS"}
 _ACCOUNT_SETTINGS = ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID")
 
 
@@ -45,5 +44,4 @@ def _variables_in(header_values: Iterable[str]) -> list[str]:
 
 
 def _is_a_vendors_secret(name: str) -> bool:
-    words = set(name.upper().split("_"))
-    return bool(words & _MODEL_VENDORS and words & _CREDENTIALS)
+    return is_secret_variable(name) and not _MODEL_VENDORS.isdisjoint(name.upper().split("_"))

@@ -9,7 +9,7 @@ from thinkcli.conversation.conversation import Conversation
 from thinkcli.core.model.choices import Display
 from thinkcli.store import attachments
 from thinkcli.store.attachments import Attachment
-from thinkcli.store.settings import Settings
+from thinkcli.store.resolver import Resolver
 from thinkcli.store.setup import Setup
 from thinkcli.ui.markdown.wrap import wrap_plain
 from thinkcli.ui.plain.facts import totals
@@ -28,7 +28,7 @@ class Chat(Struct):
     conversation: Conversation
     launch_setup: Setup
     """The setup from the command line, which each new conversation starts with."""
-    settings: Settings
+    resolver: Resolver
     display: Display
     pending: list[Attachment]
     """The files that go with the next message."""

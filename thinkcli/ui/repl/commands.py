@@ -61,7 +61,7 @@ COMMANDS = {
     "/effort": Command("[LEVEL]", "how hard to think", setup.effort, lambda chat: get_args(Effort)),
     "/budget": Command("TOKENS", "how long to think", setup.budget),
     "/model": Command("[MODEL]", "list or change the model", setup.model, _model_ids),
-    "/preset": Command("[NAME]", "list or apply presets", setup.preset, lambda chat: chat.settings.presets),
+    "/preset": Command("[NAME]", "list or apply presets", setup.preset, lambda chat: chat.resolver.settings.presets),
     "/system": Command("TEXT|off", "set the system prompt", setup.system),
     "/file": Command("PATH", "attach files to the next message", setup.file),
     "/drop": Command("[PATH]", "take off attached files", setup.drop, _pending_paths),

@@ -17,7 +17,7 @@ from thinkcli.core.model.choices import Display
 from thinkcli.core.model.messages import Message, Text
 from thinkcli.core.secrets import Redactor
 from thinkcli.store.attachments import Attachment
-from thinkcli.store.settings import Settings
+from thinkcli.store.resolver import Resolver
 from thinkcli.store.setup import Setup
 from thinkcli.ui.plain.output import is_capable, say, warn
 from thinkcli.ui.plain.view import View
@@ -35,13 +35,13 @@ class Repl:
         self,
         conversation: Conversation,
         launch_setup: Setup,
-        settings: Settings,
+        resolver: Resolver,
         display: Display,
         open_view: OpenView,
         attached: Sequence[Attachment],
     ) -> None:
         """`open_view` gives a fresh view for each turn."""
-        self._chat = Chat(conversation, launch_setup, settings, display, list(attached), self._view_for_command)
+        self._chat = Chat(conversation, launch_setup, resolver, display, list(attached), self._view_for_command)
         self._open_view = open_view
         self._answers = sys.stdout
         self._stopped_by_esc = False

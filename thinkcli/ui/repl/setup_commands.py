@@ -53,16 +53,17 @@ def model(chat: Chat, argument: str) -> None:
         return
     catalog = conversation.catalog
     provider, name = (argument, None) if argument.lower() in catalog.names else catalog.split_id(None, argument)
-    _set_setup(chat, conversation.setup.with_model(provider, name))
+    setup = chat.resolver.with_model(conversation.setup, provider, name)
+    _set_setup(chat, chat.resolver.with_served_model(setup))
 
 
 def preset(chat: Chat, argument: str) -> None:
     """Apply a preset, or list the presets."""
+    presets = chat.resolver.settings.presets
     if argument:
-        conversation = chat.conversation
-        _set_setup(chat, conversation.setup.with_preset(argument, chat.settings.preset(argument), conversation.catalog))
-    elif chat.settings.presets:
-        _list_choices(chat.settings.presets, None)
+        _set_setup(chat, chat.resolver.with_preset(chat.conversation.setup, argument))
+    elif presets:
+        _list_choices(presets, None)
     else:
         remark("There are no presets. `thinkcli config set presets.NAME.model MODEL` makes one.")
 
