@@ -5,7 +5,7 @@ import pytest
 from tests.helpers.cli import Cli
 from tests.helpers.hosts import Host
 from tests.helpers.serving import Server
-from tests.helpers.terminal import Terminal
+from tests.helpers.systems import WINDOWS
 
 
 @pytest.fixture
@@ -53,6 +53,10 @@ def serve(start_server, host):
 @pytest.fixture
 def start(cli):
     """Any command, in a pseudo-terminal."""
+    if WINDOWS:
+        pytest.skip("Windows has no pseudo-terminals that pexpect can drive")
+    from tests.helpers.terminal import Terminal
+
     started = []
 
     def start(*arguments, **options):

@@ -20,7 +20,7 @@ DOCS = ROOT / "docs"
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
 
 
 def python(cli, code, **env):
@@ -35,8 +35,8 @@ def test_generated_pages_are_fresh():
 
 
 def test_every_notice_code_has_one_entry_and_is_used():
-    assert sorted(re.findall(r"(?m)^\| `([\w-]+)` \|", (DOCS / "notices.md").read_text())) == sorted(CODES)
-    source = "".join(path.read_text() for path in (ROOT / "thinkcli").rglob("*.py") if path.name != "notices.py")
+    assert sorted(re.findall(r"(?m)^\| `([\w-]+)` \|", (DOCS / "notices.md").read_text("utf-8"))) == sorted(CODES)
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "thinkcli").rglob("*.py") if path.name != "notices.py")
     assert set(re.findall(r'[nN]otice\(\s*"([\w-]+)",', source)) <= set(CODES)
     assert [code for code in CODES if f'"{code}"' not in source] == []
 
@@ -49,7 +49,7 @@ def keys(kind):
 
 @pytest.mark.parametrize(("page", "kind"), [("settings.md", Settings), ("catalog.md", Rules), ("catalog.md", Facts)])
 def test_every_key_is_described(page, kind):
-    described = set(re.findall(r"\w+", " ".join(re.findall("(?s)`+(.*?)`+", (DOCS / page).read_text()))))
+    described = set(re.findall(r"\w+", " ".join(re.findall("(?s)`+(.*?)`+", (DOCS / page).read_text("utf-8")))))
     assert keys(inspect.type_info(kind)) - described == set()
 
 
@@ -87,14 +87,14 @@ def test_library_examples_pass_strict_mypy(cli):
 
 def test_links_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *DOCS.glob("*.md")]:
-        for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
-            headings = re.findall("(?m)^#+ (.*)", (page.parent / (path or page.name)).read_text())
+        for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text("utf-8")):
+            headings = re.findall("(?m)^#+ (.*)", (page.parent / (path or page.name)).read_text("utf-8"))
             assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings], (page, path)
 
 
 def test_the_commands_that_show_each_behaviour_run(cli):
     command = []
-    for cell in re.findall(r"(?m)\| `([^`]*)` \|$", (DOCS / "thinking.md").read_text()):
+    for cell in re.findall(r"(?m)\| `([^`]*)` \|$", (DOCS / "thinking.md").read_text("utf-8")):
         if cell.startswith("thinkcli"):
             command = cell.split()[1:-1]
         else:

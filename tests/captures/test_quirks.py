@@ -2,12 +2,11 @@
 
 import json
 import re
-import resource
-import sys
 
 import pytest
 
 from tests.helpers.streams import chat, think
+from tests.helpers.systems import limit_memory, needs_memory_limits
 
 ANSWER = "Tips:\n* Closing connection 0\n* Leftovers keep for 3 days, 好."
 BODY = b"".join(chat(think("想"), ANSWER[:20], ANSWER[20:])).decode()
@@ -84,13 +83,12 @@ def test_a_json_cassette_may_begin_with_other_keys(cli):
     assert cli("replay", cli.write("cassette.json", cassette)).out == f"{ANSWER}\n"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it limits another process's memory")
+@needs_memory_limits
 def test_a_large_cassette_is_read_piece_by_piece(cli):
     download = json.dumps({"request": {"method": "get"}, "response": {"body": "x" * 1_000_000}})
     with (cli.folder / "large.yaml").open("w") as file:
         file.writelines(["interactions:\n", *[f"- {download}\n"] * 100, f"- {json.dumps(INTERACTION)}\n"])
-    limit = 200 << 20
-    done = cli("replay", "large.yaml", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (limit, limit)))
+    done = cli("replay", "large.yaml", preexec_fn=lambda: limit_memory(200 << 20, kind="RLIMIT_DATA"))
     assert done.out == f"{ANSWER}\n"
 
 

@@ -165,7 +165,7 @@ def test_a_recording_is_the_raw_body_and_replays(ask, cli, host):
 def test_a_recording_never_replaces_someone_elses_toml(ask, cli, host):
     cli.write("pyproject.toml", "[project]")
     assert ask("hi", "--record", "pyproject.sse").code == 2
-    assert ((cli.folder / "pyproject.toml").read_text(), host.requests) == ("[project]", [])
+    assert ((cli.folder / "pyproject.toml").read_text("utf-8"), host.requests) == ("[project]", [])
 
 
 @pytest.mark.parametrize(

@@ -24,10 +24,10 @@ def test_set_keeps_comments_and_refuses_a_mistake(cli):
     path = cli.settings("# why\nretries = 1\n")
     assert cli("config", "set", "timeout", "30").code == cli("config", "set", "system", "42").code == 0
     assert cli("config", "set", "hosts.glm.keys", '["MINE"]').code == cli("config", "unset", "retries").code == 0
-    before = path.read_text()
+    before = path.read_text("utf-8")
     assert cli("config", "set", "thinking", "of").code == cli("config", "set", "provider", "glmm").code == 2
     assert before.startswith("# why\n")
-    assert path.read_text() == before
+    assert path.read_text("utf-8") == before
     shown = cli("config", "--json").json
     assert (shown["timeout"], shown["system"], shown["retries"], shown["hosts"]) == (
         30,
@@ -117,12 +117,12 @@ def test_the_newer_of_two_settings_that_clash_wins(cli, older, newer):
     cli("config", "set", *older)
     done = cli("config", "set", *newer)
     assert (done.code, done.err) == (0, f"{older[0]} said otherwise, so it is removed.\n")
-    saved = (cli.home / "config.toml").read_text()
+    saved = (cli.home / "config.toml").read_text("utf-8")
     assert (older[1] in saved, newer[1] in saved) == (False, True)
 
 
 def test_a_providers_table_is_found_in_any_letter_case(cli):
     cli.settings('[hosts.Lab]\nbase_url = "http://127.0.0.1:1/v1"\n[hosts.LAB]\ndefault_model = "m"\n')
     cli("config", "set", "hosts.lab.default_model", "large")
-    assert "hosts.lab" not in (cli.home / "config.toml").read_text()
+    assert "hosts.lab" not in (cli.home / "config.toml").read_text("utf-8")
     assert cli.body("-p", "Lab")["model"] == "large"

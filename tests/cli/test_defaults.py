@@ -9,6 +9,7 @@ import pytest
 from tests.helpers.cli import KEY
 from tests.helpers.hosts import refusal
 from tests.helpers.streams import chat, think
+from tests.helpers.systems import needs_linux, needs_posix
 
 BODY = b"".join(chat(think("Hm"), "Four"))
 
@@ -57,6 +58,7 @@ def test_a_single_option_given_twice_is_a_wrong_call(ask, host):
     assert "--model" in done.err
 
 
+@needs_linux("localedef")
 def test_a_prompt_in_another_locales_encoding(ask, cli, host):
     host.answers(chat("Done"))
     cli.folder.joinpath("locales").mkdir()
@@ -69,10 +71,12 @@ def test_a_prompt_in_another_locales_encoding(ask, cli, host):
     assert said(host) == "你好"
 
 
+@needs_posix("arguments that are bytes")
 def test_a_prompt_that_is_not_text_is_refused(ask, host):
     assert (ask(os.fsdecode(b"caf\xe9")).code, host.requests) == (2, [])
 
 
+@needs_posix("non-blocking pipes before Python 3.12")
 def test_slow_input_is_awaited_aloud_even_if_it_does_not_block(cli, host):
     host.answers(chat("Done"))
     reading, writing = os.pipe()
@@ -86,6 +90,7 @@ def test_slow_input_is_awaited_aloud_even_if_it_does_not_block(cli, host):
     assert said(host) == "late\n\nhi"
 
 
+@needs_posix("preexec_fn")
 def test_closed_streams(ask, cli, host):
     host.answers([BODY])
     assert ask("hi", preexec_fn=lambda: os.close(2)).out == "Four\n"
@@ -114,7 +119,7 @@ def test_a_file_of_another_kind_is_never_replaced(ask, cli, host, option):
     host.answers([BODY])
     notes = cli.write("notes.md", "My notes")
     done = ask("hi", option, notes) if option == "--record" else cli("replay", "demo", option, notes)
-    assert (done.code, notes.read_text(), host.requests) == (2, "My notes", [])
+    assert (done.code, notes.read_text("utf-8"), host.requests) == (2, "My notes", [])
 
 
 def test_junit_does_not_eat_the_first_of_a_glob(cli):
@@ -137,11 +142,11 @@ def test_what_the_user_wrote_in_a_fixture_stays(ask, cli, host):
     sidecar = cli.folder / "good.toml"
     sidecar.write_text(
         '# Why this matters.\nnote = "Mine"\n'
-        + "".join(line for line in sidecar.read_text().splitlines(True) if not line.startswith("note"))
+        + "".join(line for line in sidecar.read_text("utf-8").splitlines(True) if not line.startswith("note"))
     )
     ask("hi", "--record", "good.sse")
     cli("replay", "good.sse", "--update")
-    assert all(text in sidecar.read_text() for text in ("# Why this matters.", 'note = "Mine"', "Five"))
+    assert all(text in sidecar.read_text("utf-8") for text in ("# Why this matters.", 'note = "Mine"', "Five"))
 
 
 def test_two_bodies_never_share_expectations(cli):
@@ -153,6 +158,7 @@ def test_two_bodies_never_share_expectations(cli):
     assert cli("replay", "c.sse").code == 1
 
 
+@needs_posix("mkfifo")
 def test_a_pipe_is_written_to_and_not_replaced(cli):
     os.mkfifo(pipe := cli.folder / "report")
     reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)

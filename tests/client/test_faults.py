@@ -2,11 +2,9 @@
 
 import gzip
 import itertools
-import resource
 import signal
 import socket
 import ssl
-import sys
 import threading
 import time
 import zlib
@@ -17,10 +15,10 @@ import trustme
 import thinkcli
 from tests.helpers.hosts import CUT, HANG, Host, Response, refusal, whole
 from tests.helpers.streams import chat, chunk, event, think
+from tests.helpers.systems import limit_memory, needs_linux, needs_memory_limits, needs_posix, needs_signals
 
 BEGUN = [chunk(think("Hm")), chunk("So far")]
 BODY = b"".join(chat(think("Hm"), "So far"))
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and RLIMIT_AS")
 
 
 def keep_alives():
@@ -143,6 +141,7 @@ def test_nothing_listening(cli):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@needs_signals
 def test_a_signal_keeps_and_marks_the_reply(cli, host, number):
     host.answers([*BEGUN, HANG])
     process = cli.start("chat", *host.flags, "hi")
@@ -152,6 +151,7 @@ def test_a_signal_keeps_and_marks_the_reply(cli, host, number):
     assert cli("sessions", "show").out.endswith("So far\n\n*(incomplete: cancelled)*\n")
 
 
+@needs_posix("EPIPE for a closed pipe")
 def test_a_closed_pipe_ends_the_turn(cli, host):
     host.answers([*BEGUN, gate := threading.Event(), chunk(" more"), HANG])
     process = cli.start("chat", *host.flags, "hi")
@@ -163,7 +163,7 @@ def test_a_closed_pipe_ends_the_turn(cli, host):
     assert "So far" in cli("sessions", "show").out
 
 
-@linux_only
+@needs_linux("/dev/full")
 def test_a_full_disk(ask, cli, host):
     host.answers([BODY])
     with open("/dev/full", "wb") as full:  # noqa: PTH123
@@ -184,7 +184,7 @@ def test_a_store_that_cannot_be_written_costs_no_answer(ask, cli, host, damaged)
     done = ask("hi")
     assert (done.code, done.out) == (0, "So far\n")
     assert "not stored" in done.err
-    assert path.read_text().startswith("not a folder")
+    assert path.read_text("utf-8").startswith("not a folder")
     assert ask("hi", "--continue").code == 2
 
 
@@ -201,7 +201,7 @@ def test_a_private_ca(cli):
 
 
 def capped():
-    resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+    limit_memory(1 << 30)
 
 
 MIB = 1 << 20
@@ -236,7 +236,7 @@ FLOODS = {
 }
 
 
-@linux_only
+@needs_memory_limits
 @pytest.mark.parametrize(("response", "words"), FLOODS.values(), ids=FLOODS)
 def test_a_flood_is_refused_under_a_memory_cap(ask, host, response, words):
     host.answers(lambda body: response())
@@ -246,14 +246,14 @@ def test_a_flood_is_refused_under_a_memory_cap(ask, host, response, words):
     assert words in done.err
 
 
-@linux_only
+@needs_memory_limits
 def test_the_largest_reply_with_an_emoji_fits_under_a_memory_cap(ask, host):
     host.answers(chat("😀" + "x" * (23 * MIB)))
     done = ask("hi", "--json", preexec_fn=capped)
     assert (done.code, len(done.json["answer"]), done.err) == (0, 23 * MIB + 1, "")
 
 
-@linux_only
+@needs_memory_limits
 def test_an_endless_file_is_refused_under_a_memory_cap(ask, cli):
     assert "larger than 64 MiB" in ask("hi", "--file", "/dev/zero", preexec_fn=capped).err
     assert "larger than 24 MiB" in cli("replay", "/dev/zero", preexec_fn=capped).err

@@ -26,7 +26,7 @@ def test_tags_inline(cli):
     reply = cli(
         "chat", "-p", "llamacpp", *FLAGS, "--extra", '{"reasoning_format": "none"}', "--record", "r.sse", QUESTION
     ).json
-    assert '"reasoning_content"' not in (cli.folder / "r.sse").read_text()
+    assert '"reasoning_content"' not in (cli.folder / "r.sse").read_text("utf-8")
     assert reply["reasoning"]
     assert "think>" not in reply["reasoning"] + reply["answer"]
 

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from tests.helpers.cli import KEY
 from tests.helpers.hosts import refusal
 from tests.helpers.streams import chat
+from tests.helpers.systems import needs_file_modes
 
 SECRETS = {name: f"{name}-0a1b2c3d4e5f" for name in ("password", "query", "header", "extra", "mcp")}
 
@@ -35,7 +36,7 @@ def test_no_secret_shows_anywhere(cli, host):
     host.answers(refusal(" ".join(["Refused:", *list(SECRETS.values())[:3]])))
     runs.append(cli("probe", "lab", "--live", "--junit", "taken/out.xml"))
     shown = "".join(done.out + done.err for done in runs)
-    shown += "".join(path.read_text() for path in (cli.folder / "taken").iterdir())
+    shown += "".join(path.read_text("utf-8") for path in (cli.folder / "taken").iterdir())
     assert "Refused:" in shown
     assert [name for name, secret in SECRETS.items() if secret in shown] == []
     assert (host.requests[0].headers["x-token"], SECRETS["query"] in host.requests[0].path) == (SECRETS["header"], True)
@@ -60,13 +61,16 @@ def test_a_key_in_another_header_and_a_header_from_a_variable(cli, host):
     assert (headers["api-key"], headers["authorization"], headers["x-team"]) == (KEY, None, "blue")
 
 
+@needs_file_modes
 def test_a_stored_key_is_private_and_used(cli, host):
     host.answers(chat("One"))
     guess = cli("config", "set", "hosts.kimi.api_key", KEY)
     assert "config key kimi" in guess.err
     stored = cli("config", "key", "kimi", input=f"{KEY}\n")
     assert KEY not in guess.err + stored.out + stored.err + cli("config").out
-    assert [stat.S_IMODE(path.stat().st_mode) for path in cli.home.iterdir() if KEY in path.read_text()] == [0o600]
+    assert [stat.S_IMODE(path.stat().st_mode) for path in cli.home.iterdir() if KEY in path.read_text("utf-8")] == [
+        0o600
+    ]
     assert "key: set (stored)" in cli("models", "kimi").out
     cli("chat", "-p", "kimi", "--base-url", host.url, "hi")
     assert host.requests[0].headers["authorization"] == f"Bearer {KEY}"
@@ -137,7 +141,7 @@ CONNECTOR = {"type": "mcp", "server_label": "mine", "connector_id": "connector_d
 def test_a_file_that_cannot_be_read_is_not_quoted(cli, text):
     done = cli("replay", cli.write("pasted.txt", text), "--junit", "out.xml")
     assert done.code in (1, 2)
-    assert SECRET[:8] not in done.out + done.err + (cli.folder / "out.xml").read_text()
+    assert SECRET[:8] not in done.out + done.err + (cli.folder / "out.xml").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -190,14 +194,14 @@ def test_secrets_in_an_address_are_not_stored_and_resuming_says_so(cli, host):
 )
 def test_a_key_is_stored_without_what_was_copied_along(cli, pasted):
     cli("config", "key", "kimi", input=pasted)
-    assert (cli.home / "keys.toml").read_text() == f'kimi = "{KEY}"\n'
+    assert (cli.home / "keys.toml").read_text("utf-8") == f'kimi = "{KEY}"\n'
 
 
 def test_a_key_keeps_its_padding_and_a_sentence_is_refused(cli):
     assert cli("config", "key", "kimi", input=f"my key is {KEY}").code == 2
     for key in ("ABSKa2V5Token==", "mykey-id:secretpart123"):
         cli("config", "key", "kimi", input=key)
-        assert key in (cli.home / "keys.toml").read_text()
+        assert key in (cli.home / "keys.toml").read_text("utf-8")
 
 
 def test_a_resumed_conversation_sends_no_mask(ask, cli, host):

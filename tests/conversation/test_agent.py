@@ -3,6 +3,7 @@ import signal
 import pytest
 
 from tests.helpers.children import ACP_AGENT, assert_gone
+from tests.helpers.systems import needs_posix, needs_signals
 
 
 @pytest.fixture
@@ -42,7 +43,11 @@ def test_thinking_maps_to_the_agents_own_option(ask, flags, effort, codes):
 
 
 @pytest.mark.parametrize(
-    ("flags", "words"), [(["die"], "exited. It wrote: segfault"), (["junk"], "not JSON-RPC: 'Loading...'")]
+    ("flags", "words"),
+    [
+        (["die"], "exited. It wrote: segfault"),
+        pytest.param(["junk"], "not JSON-RPC: 'Loading...'", marks=needs_posix("/dev/stdout")),
+    ],
 )
 def test_a_failing_agent_keeps_what_had_arrived(ask, cli, flags, words):
     done = ask(*flags)
@@ -51,6 +56,7 @@ def test_a_failing_agent_keeps_what_had_arrived(ask, cli, flags, words):
     assert_gone(cli)
 
 
+@needs_signals
 def test_ctrl_c_cancels(cli):
     process = cli.start("chat", "--acp", ACP_AGENT, "wait")
     assert process.stdout.read(6) == b"So far"
@@ -60,7 +66,13 @@ def test_ctrl_c_cancels(cli):
     assert_gone(cli)
 
 
-@pytest.mark.parametrize(("command", "code", "words"), [("no-such-agent", 2, "Cannot start"), ("true", 3, "exited")])
+@pytest.mark.parametrize(
+    ("command", "code", "words"),
+    [
+        ("no-such-agent", 2, "Cannot start"),
+        pytest.param("true", 3, "exited", marks=needs_posix("true program")),
+    ],
+)
 def test_an_agent_that_does_not_start(cli, command, code, words):
     done = cli("chat", "--acp", command, "hi")
     assert done.code == code

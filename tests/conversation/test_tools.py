@@ -10,6 +10,7 @@ import pytest
 from tests.helpers.children import MCP_SERVER, assert_gone, wait_for
 from tests.helpers.streams import call, chat, think
 from tests.helpers.strict_hosts import ARGUMENTS, HOSTS
+from tests.helpers.systems import needs_posix, needs_signals
 
 MCP = ["--mcp", MCP_SERVER]
 
@@ -63,6 +64,7 @@ def test_steps_are_bounded(ask, host):
     assert "--max-steps" in done.json["error"]
 
 
+@needs_signals
 def test_ctrl_c_in_a_tool_leaves_a_sound_history_and_no_child(cli, host):
     host.answers(chat(think("Step 0"), call("forever", id="c0")), HOSTS["deepseek"])
     process = cli.start("chat", *host.flags, "Wait", *MCP, "--allow", "forever")
@@ -73,7 +75,7 @@ def test_ctrl_c_in_a_tool_leaves_a_sound_history_and_no_child(cli, host):
     assert cli("chat", "-c", "Go on").code == 0
 
 
-@pytest.mark.parametrize("command", ["no-such-server", "sh -c 'echo oops >&2'"])
+@pytest.mark.parametrize("command", ["no-such-server", pytest.param("sh -c 'echo oops >&2'", marks=needs_posix("sh"))])
 def test_a_server_that_does_not_start(ask, host, command):
     done = ask("hi", "--mcp", command)
     assert (done.code, host.requests) == (2, [])

@@ -24,7 +24,7 @@ def gate(cli, host):
 
 def saved(cli):
     path = cli.home / "config.toml"
-    return tomllib.loads(path.read_text()).get("hosts", {}) if path.exists() else {}
+    return tomllib.loads(path.read_text("utf-8")).get("hosts", {}) if path.exists() else {}
 
 
 def test_a_reply_cut_before_its_closer_is_no_evidence(learn, host):
@@ -156,4 +156,4 @@ def test_recording_into_a_used_folder_leaves_no_mixture(gate, cli, host):
     mine = cli.write("taken/notes.md", "Mine")
     host.answers(model("no tools", "never thinks"))
     gate("--record", "taken")
-    assert (len(list(mine.parent.glob("*.toml"))), mine.read_text()) == (len(host.requests), "Mine")
+    assert (len(list(mine.parent.glob("*.toml"))), mine.read_text("utf-8")) == (len(host.requests), "Mine")

@@ -155,7 +155,7 @@ def test_learning_a_host(cli, host, is_off):
     assert not any(request.headers["authorization"] for request in host.requests)
     replies = [cli("chat", "-p", "lab", "--thinking", mode, "hi", "--json").json for mode in ("on", "off")]
     assert [(reply["reasoning"], reply["notices"]) for reply in replies] == [("Let me see.", []), ("", [])]
-    assert (cli.home / "config.toml").read_text().startswith("# mine\nretries = 1\n")
+    assert (cli.home / "config.toml").read_text("utf-8").startswith("# mine\nretries = 1\n")
 
 
 def test_an_empty_reply_does_not_pass_for_a_switch(cli, host):

@@ -2,12 +2,14 @@
 
 import os
 import shlex
+import subprocess
 import sys
 import time
 
 import pytest
 
 from tests.helpers.cli import ROOT
+from tests.helpers.systems import WINDOWS
 
 MCP_SERVER = shlex.join([sys.executable, str(ROOT / "tests/helpers/mcp_server.py")])
 ACP_AGENT = shlex.join([sys.executable, str(ROOT / "tests/helpers/acp_agent.py")])
@@ -22,5 +24,9 @@ def wait_for(condition):
 
 
 def assert_gone(cli):
-    with pytest.raises(ProcessLookupError):
-        os.kill(int((cli.folder / "pid").read_text()), 0)
+    pid = (cli.folder / "pid").read_text()
+    if WINDOWS:  # there, signal 0 is Ctrl-C
+        assert pid.encode() not in subprocess.check_output(["tasklist", "/NH", "/FI", f"PID eq {pid}"]).split()
+    else:
+        with pytest.raises(ProcessLookupError):
+            os.kill(int(pid), 0)

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.helpers.systems import WINDOWS
+
 KEY = "sk-test-0123456789abcdef"
 COMMAND = [sys.executable, "-m", "thinkcli"]
 ROOT = Path(__file__).parents[2]
@@ -29,6 +31,10 @@ class Done:
     @property
     def codes(self):
         return [notice["code"] for notice in self.json["notices"]]
+
+
+def _as_text(output):
+    return output.decode().replace("\r\n", "\n") if WINDOWS else output.decode()
 
 
 class Cli:
@@ -58,7 +64,7 @@ class Cli:
         finally:
             process.kill()
         assert b"Traceback" not in err, err.decode()
-        return Done(process.returncode, (out or b"").decode(), err.decode())
+        return Done(process.returncode, _as_text(out or b""), _as_text(err))
 
     def body(self, *arguments, request=None):
         """What a dry run would send."""

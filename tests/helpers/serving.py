@@ -26,7 +26,7 @@ class Server:
 
     @property
     def log(self):
-        return self._log.read_text()
+        return self._log.read_text("utf-8")
 
     def logged(self, text):
         """A request's line is written after its reply."""

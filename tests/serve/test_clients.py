@@ -7,6 +7,9 @@ import sys
 import pytest
 
 from tests.helpers.cli import KEY
+from tests.helpers.systems import needs_posix
+
+pytestmark = needs_posix("scripts that start with #!")
 
 REPORTER = f"""#!{sys.executable}
 import json, os, sys

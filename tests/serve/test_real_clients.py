@@ -39,7 +39,7 @@ def squashed(text):
 
 @pytest.mark.parametrize("wire", CLIENTS)
 def test_real_streams_reach_each_sdk_with_the_expected_split(serve, host, wire):
-    rows = map(json.loads, (SHARED / "corpus/exchanges.jsonl").read_text().split("\n")[:-1])
+    rows = map(json.loads, (SHARED / "corpus/exchanges.jsonl").read_text("utf-8").split("\n")[:-1])
     streams = [row for row in rows if row["expected"] and row["status"] == 200 and row["body"][:1] not in "{["]
     assert len(streams) > 100
     client = serve("vllm:any", "--no-save").client(wire)

@@ -8,6 +8,7 @@ import pytest
 from tests.helpers.sdk_clients import CLIENTS, ResponsesClient
 from tests.helpers.streams import call, chat, think
 from tests.helpers.strict_hosts import HOSTS
+from tests.helpers.systems import needs_file_modes
 
 
 def go_on(client, server, step):
@@ -23,6 +24,7 @@ def first_step(server, wire, **options):
 
 
 @pytest.mark.parametrize("wire", CLIENTS)
+@needs_file_modes
 def test_the_store_survives_a_restart_and_is_private(serve, cli, host, wire):
     host.answers(HOSTS["deepseek"])
     server = serve()

@@ -15,6 +15,7 @@ from tests.helpers.cli import KEY, ROOT
 from tests.helpers.hosts import HANG, refusal
 from tests.helpers.serving import HELLO, TOKEN
 from tests.helpers.streams import chat, chunk, think
+from tests.helpers.systems import needs_signals
 
 STREAMED = HELLO | {"stream": True}
 
@@ -122,6 +123,7 @@ def test_many_streams_at_once(serve, host):
         assert [reply["choices"][0]["message"]["content"] for reply in replies] == list(map(str, range(40)))
 
 
+@needs_signals
 def test_sigterm_lets_a_stream_finish(serve, host):
     host.answers([chunk(think("Hm")), chunk("So far"), gate := threading.Event(), *chat(" and on")])
     server = serve()
@@ -140,6 +142,7 @@ def test_sigterm_lets_a_stream_finish(serve, host):
     assert server.process.wait(60) == 0
 
 
+@needs_signals
 def test_one_line_a_request_and_recordings_that_can_be_explained(serve, cli, host):
     host.answers(chat("<think>Hm</think>Four", usage={"prompt_tokens": 9, "completion_tokens": 5}))
     server = serve("deepseek", "--record", "taken", "--thinking", "on")
@@ -149,7 +152,7 @@ def test_one_line_a_request_and_recordings_that_can_be_explained(serve, cli, hos
     for words in ("anthropic → deepseek:deepseek-flash", "thinking on", "200 stop", "9 in, 5 out", "tags-inline"):
         assert words in line
     (recording,) = (cli.folder / "taken").iterdir()
-    assert not any(secret in recording.read_text() for secret in (KEY, TOKEN))
+    assert not any(secret in recording.read_text("utf-8") for secret in (KEY, TOKEN))
     assert "tags-inline" in cli("replay", recording, "--explain").out
     assert cli("lint", recording).code == 0
 
@@ -179,7 +182,7 @@ def test_a_child_gets_the_token_but_no_key_and_a_clean_screen(cli, host):
     assert env["ANTHROPIC_API_KEY"] == env["OPENAI_API_KEY"] not in done.err
     assert "→" not in done.err
     assert "1 request · 0 failed" in done.err
-    assert "→" in next(cli.home.rglob("*.log")).read_text()
+    assert "→" in next(cli.home.rglob("*.log")).read_text("utf-8")
 
 
 def test_what_stops_it_from_starting(cli, host):

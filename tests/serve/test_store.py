@@ -9,6 +9,7 @@ import pytest
 
 from tests.helpers.cli import ROOT
 from tests.helpers.streams import anthropic, call, chat, think, thinking_block
+from tests.helpers.systems import needs_signals
 from thinkcli import Message, Reasoning, Text
 from thinkcli.serve.reply_database import Record
 from thinkcli.serve.reply_store import ReplyStore
@@ -112,6 +113,7 @@ def goes_on_with_reasoning(server, host, response):
     return host.bodies[-1]["messages"][1].get("reasoning_content") == "Hm"
 
 
+@needs_signals
 def test_a_locked_file_costs_no_reasoning_even_after_a_restart(serve, cli, host):
     host.answers(chat(think("Hm"), "Four"))
     server = serve()
@@ -151,11 +153,11 @@ def test_a_store_and_envelopes_of_format_1_open_whole(serve, cli, host):
     """The release at a286480 made these files, and sent each `upstream` body for its `request`."""
     store_file(cli).parent.mkdir(parents=True)
     with closing(sqlite3.connect(store_file(cli))) as db, db:
-        db.executescript((ROOT / "tests/data/v2/replies.sql").read_text())
+        db.executescript((ROOT / "tests/data/v2/replies.sql").read_text("utf-8"))
         db.execute("UPDATE replies SET made = ?", [time.time()])
     host.answers(chat("Done"))
     server = serve()
-    for step in json.loads((ROOT / "tests/data/v2/serve.json").read_text()):
+    for step in json.loads((ROOT / "tests/data/v2/serve.json").read_text("utf-8")):
         server.post(step["request"], step["path"])
         assert host.bodies[-1] == step["upstream"]
 

@@ -3,7 +3,6 @@
 import gzip
 import json
 import re
-import resource
 import signal
 import socket
 import sys
@@ -15,6 +14,7 @@ import pytest
 from tests.helpers.hosts import HANG, refusal
 from tests.helpers.serving import HELLO, TOKEN
 from tests.helpers.streams import chat, chunk, think
+from tests.helpers.systems import limit_memory, needs_memory_limits, needs_posix, needs_signals
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -49,6 +49,7 @@ def test_chat_renews_its_key_too(ask, host):
     assert ask("Hi").out == "Two\n"
 
 
+@needs_posix("echo program")
 def test_a_key_that_has_not_changed_is_not_sent_again(ask, cli, host):
     del cli.env["DEEPSEEK_API_KEY"]
     cli.settings("hosts.deepseek.key_command = 'echo same-key'")
@@ -56,6 +57,7 @@ def test_a_key_that_has_not_changed_is_not_sent_again(ask, cli, host):
     assert (ask("Hi").code, len(host.requests)) == (3, 1)
 
 
+@needs_signals
 def test_a_log_that_nobody_reads_stalls_nothing(cli, host):
     process = cli.start("serve", "deepseek", "--base-url", host.url, "--port", "0")
     try:
@@ -95,11 +97,11 @@ def test_a_request_of_too_many_parts_is_refused(serve):
     assert "200,000" in serve().post(body).json()["error"]["message"]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it limits another process's memory")
+@needs_memory_limits
 def test_large_requests_take_turns_within_a_gibibyte(serve, host):
     host.answers(lambda body: body.clear() or chat("A picture"))
     server = serve()
-    resource.prlimit(server.process.pid, resource.RLIMIT_AS, (1 << 30, 1 << 30))
+    limit_memory(1 << 30, server.process.pid)
     image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "A" * 27_000_000}}
     body = json.dumps({"messages": [{"role": "user", "content": [image]}]}).encode()
     with ThreadPoolExecutor(12) as pool:
@@ -107,6 +109,7 @@ def test_large_requests_take_turns_within_a_gibibyte(serve, host):
         assert [response.status_code for response in responses] == [200] * 12
 
 
+@needs_signals
 def test_a_stream_that_outlasts_the_server_ends_in_an_error(serve, host):
     host.answers([chunk(think("Hm")), HANG])
     server = serve()

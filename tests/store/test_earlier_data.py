@@ -12,14 +12,14 @@ from tests.helpers.cli import ROOT
 from tests.helpers.streams import chat
 
 DATA = ROOT / "tests/data/v1"
-TURNS = json.loads((DATA / "turns.json").read_text())
+TURNS = json.loads((DATA / "turns.json").read_text("utf-8"))
 
 
 @pytest.fixture
 def stored(cli):
     cli.home.mkdir()
     with closing(sqlite3.connect(cli.home / "sessions.db")) as db:
-        db.executescript((DATA / "sessions.sql").read_text())
+        db.executescript((DATA / "sessions.sql").read_text("utf-8"))
         return [json.loads(body) for (body,) in db.execute("SELECT body FROM messages")]
 
 
@@ -63,7 +63,7 @@ def test_a_message_that_a_script_kept(provider):
 
 
 def test_settings_and_fixtures(cli):
-    cli.settings((DATA / "config.toml").read_text())
+    cli.settings((DATA / "config.toml").read_text("utf-8"))
     assert cli.body("-p", "lab", "--thinking", "off")["enable_thinking"] is False
     assert cli.body("-p", "deepseek")["reasoning_effort"] == "low"
     assert cli("replay", shutil.copytree(DATA / "fixtures", cli.folder / "fixtures")).code == 0
@@ -74,7 +74,7 @@ def test_conversations_and_keys_that_a286480_stored(cli, host):
     cli.settings(f'hosts.deepseek.base_url = "{host.url}"\nhosts.kimi.base_url = "{host.url}"')
     shutil.copy(DATA.with_name("v2") / "keys.toml", cli.home)
     with closing(sqlite3.connect(cli.home / "sessions.db")) as db:
-        db.executescript((DATA.with_name("v2") / "sessions.sql").read_text())
+        db.executescript((DATA.with_name("v2") / "sessions.sql").read_text("utf-8"))
     before = cli("sessions", "export", "kept", "--json").json["messages"]
 
     assert cli("chat", "--session", "kept", "More").code == cli("chat", "-p", "kimi", "Hi").code == 0

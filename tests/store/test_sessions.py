@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from tests.helpers.cli import ROOT
 from tests.helpers.hosts import CUT, HANG, refusal
 from tests.helpers.streams import anthropic, chat, chunk, text_block, think, thinking_block
+from tests.helpers.systems import WINDOWS
 
 
 def contents(body):
@@ -22,7 +23,8 @@ def test_continue_needs_no_flags(ask, cli, host):
     assert cli("chat", "--continue", "second").out == "Two\n"
     assert contents(host.bodies[1]) == ["Be brief.", "first", "One", "second"]
     assert (host.bodies[1]["reasoning_effort"], host.bodies[1]["messages"][2]["reasoning_content"]) == ("max", "Hm")
-    assert stat.S_IMODE((cli.home / "sessions.db").stat().st_mode) == 0o600
+    if not WINDOWS:
+        assert stat.S_IMODE((cli.home / "sessions.db").stat().st_mode) == 0o600
 
 
 def test_another_provider_does_not_inherit_the_address(ask, cli, host):
@@ -125,7 +127,7 @@ def store(cli, script):
 
 
 def test_a_version_1_store_opens_whole(cli):
-    store(cli, (ROOT / "tests/data/sessions-v1.sql").read_text())
+    store(cli, (ROOT / "tests/data/sessions-v1.sql").read_text("utf-8"))
     body = cli.body("--session", "weather")
     assert [block["type"] for message in body["messages"] for block in message["content"]] == [
         *("image", "text", "thinking", "tool_use", "tool_result", "text", "text")

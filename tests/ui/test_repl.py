@@ -220,7 +220,7 @@ def test_copy_and_save(talk, cli, host):
     terminal.enter("/save notes.md", then="Replace it?")
     terminal.send("\r")
     terminal.see("Nothing was saved")
-    assert ((cli.folder / "one.py").read_text(), notes.read_text()) == ("print(1)\n", "Mine")
+    assert ((cli.folder / "one.py").read_text("utf-8"), notes.read_text("utf-8")) == ("print(1)\n", "Mine")
 
 
 # Finding it again, and going on for long
