@@ -1,11 +1,18 @@
 """The fixtures that all tests share."""
 
+import signal
+
 import pytest
 
 from tests.helpers.cli import Cli
 from tests.helpers.hosts import Host
 from tests.helpers.serving import Server
 from tests.helpers.systems import WINDOWS
+
+
+def pytest_configure():
+    # A shell starts a background job with SIGINT ignored, and the commands under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
