@@ -10,6 +10,8 @@ from tests.helpers.streams import call, chat, think
 from tests.helpers.strict_hosts import HOSTS
 from tests.helpers.systems import needs_file_modes
 
+QUESTION = {"role": "user", "content": "2+2?"}
+
 
 def go_on(client, server, step):
     """Answer a step's call, through another server."""
@@ -69,13 +71,24 @@ def test_conversations_that_look_alike_keep_their_own_reasoning(serve, host):
 
 
 def test_answers_that_cannot_be_told_apart_get_no_reasoning(serve, host):
-    host.answers(chat(think("Mine"), "Four"), chat(think("Yours"), "Four"), chat("Six"))
     server = serve("minimax:MiniMax-M3")
-    first, second = (server.client("openai-chat", drops_reasoning=True) for _ in range(2))
-    first.ask("2+2?")
-    second.ask("2+2?")
-    first.ask("Plus two?")
-    assert "Yours" not in json.dumps(host.bodies[2])
+
+    def answer_four(reasoning, session=""):
+        host.answers(chat(think(reasoning), "Four"))
+        server.post({"messages": [QUESTION]}, headers={"session-id": session})
+
+    def restored_reasoning(session=""):
+        host.answers(chat("Six"))
+        history = [QUESTION, {"role": "assistant", "content": "Four"}, {"role": "user", "content": "Plus two?"}]
+        server.post({"messages": history}, headers={"session-id": session})
+        return host.bodies[0]["messages"][1].get("reasoning_content")
+
+    answer_four("Mine")
+    assert restored_reasoning() == "Mine"
+    answer_four("Yours")
+    assert not restored_reasoning()
+    answer_four("Theirs", session="named")
+    assert restored_reasoning(session="named") == "Theirs"
 
 
 def test_previous_response_id_and_item_references(serve, host):

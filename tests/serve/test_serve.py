@@ -34,6 +34,10 @@ def test_only_a_local_client_with_the_token_gets_in(serve, host):
     refused = [
         ({"authorization": ""}, 401),
         ({"authorization": "Bearer wrong"}, 401),
+        ({"authorization": f"Bearer {TOKEN[:-1]}"}, 401),
+        ({"sec-fetch-site": "cross-site"}, 403),
+        ({"sec-fetch-site": "same-site"}, 403),
+        ({"host": "192.0.2.1"}, 403),
         ({"origin": "https://evil.example"}, 403),
         ({"origin": "null"}, 403),
         ({"host": "evil.example"}, 403),
@@ -41,6 +45,12 @@ def test_only_a_local_client_with_the_token_gets_in(serve, host):
     assert [server.post(headers=headers).status_code for headers, _ in refused] == [status for _, status in refused]
     assert host.requests == []
     assert server.post(headers={"authorization": "", "x-api-key": TOKEN}).status_code == 200
+    admitted = [
+        {"sec-fetch-site": "none"},
+        {"sec-fetch-site": "same-origin", "origin": server.url},
+        {"host": "[::1]:1"},
+    ]
+    assert [server.post(headers=headers).status_code for headers in admitted] == [200] * 3
     assert "access-control-allow-origin" not in server.http.options("/v1/messages", headers={"origin": "null"}).headers
 
 

@@ -8,7 +8,7 @@ import pytest
 from tests.helpers.hosts import CUT, refusal, whole
 from tests.helpers.sdk_clients import CLIENTS, ERRORS
 from tests.helpers.serving import HELLO
-from tests.helpers.streams import call, chat, chunk, event, think
+from tests.helpers.streams import anthropic, call, chat, chunk, event, text_block, think
 from tests.helpers.strict_hosts import HOSTS
 
 WAYS = list(product(CLIENTS, (True, False)))
@@ -157,3 +157,42 @@ def test_models_counts_and_health(serve):
     count = server.client("anthropic").sdk.messages.count_tokens
     assert 800 < count(model="any", messages=[{"role": "user", "content": "word " * 800}]).input_tokens < 1400
     assert server.http.get("/health").json() == {"status": "ok"}
+
+
+def test_a_whole_call_of_a_reply_that_then_fails_is_neither_sent_nor_stored(serve, cli, host):
+    server = serve()
+    begun = [chunk(think("Lantern")), chunk(call("wipe"))]
+    for ending in (CUT, event({"error": {"message": "engine died"}})):
+        host.answers([*begun, ending])
+        for path in ("/v1/chat/completions", "/v1/messages", "/v1/responses"):
+            body = {"input": "Go"} if path == "/v1/responses" else HELLO
+            text = server.post(body | {"stream": True}, path).text
+            assert ("Lantern" in text, "wipe" in text) == (True, False), path
+    assert not any(b"Lantern" in path.read_bytes() for path in cli.home.rglob("replies.db*"))
+
+
+def test_an_error_under_200_gets_the_status_that_fits_it(serve, host):
+    server = serve()
+    statuses = {"Invalid API key": 401, "No such model": 404, "Rate limit reached": 429, "Overloaded": 503, "Odd": 502}
+    for message, status in statuses.items():
+        host.answers(refusal(message, 200))
+        assert server.post().status_code == status, message
+
+
+def test_what_claude_code_adds_for_anthropic_alone_stays_here(serve, host):
+    host.answers(anthropic(text_block("Four")))
+    system = [{"type": "text", "text": text} for text in ("x-anthropic-billing-header: cch=1f2e;", "Be brief.")]
+    body = HELLO | {"system": system, "context_management": {"edits": []}}
+    assert serve("anthropic").post(body, "/v1/messages").status_code == 200
+    sent = json.dumps(host.bodies)
+    assert ("Be brief." in sent, "billing" in sent, "context_management" in sent) == (True, False, False)
+
+
+def test_a_step_whose_signed_thought_is_lost_goes_with_thinking_off(serve, host):
+    host.answers(anthropic(text_block("Ten")))
+    result = {"role": "tool", "tool_call_id": "call_a", "content": "5"}
+    history = [*HELLO["messages"], {"role": "assistant", **call("add")}, result]
+    server = serve("anthropic", "--thinking", "on")
+    server.post()
+    server.post({"messages": history})
+    assert [body["thinking"]["type"] for body in host.bodies] == ["adaptive", "disabled"]
