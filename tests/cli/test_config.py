@@ -1,9 +1,11 @@
 import shlex
+import stat
 import sys
 
 import pytest
 
 from tests.helpers.streams import chat
+from tests.helpers.systems import needs_file_modes
 
 
 def test_flags_beat_the_environment_which_beats_the_file(cli):
@@ -126,3 +128,12 @@ def test_a_providers_table_is_found_in_any_letter_case(cli):
     cli("config", "set", "hosts.lab.default_model", "large")
     assert "hosts.lab" not in (cli.home / "config.toml").read_text("utf-8")
     assert cli.body("-p", "Lab")["model"] == "large"
+
+
+@needs_file_modes
+def test_settings_that_are_a_link_stay_a_link_and_become_private(cli):
+    real = cli.write("dotfiles/thinkcli.toml", "")
+    cli.home.mkdir()
+    (cli.home / "config.toml").symlink_to(real)
+    cli("config", "set", "retries", "1")
+    assert (real.read_text("utf-8"), stat.S_IMODE(real.stat().st_mode)) == ("format = 1\nretries = 1\n", 0o600)

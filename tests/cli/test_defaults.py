@@ -9,7 +9,7 @@ import pytest
 from tests.helpers.cli import KEY
 from tests.helpers.hosts import refusal
 from tests.helpers.streams import chat, think
-from tests.helpers.systems import needs_linux, needs_posix
+from tests.helpers.systems import needs_file_modes, needs_linux, needs_posix
 
 BODY = b"".join(chat(think("Hm"), "Four"))
 
@@ -171,3 +171,24 @@ def test_ten_changes_at_once_are_all_kept(cli):
     processes = [cli.start("config", "set", f"presets.p{number}.effort", "low") for number in range(10)]
     assert [cli.finish(process).code for process in processes] == [0] * 10
     assert len(cli("config", "--json").json["presets"]) == 10
+
+
+@needs_file_modes
+def test_a_file_that_is_written_again_keeps_its_mode(cli):
+    report = cli.write("out.xml", "")
+    report.chmod(0o640)
+    cli("replay", "demo", "--junit", report)
+    assert (b"<testsuite" in report.read_bytes(), stat.S_IMODE(report.stat().st_mode)) == (True, 0o640)
+
+
+def test_a_binary_file_is_not_attached(ask, cli, host):
+    done = ask("hi", "-f", cli.write("program.bin", b"some\0thing"))
+    assert (done.code, host.requests) == (2, [])
+    assert "is not text" in done.err
+
+
+def test_a_recording_never_replaces_a_file_that_is_attached(ask, cli, host):
+    host.answers(chat("Five"))
+    attached = cli.write("reply.sse", BODY)
+    done = ask("Explain", "-f", attached, "--record", attached)
+    assert (done.code, attached.read_bytes(), host.requests) == (2, BODY, [])

@@ -1,13 +1,11 @@
 """Tool loops, against hosts that enforce their own send-back rules."""
 
 import json
-import shlex
 import signal
-import sys
 
 import pytest
 
-from tests.helpers.children import MCP_SERVER, assert_gone, wait_for
+from tests.helpers.children import MCP_SERVER, assert_gone, canned_mcp_server, wait_for
 from tests.helpers.streams import call, chat, think
 from tests.helpers.strict_hosts import ARGUMENTS, HOSTS
 from tests.helpers.systems import needs_posix, needs_signals
@@ -97,18 +95,32 @@ def test_an_image_in_a_result_reaches_the_model_as_an_image(ask, host):
     assert [block["source"]["data"] for block in result["content"] if block["type"] == "image"] == ["AAAA"]
 
 
-ENDLESS_PAGES = """
-import json, sys
-for message in map(json.loads, sys.stdin):
-    hello = dict(protocolVersion="2025-06-18", capabilities={"tools": {}}, serverInfo={"name": "s", "version": "1"})
-    result = {"initialize": hello, "tools/list": {"tools": [], "nextCursor": "again"}}.get(message["method"])
-    answer = {"result": result} if result else {"error": {"code": -32601, "message": "No such method"}}
-    if "id" in message:
-        print(json.dumps({"jsonrpc": "2.0", "id": message["id"]} | answer), flush=True)
-"""
-
-
-def test_a_server_that_repeats_its_cursor(ask, cli):
-    done = ask("hi", "--mcp", shlex.join([sys.executable, str(cli.write("pages.py", ENDLESS_PAGES))]))
+def test_a_server_that_repeats_its_cursor(ask):
+    done = ask("hi", "--mcp", canned_mcp_server({"tools/list": {"tools": [], "nextCursor": "again"}}))
     assert done.code == 2
     assert "repeats a cursor" in done.err
+
+
+def server_with_a_tool(name, result):
+    tool = {"name": name, "inputSchema": {"type": "object"}}
+    return canned_mcp_server({"tools/list": {"tools": [tool]}, "tools/call": result})
+
+
+def test_two_servers_tools_of_one_name_stay_apart(ask, host):
+    host.answers(chat(call("who"), call("who_2", id="call_b", index=1)), chat("Done"))
+    first, second = (server_with_a_tool("who", {"content": [{"type": "text", "text": text}]}) for text in ("A", "B"))
+    done = ask("Go", "--mcp", first, "--mcp", second, "--allow", "who", "--allow", "who_2", "--json")
+    assert [result["text"] for result in done.json["tool_results"]] == ["A", "B"]
+
+
+def test_each_kind_of_content_in_a_result_reaches_the_model(ask, host):
+    host.answers(chat(call("look")), chat("Done"))
+    content = [
+        {"type": "resource_link", "name": "Notes", "uri": "file:///notes.md"},
+        {"type": "resource", "resource": {"uri": "file:///todo.md", "text": "Buy milk"}},
+        {"type": "audio", "data": "AAAA", "mimeType": "audio/wav"},
+    ]
+    server = server_with_a_tool("look", {"content": content, "structuredContent": {"count": 3}})
+    ask("Go", "--mcp", server, "--allow", "look")
+    sent = host.bodies[1]["messages"][-1]["content"]
+    assert all(text in sent for text in ("Notes: file:///notes.md", "Buy milk", "cannot be passed on", '{"count": 3}'))

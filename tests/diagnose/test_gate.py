@@ -157,3 +157,20 @@ def test_recording_into_a_used_folder_leaves_no_mixture(gate, cli, host):
     host.answers(model("no tools", "never thinks"))
     gate("--record", "taken")
     assert (len(list(mine.parent.glob("*.toml"))), mine.read_text("utf-8")) == (len(host.requests), "Mine")
+
+
+@pytest.mark.parametrize(
+    "sidecar",
+    ['origin = "recorded"\nnote = "Mine"', 'origin = "recorded" # Mine', 'origin = "written"'],
+    ids=["a note", "a comment", "written by hand"],
+)
+def test_a_recording_that_was_annotated_is_never_deleted(gate, cli, host, sidecar):
+    host.answers(model())
+    mine = [
+        cli.write("taken/01-default.sse", b"".join(chat("Four"))),
+        cli.write("taken/01-default.toml", f"format = 1\n{sidecar}\n"),
+    ]
+    before = [path.read_bytes() for path in mine]
+    done = gate("--record", "taken")
+    assert (done.code, host.requests, [path.read_bytes() for path in mine]) == (2, [], before)
+    assert "by hand" in done.err

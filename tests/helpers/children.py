@@ -1,5 +1,6 @@
 """The MCP server and the ACP agent that tests run as subprocesses."""
 
+import json
 import os
 import shlex
 import subprocess
@@ -13,6 +14,11 @@ from tests.helpers.systems import WINDOWS
 
 MCP_SERVER = shlex.join([sys.executable, str(ROOT / "tests/helpers/mcp_server.py")])
 ACP_AGENT = shlex.join([sys.executable, str(ROOT / "tests/helpers/acp_agent.py")])
+
+
+def canned_mcp_server(results):
+    """The command of an MCP server that answers each method with its entry in `results`."""
+    return shlex.join([sys.executable, str(ROOT / "tests/helpers/canned_mcp_server.py"), json.dumps(results)])
 
 
 def wait_for(condition):

@@ -268,11 +268,12 @@ def test_resume_with_the_picker_and_leave_with_totals(ask, talk, cli, host, colu
 
 def test_a_full_context_offers_what_helps(talk, cli, host):
     full = refusal("This model's maximum context length is 99 tokens.")
-    host.answers(chat("R1"), chat("R2"), full, chat("The gist."), chat("R3"), chat("R4"))
+    host.answers(chat("R1"), chat("R2"), full, refusal("No."), chat("The gist."), chat("R3"), chat("R4"))
     terminal = talk(lines=60)
     terminal.enter("one", then="R1")
     terminal.enter("two", then="R2")
     terminal.enter("three", then="/compact summarises")
+    terminal.enter("/compact", then="nothing has changed")
     terminal.enter("/compact", then="in place of 1 turn")
     terminal.enter("/retry", then="R3")
     summary, *rest = contents(host)
