@@ -188,3 +188,9 @@ def test_code_prints_one_language(ask, host, blocks, wanted):
     host.answers(chat("\nAnd:\n".join(f"```{language}\n{code}\n```" for language, code in blocks)))
     done = ask("--code", "Write it")
     assert (done.out, "left out" in done.err) == (f"{wanted}\n", True)
+
+
+def test_help_lists_the_options_in_groups(cli):
+    done = cli("chat", "--help")
+    assert done.code == 0
+    assert done.out.index("--model") < done.out.index("Other options:") < done.out.index("--help")

@@ -167,3 +167,12 @@ CLOSED = object_of(a=DAY) | {"required": ["a"], "additionalProperties": False}
 )
 def test_only_a_closed_schema_is_left_to_openais_strict_default(schema, strict):
     assert with_output(schema, "openai:gpt-5.5").body["text"]["format"].get("strict") is strict
+
+
+def test_geminis_older_schemas_become_json_schema():
+    days = {"type": "ARRAY", "min_items": "1", "items": {"anyOf": [{"type": "STRING", "nullable": True}]}}
+    declaration = {"name": "plan", "parameters": {"type": "OBJECT", "properties": {"day_list": days}}}
+    request = {"contents": [{"parts": [{"text": "Hi"}]}], "tools": [{"functionDeclarations": [declaration]}]}
+    assert tool_schema(thinkcli.translate(request, CLAUDE)) == object_of(
+        day_list={"type": "array", "minItems": 1, "items": {"anyOf": [{"type": ["string", "null"]}]}}
+    )

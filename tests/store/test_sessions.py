@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from tests.helpers.cli import ROOT
 from tests.helpers.hosts import CUT, HANG, refusal
-from tests.helpers.streams import anthropic, chat, chunk, text_block, think, thinking_block
+from tests.helpers.streams import anthropic, call, chat, chunk, text_block, think, thinking_block
 from tests.helpers.systems import WINDOWS
 
 
@@ -140,3 +140,17 @@ def test_a_newer_store_is_left_alone(cli):
     done = cli("sessions")
     assert done.code == 2
     assert "Upgrade thinkcli" in done.err
+
+
+def test_conversations_are_listed_searched_and_exported_with_their_tool_calls(ask, cli, host):
+    host.answers(chat(call("lookup", '{"port": "Oslo"}')), chat("High tide"))
+    tools = cli.write("tools.json", {"name": "lookup"})
+    ask("When?", "--session", "tides", "--tools", tools, "-f", cli.write("chart.png", b"PNG"))
+    result = {"role": "tool", "tool_call_id": "call_a", "content": "At noon"}
+    cli("chat", "-c", "--request", "-", input=json.dumps({"messages": [result]}))
+
+    _, row = cli("sessions").out.splitlines()
+    assert all(cell in row for cell in ("tides", "deepseek-flash", "When?"))
+    assert "High tide" in cli("sessions", "search", "HIGH").out
+    exported = cli("sessions", "export").out
+    assert all(text in exported for text in ("*(an image)*", 'lookup {"port": "Oslo"}', "At noon"))
