@@ -1,11 +1,13 @@
 """Tool loops, against hosts that enforce their own send-back rules."""
 
 import json
+import os
 import signal
 
 import pytest
 
 from tests.helpers.children import MCP_SERVER, assert_gone, canned_mcp_server, wait_for
+from tests.helpers.cli import ROOT
 from tests.helpers.streams import call, chat, think
 from tests.helpers.strict_hosts import ARGUMENTS, HOSTS
 from tests.helpers.systems import needs_posix, needs_signals
@@ -13,15 +15,24 @@ from tests.helpers.systems import needs_posix, needs_signals
 MCP = ["--mcp", MCP_SERVER]
 
 
+def server_with_a_tool(name, result):
+    tool = {"name": name, "inputSchema": {"type": "object"}}
+    return canned_mcp_server({"tools/list": {"tools": [tool]}, "tools/call": result})
+
+
+QUICK_MCP = ["--mcp", server_with_a_tool("add", {"content": [{"type": "text", "text": "5"}]})]
+"""For tests that do not depend on the official SDK's server, which is slow to start."""
+
+
 @pytest.mark.parametrize("provider", HOSTS)
 def test_a_two_step_loop_and_its_resumption(ask, cli, host, provider):
     host.answers(HOSTS[provider])
-    done = ask("Sum", "-p", provider, *MCP, "--allow", "add")
+    done = ask("Sum", "-p", provider, *QUICK_MCP, "--allow", "add")
     assert (done.code, done.out) == (0, "Ten\n"), done.err
     shown = [line for line in done.err.splitlines() if line != "Adding."]
     assert shown == ["Step 0", f"→ add {ARGUMENTS}", "← 5", "Step 1", f"→ add {ARGUMENTS}", "← 5", "Step 2"]
     assert_gone(cli)
-    assert cli("chat", "--continue", "Again", *MCP).out == "Ten\n"
+    assert cli("chat", "--continue", "Again", *QUICK_MCP).out == "Ten\n"
 
 
 @pytest.mark.parametrize("provider", HOSTS)
@@ -57,7 +68,7 @@ def test_failures_go_back_to_the_model_and_keys_stay_here(ask, cli, host):
 
 def test_steps_are_bounded(ask, host):
     host.answers(chat(call("add", ARGUMENTS)))
-    done = ask("Sum", *MCP, "--allow", "add", "--max-steps", "3", "--json")
+    done = ask("Sum", *QUICK_MCP, "--allow", "add", "--max-steps", "3", "--json")
     assert (done.code, len(host.requests)) == (1, 3)
     assert "--max-steps" in done.json["error"]
 
@@ -83,7 +94,8 @@ def test_a_server_that_does_not_start(ask, host, command):
 @pytest.mark.parametrize("extra", ["mcp", "acp"])
 def test_a_missing_extra_says_how_to_install_it(cli, host, extra):
     cli.write("site/sitecustomize.py", f"import sys; sys.modules[{extra!r}] = None")
-    done = cli("chat", "hi", f"--{extra}", "x", *host.flags * (extra == "mcp"), env={"PYTHONPATH": "site"})
+    path = os.pathsep.join(["site", str(ROOT)])
+    done = cli("chat", "hi", f"--{extra}", "x", *host.flags * (extra == "mcp"), env={"PYTHONPATH": path})
     assert done.code == 2
     assert f"thinkcli[{extra}]" in done.err
 
@@ -99,11 +111,6 @@ def test_a_server_that_repeats_its_cursor(ask):
     done = ask("hi", "--mcp", canned_mcp_server({"tools/list": {"tools": [], "nextCursor": "again"}}))
     assert done.code == 2
     assert "repeats a cursor" in done.err
-
-
-def server_with_a_tool(name, result):
-    tool = {"name": name, "inputSchema": {"type": "object"}}
-    return canned_mcp_server({"tools/list": {"tools": [tool]}, "tools/call": result})
 
 
 def test_two_servers_tools_of_one_name_stay_apart(ask, host):
