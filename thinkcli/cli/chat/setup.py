@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from thinkcli.catalog import Address
 from thinkcli.cli.chat.options import ChatOptions
 from thinkcli.cli.options import parse_extra
 from thinkcli.core import wires
@@ -54,10 +55,12 @@ def with_request_options(setup: Setup, options: ChatOptions, request: Request) -
 def for_new_conversations(options: ChatOptions, request: Request, resumed: Setup, resolver: Resolver) -> Setup:
     """The setup that `/new` returns to after a resumed conversation: that of the options and the settings.
 
-    The model is only taken from the resumed conversation if the options and the settings name none.
+    It keeps the resumed conversation's model and address if nothing else names a model. It also keeps them if the
+    options hold a key's variable, headers or extra fields, because those were given for that address.
     """
     setup = resolver.setup(_selection(options, None))
-    if not resolver.has_model(setup):
+    is_tied_to_address = options.address() != Address() or options.extra is not None
+    if is_tied_to_address or not resolver.has_model(setup):
         setup = replace(setup, provider=resumed.provider, model=resumed.model, address=resumed.address)
     return with_request_options(setup, options, request)
 
