@@ -109,8 +109,8 @@ def _write_result(result: ToolResult, call_type: str | None) -> Json:
     own_item = result.data_for(WIRE)
     if own_item and call_type != "function_call":
         return own_item | {"call_id": result.call_id}
-    call_type = call_type or "function_call"
-    return {"type": f"{call_type}_output", "call_id": result.call_id, "output": _write_output(result)}
+    item_type = "custom_tool_call_output" if call_type == "custom_tool_call" else "function_call_output"
+    return {"type": item_type, "call_id": result.call_id, "output": _write_output(result)}
 
 
 def _write_reasoning(part: Reasoning) -> Json:
