@@ -71,3 +71,10 @@ def test_a_beta_field_needs_its_header(cli, header):
     linted = cli("lint", cli.write("capture.har", har), "--fix")
     assert (linted.code == 0, "context_management" in linted.json) == (kept, kept)
     assert cli("lint", cli.write("fixed.json", linted.out), "-p", "anthropic").code == 0
+
+
+def test_a_tool_search_that_is_answered_as_a_function_keeps_its_result(cli):
+    search = {"type": "tool_search_call", "execution": "client", "call_id": "call_1", "arguments": {"query": "time"}}
+    result = {"type": "function_call_output", "call_id": "call_1", "output": "There is a clock."}
+    linted = cli("lint", cli.write("search.json", {"input": [ASK, search, result]}), "-p", "openai", "--fix")
+    assert linted.json["input"][-1] == result

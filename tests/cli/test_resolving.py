@@ -80,3 +80,29 @@ def test_a_client_of_serve_can_still_pick_a_model_when_only_the_provider_is_name
     for asked in (FLASH, "claude-sonnet-4-5"):
         server.post(HELLO | {"model": asked})
     assert [body["model"] for body in host.bodies] == [FLASH, PRO]
+
+
+def test_a_local_server_gets_the_model_of_the_settings_in_place_of_a_closed_one(cli, host, serve):
+    cli.settings('model = "ollama:qwen3"\n')
+    server = serve("ollama")
+    for asked in ("gpt-5", "gpt-oss:20b"):
+        server.post(HELLO | {"model": asked})
+    assert [body["model"] for body in host.bodies] == ["qwen3", "gpt-oss:20b"]
+
+
+def test_a_live_list_of_models_is_that_of_the_usual_provider(cli, host):
+    host.models = ["house-model"]
+    cli.settings(f'provider = "ollama"\n[hosts.ollama]\nbase_url = "{host.url}"\n')
+    assert "house-model" in cli("models", "--live").out
+
+
+@pytest.mark.parametrize("secret", [["--key-env", "GATEWAY"], ["-H", "X-Token: s3cr3t-0123"], ["--extra", '{"a": 1}']])
+def test_what_was_given_for_a_resumed_address_does_not_go_elsewhere_after_new(cli, host, start, secret):
+    cli.env["GATEWAY"] = "s3cr3t-0123"
+    cli.settings(f'provider = "deepseek"\n[hosts.deepseek]\nbase_url = "{host.url}/usual"\n')
+    assert cli("chat", "--base-url", f"{host.url}/gateway", "-m", "house", "--session", "work", "Hi").code == 0
+    terminal = start("chat", "--session", "work", *secret)
+    terminal.enter("/new", "New conversation")
+    host.answers(streams.chat({"content": "Afresh."}))
+    terminal.enter("Again", "Afresh.")
+    assert "/gateway/" in host.requests[-1].path

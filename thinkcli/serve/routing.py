@@ -78,7 +78,8 @@ class Router:
 
     def _is_another_vendors(self, model: str) -> bool:
         """Whether an id is another vendor's. Its first word names its family, so ids newer than the catalog count."""
-        if self.provider.knows(model) or _family(model) in map(_family, self.models):
+        own_families = {_family(own) for own in self.models if "-oss" not in own}  # gpt-oss says nothing of gpt-5
+        if self.provider.knows(model) or _family(model) in own_families:
             return False
         vendors = [provider for provider in self._catalog.providers() if not provider.facts.any_model]
         if self.provider.facts.any_model:  # it may well serve open models under their makers' names

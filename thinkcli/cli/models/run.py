@@ -1,11 +1,10 @@
 """Run `thinkcli models`."""
 
-from thinkcli.catalog import GENERIC
 from thinkcli.cli.models.options import ModelsOptions
 from thinkcli.cli.options import provider_or_id
 from thinkcli.core.errors import UsageError
 from thinkcli.store import key_file, settings
-from thinkcli.store.resolver import Resolver
+from thinkcli.store.resolver import Resolver, Selection
 from thinkcli.ui.plain import models as show
 
 
@@ -14,10 +13,11 @@ def run(options: ModelsOptions) -> int:
     catalog = resolver.catalog
     name, model = catalog.split_id(*provider_or_id(options.provider, options.model or options.name))
     if options.live:
-        if model or not (name or options.base_url):
+        setup = resolver.setup(Selection(name, address=options.address()))
+        if model or not setup.provider:
             raise UsageError("--live lists one provider's models: name a provider or a --base-url, and no model.")
-        provider = catalog.provider(name or GENERIC)
-        served = resolver.served_models(provider.name, options.address())
+        provider = catalog.provider(setup.provider)
+        served = resolver.served_models(provider.name, setup.address)
         show.served(provider, served, options.wire, options.as_json)
     elif options.base_url:
         raise UsageError("--base-url is about a real server, so it needs --live.")

@@ -88,10 +88,11 @@ _EXACT = {
 }
 _XML = [f"<{slash}{name}>" for name in XML_NAMES for slash in ("", "/")]
 _SUFFIXED = r"think:[\w-]{1,32}"
-LONGEST = 48
+LONGEST = max(48, *map(len, _EXACT), *map(len, _XML))
 """No marker is longer than this."""
 
-LEAD = re.compile(r"[<\[\]◁]")
+_LEADS = "".join(sorted({marker[0] for marker in _EXACT if not marker[0].isalpha()}))
+LEAD = re.compile(f"[{re.escape(_LEADS)}]")
 """The first character of every marker, except those that begin with a letter. It makes a cheap first test."""
 
 _EXACT_STARTS = {marker[:size] for marker in _EXACT for size in range(1, len(marker))}

@@ -6,15 +6,9 @@ from thinkcli.client.commands import check_batch_arguments, with_program_found
 from thinkcli.serve.clients import claude, codex, opencode, wrappers
 from thinkcli.serve.clients.launch import Command, Endpoint, Launch, sdk_variables
 
-# The function that prepares each client, by the name of its program or its npm package.
-_CLIENTS = {
-    "claude": claude.prepare,
-    "claude-code": claude.prepare,
-    "codex": codex.prepare,
-    "opencode": opencode.prepare,
-    "opencode-ai": opencode.prepare,
-}
-_PROGRAMS = ("claude", "codex", "opencode")
+_PROGRAMS = {"claude": claude.prepare, "codex": codex.prepare, "opencode": opencode.prepare}
+_NPM_PACKAGES = {"claude-code": claude.prepare, "opencode-ai": opencode.prepare}
+_CLIENTS = _PROGRAMS | _NPM_PACKAGES
 # Programs, and subcommands of theirs, that run the command that follows them.
 _RUNNERS = (
     *("env", "sudo", "nice", "nohup", "time", "timeout", "stdbuf", "caffeinate", "exec", "setsid"),
