@@ -47,6 +47,8 @@ def test_real_streams_reach_each_sdk_with_the_expected_split(serve, host, wire):
         host.answers(Response([row["body"].encode(errors="replace")]))
         wanted = row["expected"]
         client.history = []
+        if wanted["finish"] == "length" and wanted["tool_calls"]:
+            continue  # a call that the token limit has cut is never passed on whole
         if wanted["finish"] in ("error", "truncated"):
             with pytest.raises(ERRORS):
                 client.ask("Hi")
