@@ -1,7 +1,7 @@
 """The formats in which model families write tool calls as text. `markup` reads them."""
 
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 class Dialect(NamedTuple):
@@ -14,11 +14,15 @@ class Dialect(NamedTuple):
     """The start of a wrapper around all the calls, if the format has one."""
     section_end: str = ""
     argument: str = ""
-    """The start of an argument, with the group `key` and perhaps `type`. If empty, the arguments are JSON."""
+    """The start of an argument, with the group `key` and perhaps `type`. If empty, `notation` applies."""
     argument_end: str = ""
     """The end of an argument. KEY stands for the argument's key, and allows arguments to nest."""
     padded: bool = False
     """Whether each value stands on lines of its own."""
+    notation: Literal["json", "gemma", "python"] = "json"
+    """The notation of a call's body, if the format has no tags for arguments."""
+    lacks_section: bool = False
+    """Whether these are calls whose section tag was left out. After markup that failed, they could be its remains."""
 
 
 _DSML = "[｜|]+ ?DSML ?[｜|]+ ?"
@@ -38,6 +42,16 @@ _FUNCTION = Dialect(
     padded=True,
 )
 _TOOL_CALL = "(?:seed:|longcat_)?tool_call"
+_DSML_SECTION = rf"{_DSML}\w*calls>"
+_DSML_INVOKE = Dialect(
+    call=f'<{_DSML}invoke name="{_NAME}">',
+    call_end=f"</{_DSML}invoke>",
+    argument=rf'<{_DSML}parameter name="(?P<key>[^"]+)"(?: string="(?P<type>\w+)")?>',
+    argument_end=f"</{_DSML}parameter>",
+)
+_HARMONY_RECIPIENT = rf"to=functions\.{_NAME}"
+_HARMONY_BODY = r" ?(?:<\|constrain\|>)?(?:json|JSON)?<\|message\|>"
+_SUFFIX = r"(?::[\w-]{1,32})?"  # depends on Hunyuan's tokenizer
 
 DIALECTS = (
     # Hermes and Qwen 2.5 to 3
@@ -66,14 +80,8 @@ DIALECTS = (
         argument_end=f"{_M3}</KEY>",
     ),
     # DeepSeek V3.2 and V4
-    Dialect(
-        section=rf"<{_DSML}\w*calls>",
-        section_end=rf"</{_DSML}\w*calls>",
-        call=f'<{_DSML}invoke name="{_NAME}">',
-        call_end=f"</{_DSML}invoke>",
-        argument=rf'<{_DSML}parameter name="(?P<key>[^"]+)"(?: string="(?P<type>\w+)")?>',
-        argument_end=f"</{_DSML}parameter>",
-    ),
+    _DSML_INVOKE._replace(section=f"<{_DSML_SECTION}", section_end=f"</{_DSML_SECTION}"),
+    _DSML_INVOKE._replace(section_end=f"(?:</{_DSML_SECTION})?", lacks_section=True),
     # DeepSeek V3, R1 and V3.1
     Dialect(
         section="<｜tool▁calls▁begin｜>",
@@ -97,11 +105,33 @@ DIALECTS = (
         argument=r'<\|open\|>argument key="(?P<key>[^"]+)"(?: type="(?P<type>\w+)")?<\|sep\|>',
         argument_end=r"<\|close\|>argument<\|sep\|>",
     ),
-    # gpt-oss
+    # gpt-oss, with the recipient after or before the channel
+    Dialect(call=rf"<\|channel\|>commentary {_HARMONY_RECIPIENT}{_HARMONY_BODY}", call_end=""),
     Dialect(
-        call=rf"<\|channel\|>commentary to=functions\.{_NAME} ?(?:<\|constrain\|>)?(?:json)?<\|message\|>",
+        call=rf"(?:<\|start\|>assistant )?{_HARMONY_RECIPIENT} ?<\|channel\|>commentary{_HARMONY_BODY}",
         call_end="",
     ),
+    # Gemma 4
+    Dialect(call=rf"<\|tool_call>call:{_NAME}", call_end=r"<tool_call\|>", notation="gemma"),
+    # Inkling
+    Dialect(call=r"(?:<\|message_model\|>[\w.-]*)?<\|content_invoke_tool_json\|>", call_end=r"<\|end_message\|>"),
+    # Hunyuan A13B, whose calls stand inside the answer's wrapper
+    Dialect(call="<tool_calls>", call_end=r"</tool_calls>(?:\s*</answer>)?"),
+    # Hunyuan Hy3
+    Dialect(
+        section=f"<tool_calls{_SUFFIX}>",
+        section_end=f"</tool_calls{_SUFFIX}>",
+        call=rf"<tool_call{_SUFFIX}>\s*{_NAME}\s*<tool_sep{_SUFFIX}>",
+        call_end=f"</tool_call{_SUFFIX}>",
+        argument=rf"<arg_key{_SUFFIX}>(?P<key>[^<>]+)</arg_key{_SUFFIX}>\s*<arg_value{_SUFFIX}>",
+        argument_end=f"</arg_value{_SUFFIX}>",
+    ),
+    # Llama 3
+    Dialect(call=r"<\|python_tag\|>", call_end=""),
+    # Llama 4
+    Dialect(call=r"<\|python_start\|>", call_end=r"<\|python_end\|>", notation="python"),
+    # Granite 3.0 and 3.1, which write a list and no closer
+    Dialect(call=r"(?:<\|tool_call\|>|<tool_call>)(?=\s*\[)", call_end=""),
     # Mistral
     Dialect(call=rf"\[TOOL_CALLS\]{_NAME}(?:\[ARGS\])?", call_end=""),
     Dialect(call=r"\[TOOL_CALLS\]", call_end=""),

@@ -16,7 +16,9 @@ from thinkcli.core.reply.markers import END_TOKENS, Call
 from thinkcli.core.reply.options import OfferedTool
 
 _MAX_DEPTH = 16
-_CALL_KEYS = {"name", "arguments", "parameters", "id", "type"}
+_CALL_KEYS = {"name", "arguments", "parameters", "args", "id", "type"}
+_ARGUMENT_KEYS = ("arguments", "parameters", "args")
+_GEMMA_QUOTE = re.escape('<|"|>')
 _PYTHON_LITERALS = {"True": "true", "False": "false", "None": "null"}
 
 
@@ -38,10 +40,12 @@ class _Scanner:
             self.position = found.end()
         return found
 
-    def expect(self, pattern: str) -> None:
+    def expect(self, pattern: str) -> re.Match[str]:
         """Like `accept`, but treat a failure to match as a mismatch of the dialect."""
-        if not self.accept(pattern):
+        found = self.accept(pattern)
+        if not found:
             raise _MismatchError
+        return found
 
     def until(self, pattern: str) -> str:
         """Return the text up to the next match of `pattern`, and move past that match."""
@@ -63,9 +67,14 @@ class _Scanner:
             raise _MismatchError from None
 
 
-def read_calls(text: str, offered: Mapping[str, OfferedTool]) -> list[Call] | None:
-    """Parse the whole of `text` as calls, or return None. `offered` only supplies the types of the arguments."""
+def read_calls(text: str, offered: Mapping[str, OfferedTool], is_retry: bool = False) -> list[Call] | None:
+    """Parse the whole of `text` as calls, or return None.
+
+    `offered` only supplies the types of the arguments. `is_retry` means that earlier markup in the reply was no call.
+    """
     for dialect in DIALECTS:
+        if is_retry and dialect.lacks_section:
+            continue
         try:
             return _read_sections(_Scanner(text), dialect, offered)
         except _MismatchError:
@@ -91,14 +100,19 @@ def _read_sections(scanner: _Scanner, dialect: Dialect, offered: Mapping[str, Of
 
 
 def _read_call(scanner: _Scanner, dialect: Dialect, name: str | None, offered: Mapping[str, OfferedTool]) -> list[Call]:
-    """Read the body of one call. Mistral's body is a JSON list, which may hold several calls."""
+    """Read the body of one call. In some formats the body is a list, which may hold several calls."""
+    if dialect.notation == "python":
+        return _python_calls(scanner.until(f"(?={dialect.call_end})"))
     if name is None:
         value = scanner.json()
         items = as_list(value) or [value]
         return [_call_from_json(as_object(item)) for item in items]
+    schema = offered[name].parameters if name in offered else {}
+    if dialect.notation == "gemma":
+        scanner.expect(r"\{")
+        return [(name, _gemma_object(scanner, schema, depth=0))]
     if not dialect.argument:
         return [_call_from_json({"name": name, "arguments": scanner.json()})]
-    schema = offered[name].parameters if name in offered else {}
     arguments = _read_arguments(scanner, dialect, schema, depth=0)
     return [(name, _as_object(arguments))]
 
@@ -115,12 +129,58 @@ def _call_from_json(call: Json) -> Call:
     name = call.get("name")
     if not isinstance(name, str) or call.keys() - _CALL_KEYS:
         raise _MismatchError
-    arguments = call.get("arguments", call.get("parameters")) or {}
+    given = [call[key] for key in _ARGUMENT_KEYS if call.get(key)]
+    arguments = given[0] if given else {}
     if isinstance(arguments, str):
         arguments = _Scanner(arguments).json()
     if not isinstance(arguments, dict):
         raise _MismatchError
     return name, arguments
+
+
+def _python_calls(source: str) -> list[Call]:
+    from thinkcli.core.reply.python_calls import read_python_calls
+
+    calls = read_python_calls(source)
+    if not calls:
+        raise _MismatchError
+    return calls
+
+
+def _gemma_object(scanner: _Scanner, schema: Json, depth: int) -> Json:
+    """Read the rest of an object in Gemma's notation, which is JSON with bare keys and a token for a quote mark."""
+    pairs: list[tuple[str, Any]] = []
+    while not scanner.accept(r"\}"):
+        if pairs:
+            scanner.expect(",")
+        key = scanner.until(_GEMMA_QUOTE) if scanner.accept(_GEMMA_QUOTE) else scanner.expect(r"[\w$@.-]+")[0].strip()
+        scanner.expect(":")
+        pairs.append((key, _gemma_value(scanner, _child_schema(schema, key), depth + 1)))
+    return _as_object(pairs)
+
+
+def _gemma_list(scanner: _Scanner, schema: Json, depth: int) -> list[Any]:
+    items: list[Any] = []
+    while not scanner.accept(r"\]"):
+        if items:
+            scanner.expect(",")
+        items.append(_gemma_value(scanner, as_object(schema.get("items")), depth + 1))
+    return items
+
+
+def _gemma_value(scanner: _Scanner, schema: Json, depth: int) -> Any:
+    if depth > _MAX_DEPTH:
+        raise _MismatchError
+    if scanner.accept(r"\{"):
+        return _gemma_object(scanner, schema, depth)
+    if scanner.accept(r"\["):
+        return _gemma_list(scanner, schema, depth)
+    types = _types(schema)
+    if scanner.accept(_GEMMA_QUOTE):
+        text = scanner.until(_GEMMA_QUOTE)
+        return text if "string" in types else _typed_value(text, types, "string")
+    word = scanner.expect(r"[\w.+-]+")[0].strip()
+    return None if word == "null" else _typed_value(word, types, None)
 
 
 def _read_arguments(scanner: _Scanner, dialect: Dialect, schema: Json, depth: int) -> list[tuple[str, Any]]:

@@ -16,6 +16,7 @@ class MarkupBuffer:
         self._pieces: list[str] = []
         self._attempts_left = _MAX_ATTEMPTS if offered else 0
         self._skip_next_marker = False
+        self._has_failed = False
 
     def try_to_start(self) -> bool:
         """Use up one attempt at a markup marker. Return False if the marker should be left as text."""
@@ -37,11 +38,12 @@ class MarkupBuffer:
 
         text = "".join(self._pieces)
         self._pieces = []
-        calls = read_calls(text, self._offered) if finished else None
+        calls = read_calls(text, self._offered, is_retry=self._has_failed) if finished else None
         if calls and all(name in self._offered for name, _ in calls):
             return calls, ""
         if calls or not finished:
             self._attempts_left = 0
         # The text starts with the marker that has just failed, though a later one may still begin a call.
         self._skip_next_marker = True
+        self._has_failed = True
         return [], text

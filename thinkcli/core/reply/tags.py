@@ -11,7 +11,8 @@ The splitter is a state machine, which is always in one `Phase`:
                          text                               closer
 
 A later block goes back to the phase that it opened in. Tool-call markup leads from any phase to MARKUP, which lasts
-until `end`. `end` is called at each tool call and at the end of the reply, and leads from any phase to START.
+until `end`. `end` is called at each tool call and at the end of the reply, and leads from any phase to START. In a
+format with several messages to a reply, the end of a message leads from ANSWER to AFTER_BLOCK.
 
 Invariants:
 
@@ -42,7 +43,7 @@ class Phase(Enum):
     REASONING = auto()
     """Inside a block that opened in START. Its text streams out as reasoning."""
     AFTER_BLOCK = auto()
-    """Reasoning has ended, and the answer has not begun."""
+    """Reasoning or a message has ended, and no answer text has come since."""
     ANSWER = auto()
     """Text streams out as the answer."""
     LATER_BLOCK = auto()
@@ -108,6 +109,7 @@ class TagSplitter:
         self._code = self._answer_code  # each block has a tracker of its own
         self._just_closed_pair = ""  # until more text comes
         self._wrapper_ends: tuple[str, ...] = ()
+        self._is_between_messages = False
 
         # Facts about the whole reply, which outlast a tool call
         self._first_characters = ""
@@ -184,11 +186,14 @@ class TagSplitter:
         text = self._unscanned + delta
         self._unscanned = ""
         position = 0
-        may_hold_marker = _find_lead(text) or self._expects_bare_closer
+        may_hold_marker = _find_lead(text) or self._expects_bare_closer or markers.RECIPIENT in text
         matches = markers.pattern().finditer(text) if may_hold_marker else ()
         for found in matches:
             start, written = found.start(), found[0]
             self._take_text(text[position:start])
+            if not final and len(text) - start < markers.LONGEST and markers.is_unfinished(text[start:]):
+                self._unscanned = text[start:]  # it may be the start of a longer marker
+                return
             position = found.end()
             marker = markers.classify(written)
             if not self._is_watched(written, marker):
@@ -211,8 +216,8 @@ class TagSplitter:
 
     def _is_watched(self, written: str, marker: Marker) -> bool:
         """Whether the options and the phase allow this marker to mean anything."""
-        if self._mode == "off":
-            return marker.kind == "markup"
+        if self._mode == "off" and marker.kind != "markup":
+            return False
         if marker.pair in self._literal_pairs and self._mode != "anywhere":
             return False
         if written == markers.BARE_CLOSER:
@@ -230,7 +235,7 @@ class TagSplitter:
         """The index from which the end of `text` may grow into a marker, or the length of `text`."""
         if self._phase in _BEFORE_ANSWER:
             rest = text[position:].lstrip()
-            # `to=self<|message|>` and `to=user<|message|>` do not begin with a character of `markers.LEAD`.
+            # The markers that begin with `to=` do not begin with a character of `markers.LEAD`.
             if rest.startswith("t") and len(rest) < markers.LONGEST and markers.is_unfinished(rest):
                 return len(text) - len(rest)
         return markers.unfinished_at(text, position, self._expects_bare_closer)
@@ -267,6 +272,7 @@ class TagSplitter:
         self._sink.put_answer(text)
         self._leading_space = []
         self._has_answer = True
+        self._is_between_messages = False
         self._enter(Phase.ANSWER)
 
     # Obeying markers. Each method that returns a bool returns False if the marker is only text where it stands.
@@ -302,12 +308,14 @@ class TagSplitter:
         if in_code:
             return False
         if written in self._wrapper_ends:
-            self._wrapper_ends = ()
+            self._end_wrapper(written, marker)
             return True
+        if written == markers.RESPONSE_END:
+            return self._hold_end_token(written)
         if marker.kind == "closer":
             return self._obey_lone_closer(written, marker)
         if marker.kind == "wrapper":
-            return self._obey_wrapper(written)
+            return self._obey_wrapper(marker.pair)
         if marker.kind == "box":
             self._sink.notice("token-leaked", "Dropped the box markers around the result.")
             return True
@@ -335,14 +343,21 @@ class TagSplitter:
             return True
         return self._code.previous == "\n" and not in_code
 
-    def _obey_wrapper(self, written: str) -> bool:
-        if self._has_answer:
+    def _obey_wrapper(self, wrapper: str) -> bool:
+        if self._has_answer and not self._is_between_messages:
             return False
-        if written == "<answer>" and not self._used_pairs:
+        if wrapper == "<answer>" and not self._used_pairs:
             return False  # a common element name, so it is only a wrapper after inline reasoning
-        self._wrapper_ends = markers.WRAPPERS[written]
-        self._leading_space = []
+        self._wrapper_ends = markers.WRAPPERS[wrapper]
+        self._leading_space = ["\n\n"] if self._has_answer else []
         return True
+
+    def _end_wrapper(self, written: str, marker: Marker) -> None:
+        self._wrapper_ends = ()
+        if written == markers.MESSAGE_END:
+            self._used_pairs.add(marker.pair)  # the next message may be reasoning
+            self._is_between_messages = True
+            self._enter(Phase.AFTER_BLOCK)
 
     def _obey_lone_closer(self, written: str, marker: Marker) -> bool:
         """Handle a closer outside any block. Some chat templates put its opener in the prompt."""
