@@ -1,5 +1,6 @@
 """Read VCR cassettes, as vcrpy, Ruby's VCR and go-vcr write them, in YAML or JSON."""
 
+import re
 from base64 import b64decode
 from collections.abc import Iterator
 from typing import Any
@@ -15,6 +16,9 @@ from thinkcli.core import jsontext
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json, as_count, as_object, as_text
 from thinkcli.core.limits import LimitError
+
+_COMPRESSION = re.compile(r"\b(?:deflate|br|zstd)\b")
+_BINARY = re.compile("[\x00-\x08\udc80-\udcff]")  # control characters, and bytes that are not UTF-8
 
 
 class _JsonCassette(Struct):
@@ -69,6 +73,19 @@ def _capture(request: Json, response: Json, number: int) -> Capture | None:
         request=request_body,
         headers=as_object(request.get("headers")),
         number=number,
+        shortfall=_shortfall(response, response_body or ""),
+    )
+
+
+def _shortfall(response: Json, body: str) -> str:
+    """Return an error message if the recorder has kept the body in a compression that is not read here."""
+    headers = {str(name).lower(): value for name, value in as_object(response.get("headers")).items()}
+    coding = _COMPRESSION.search(str(headers.get("content-encoding", "")).lower())
+    if not coding or not _BINARY.search(body):  # a recorder may decompress a body and keep its header
+        return ""
+    return (
+        f"the cassette holds the response still compressed ({coding[0]}). "
+        "Record it again with decode_compressed_response=True."
     )
 
 
