@@ -14,7 +14,7 @@ from thinkcli.store.tool_tokens import without_tool_tokens
 
 
 def with_earlier_turns(request: Request, body: Json, store: ReplyStore) -> Request:
-    """Put the stored turns in front of the request's own. An id of the provider's own goes on to the provider."""
+    """Put the stored turns in front of the request's own."""
     named = request.extra.get("previous_response_id")
     own_id = ids.read_id(named)
     if own_id is None:
@@ -26,14 +26,20 @@ def with_earlier_turns(request: Request, body: Json, store: ReplyStore) -> Reque
     instructions = [message for message in request.messages if message.is_instructions]
     reply = ids.with_client_ids(record.reply, record.reply_id)
     messages = (*instructions, *record.prompt, reply, *request.messages[len(instructions) :])
-    extra = {key: value for key, value in request.extra.items() if key != "previous_response_id"}
-    request = replace(request, messages=messages, extra=extra)
+    request = replace(request, messages=messages)
 
     earlier_directives = [item for message in record.prompt for item in map(directive_in, message.parts) if item]
     if earlier_directives:  # tools that an earlier turn added are still on offer
         items = [*earlier_directives, *as_list(body.get("input"))]
         request = replace(request, resolved=read_request(body | {"input": items}, wire=request.wire).resolved)
     return request
+
+
+def without_own_id(request: Request) -> Request:
+    """Remove a `previous_response_id` that this server gave. An id of the provider's own goes on to the provider."""
+    if ids.read_id(request.extra.get("previous_response_id")) is None:
+        return request
+    return replace(request, extra={key: value for key, value in request.extra.items() if key != "previous_response_id"})
 
 
 def prompt_to_store(request: Request, wire: ServedFormat) -> list[Message] | None:

@@ -67,7 +67,7 @@ class Endpoints:
 
         async with self._bodies.read(request) as body:
             if path in _COUNTS:
-                return json_response({"input_tokens": count_tokens(read_request(body, wire=wire.name))})
+                return json_response(_token_count(body, wire))
             if self._raw:
                 return await self._send_raw(request, self._raw, wire)
             call = prepare_call(self._upstream, wire, body, request.headers)
@@ -113,6 +113,11 @@ class Endpoints:
             await response.write(event)
         self._upstream.request_log.plain(f"{wire.name} → {recording.name}", recording.status, "raw")
         return response
+
+
+def _token_count(body: Json, wire: ServedFormat) -> Json:
+    count = {"input_tokens": count_tokens(read_request(body, wire=wire.name))}
+    return {"object": "response.input_tokens", **count} if wire.stores_responses else count
 
 
 def _wire_by_headers(headers: Mapping[str, str]) -> ServedFormat:

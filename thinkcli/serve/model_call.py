@@ -62,7 +62,7 @@ def prepare_call(upstream: Upstream, wire: ServedFormat, body: Json, headers: Ma
 
     session = " ".join(headers.get(name, "") for name in _SESSION_HEADERS)
     restorer = Restorer(upstream.store, session, checks_prefix=wire.name != route.target.wire)
-    restored = restorer.restore(given)
+    restored = restorer.restore(continuation.without_own_id(given))
     restored = replace(restored, stream=bool(given.stream), intent=given.intent or upstream.default_intent)
 
     translation = translate(restored.with_intent(upstream.forced_intent), route.target, upstream.extra)

@@ -13,6 +13,16 @@ TOOL_SEARCH_CALL = {"type": "tool_search_call", "execution": "client"}
 CALL_FIELDS = "as_called"
 """The key in a stand-in function's opaque data that holds the fields which the client expects in a call to it."""
 
+ERROR_CODES = (
+    *("server_error", "rate_limit_exceeded", "vector_store_timeout", "data_residency_mismatch"),
+    *("invalid_prompt", "bio_policy", "misalignment_policy_violation", "image_content_policy_violation"),
+    *("invalid_image", "invalid_image_format", "invalid_image_mode", "invalid_image_url", "invalid_base64_image"),
+    *("image_too_large", "image_too_small", "image_file_too_large", "image_file_not_found", "image_parse_error"),
+    *("empty_image_file", "failed_to_download_image", "unsupported_image_media_type"),
+    *("context_length_exceeded", "insufficient_quota"),  # OpenAI's SDK does not list these, but Codex acts on them
+)
+"""The codes that a failed response can have."""
+
 _DEFAULT_NAMESPACE = "functions"
 
 

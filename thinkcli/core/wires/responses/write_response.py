@@ -2,12 +2,13 @@
 
 from thinkcli.core import jsontext
 from thinkcli.core.jsontext import Json
-from thinkcli.core.model.messages import Reasoning, ToolCall, WireOnly
+from thinkcli.core.model.messages import Reasoning, Text, ToolCall, WireOnly, only
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.request import Request, functions_in
 from thinkcli.core.model.usage import Usage
 from thinkcli.core.wires.common.encoder import Encoder
-from thinkcli.core.wires.responses.names import CALL_FIELDS, WIRE, write_call
+from thinkcli.core.wires.responses.echo import echo_settings
+from thinkcli.core.wires.responses.names import CALL_FIELDS, ERROR_CODES, WIRE, write_call
 
 _INCOMPLETE = {"length": "max_output_tokens", "filtered": "content_filter"}
 # For each type of call whose input streams: the prefix of its id, the input's field, and the name of its events.
@@ -29,6 +30,7 @@ class ResponsesEncoder(Encoder):
         self._pieces: list[str] = []  # the text of the open item
         self._delta_prefix = b""
         self._sequence = 0
+        self._settings = echo_settings(request)
         functions = functions_in(request.tools_in_force)
         self._call_fields = {tool.name: tool.data_for(WIRE).get(CALL_FIELDS, {}) for tool in functions}
         self._write_numbered("created", response=self._response_object("in_progress"))
@@ -93,11 +95,15 @@ class ResponsesEncoder(Encoder):
         span = {"type": "url_citation", "start_index": 0, "end_index": 0}
         cited = [citation for citation in reply.citations if citation.url]
         links = [span | {"url": citation.url, "title": citation.title or citation.url} for citation in cited]
+        if self._open_type == "message" and _ends_in_final_answer(reply):
+            self._items[-1]["phase"] = "final_answer"
         self._end_message(links, "incomplete" if reply.finish in _INCOMPLETE else "completed")
         response = self.whole_body(reply)
         self._write_numbered(response["status"], response=response)
 
     def write_error(self, message: str, code: str) -> None:
+        if code not in ERROR_CODES:
+            code = "server_error"
         error = {"code": code, "message": message}
         self._write_numbered("failed", response=self._response_object("failed") | {"error": error})
 
@@ -105,6 +111,8 @@ class ResponsesEncoder(Encoder):
         response = self._response_object("completed") | {"output": self._items, "usage": _write_usage(reply.usage)}
         if reply.finish in _INCOMPLETE:
             response |= {"status": "incomplete", "incomplete_details": {"reason": _INCOMPLETE[reply.finish]}}
+        else:
+            response["completed_at"] = self.created + round(reply.timing.total or 0)
         return response
 
     def _response_object(self, status: str) -> Json:
@@ -112,14 +120,14 @@ class ResponsesEncoder(Encoder):
             "id": f"resp_{self.reply_id}",
             "object": "response",
             "created_at": self.created,
+            "completed_at": None,
             "model": self.model,
             "status": status,
             "error": None,
             "incomplete_details": None,
             "output": [],
-            "parallel_tool_calls": self.request.parallel_calls is not False,
-            "tool_choice": "auto",
-            "tools": [],
+            "usage": None,
+            **self._settings,
         }
 
     # Items
@@ -181,6 +189,12 @@ class ResponsesEncoder(Encoder):
         rest = b',"sequence_number":%d,"delta":%s}\n\n' % (self._sequence, jsontext.encode(text))
         self.written.append(self._delta_prefix + rest)
         self._sequence += 1
+
+
+def _ends_in_final_answer(reply: Reply) -> bool:
+    """Whether the provider marked the last text as the final answer. OpenAI wants that mark sent back."""
+    texts = only(Text, reply.parts)
+    return bool(texts) and texts[-1].data_for(WIRE).get("phase") == "final_answer"
 
 
 def _write_usage(usage: Usage) -> Json:
