@@ -42,8 +42,11 @@ def without_own_id(request: Request) -> Request:
     return replace(request, extra={key: value for key, value in request.extra.items() if key != "previous_response_id"})
 
 
-def prompt_to_store(request: Request, wire: ServedFormat) -> list[Message] | None:
+def is_stored(request: Request, wire: ServedFormat) -> bool:
+    """Whether the client may later fetch the response to this request, or go on from it."""
+    return wire.stores_responses and request.extra.get("store") is not False
+
+
+def prompt_to_store(request: Request) -> list[Message]:
     """The messages that a later request may go on from. Instructions do not carry over."""
-    if not wire.stores_responses or request.extra.get("store") is False:
-        return None
     return [without_tool_tokens(message) for message in request.messages if not message.is_instructions]

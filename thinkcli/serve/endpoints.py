@@ -11,7 +11,7 @@ from thinkcli.core.jsontext import Json
 from thinkcli.core.request.read import read_request
 from thinkcli.core.request.size import count_tokens
 from thinkcli.core.wires.common.formats import ServedFormat
-from thinkcli.serve import ids
+from thinkcli.serve import ids, unsupported
 from thinkcli.serve.bodies import BodyReader
 from thinkcli.serve.errors import json_response
 from thinkcli.serve.fixture_player import FixturePlayer
@@ -55,13 +55,11 @@ class Endpoints:
             return web.Response(status=499)  # the client has gone, so nobody reads it
 
     async def _dispatch(self, request: web.BaseRequest, path: str, wire: ServedFormat) -> web.StreamResponse:
-        if path == "/models" or path.startswith("/models/"):
-            return json_response(self._models(path.removeprefix("/models").lstrip("/")))
-        if request.method == "DELETE" and path.startswith("/responses/"):
-            return json_response(self._delete_response(path.removeprefix("/responses/")))
-        if path not in _CALLS and path not in _COUNTS:
-            known = ", ".join(f"/v1{endpoint}" for endpoint in _CALLS)
-            raise RefusalError(404, f"There is no {request.path[:80]} here. There are {known}.")
+        takes_body = path in _CALLS or path in _COUNTS
+        if not takes_body or request.method != "POST":
+            unsupported.check_endpoint(request, path)
+        if not takes_body:
+            return json_response(self._resource(request, path))
         if request.method != "POST":
             raise RefusalError(405, "Use POST.")
 
@@ -73,10 +71,33 @@ class Endpoints:
             call = prepare_call(self._upstream, wire, body, request.headers)
             return await Relay(self._upstream, call).run(request, self.streams)
 
+    def _resource(self, request: web.BaseRequest, path: str) -> Json:
+        """Answer a request about the models, or about a stored response."""
+        collection, _, name = path.removeprefix("/").partition("/")
+        if collection == "models":
+            if request.method not in ("GET", "HEAD"):
+                raise RefusalError(405, "Use GET.")
+            return self._models(name)
+        if collection == "responses":
+            if request.method == "GET":
+                return self._stored_response(name)
+            if request.method == "DELETE":
+                return self._delete_response(name)
+            raise RefusalError(405, "Use GET or DELETE.")
+        known = ", ".join(f"/v1{endpoint}" for endpoint in _CALLS)
+        raise RefusalError(404, f"There is no {request.path[:80]} here. There are {known}.")
+
+    def _stored_response(self, response_id: str) -> Json:
+        own_id = ids.read_id(response_id)
+        record = self._upstream.store.with_prompt(own_id.reply_id) if own_id else None
+        if record is None or record.response is None:
+            raise _response_not_found(response_id)
+        return record.response
+
     def _delete_response(self, response_id: str) -> Json:
         own_id = ids.read_id(response_id)
         if own_id is None or not self._upstream.store.delete(own_id.reply_id):
-            raise RefusalError(404, f"Response with id '{response_id[:80]}' not found.", "response_not_found")
+            raise _response_not_found(response_id)
         return {"id": response_id, "object": "response.deleted", "deleted": True}
 
     def _refuse(self, request: web.BaseRequest, wire: ServedFormat, error: RefusalError) -> web.Response:
@@ -95,7 +116,10 @@ class Endpoints:
             "owned_by": owner,
             "created": 0,
             "created_at": "1970-01-01T00:00:00Z",
+            "lifecycle": "active",
         }
+        if name and not self._upstream.router.serves(name):
+            raise RefusalError(404, f"The model '{name[:80]}' is not served here.", "model_not_found")
         if name:
             return common | {"id": name, "display_name": name}
         entries = [common | {"id": model, "display_name": model} for model in self._upstream.router.models]
@@ -113,6 +137,10 @@ class Endpoints:
             await response.write(event)
         self._upstream.request_log.plain(f"{wire.name} → {recording.name}", recording.status, "raw")
         return response
+
+
+def _response_not_found(response_id: str) -> RefusalError:
+    return RefusalError(404, f"Response with id '{response_id[:80]}' not found.", "response_not_found")
 
 
 def _token_count(body: Json, wire: ServedFormat) -> Json:

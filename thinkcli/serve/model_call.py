@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from thinkcli.client.async_driver import AsyncTransport
 from thinkcli.client.client import Client
+from thinkcli.core import wires
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.notices import Notice
@@ -14,7 +15,8 @@ from thinkcli.core.model.request import Request
 from thinkcli.core.request.read import read_request
 from thinkcli.core.request.translate import Translation, translate
 from thinkcli.core.wires.common.formats import ServedFormat
-from thinkcli.serve import checks, continuation
+from thinkcli.serve import checks, continuation, unsupported
+from thinkcli.serve.headers import with_client_headers
 from thinkcli.serve.reply_store import ReplyStore
 from thinkcli.serve.request_log import RequestLog
 from thinkcli.serve.restoring import Restorer
@@ -57,15 +59,22 @@ class ModelCall(Struct, frozen=True, kw_only=True):
 
 def prepare_call(upstream: Upstream, wire: ServedFormat, body: Json, headers: Mapping[str, str]) -> ModelCall:
     """Prepare a request for the provider. Raises UsageError or RefusalError if it cannot be sent."""
-    given = continuation.with_earlier_turns(read_request(body, wire=wire.name), body, upstream.store)
+    given = read_request(body, wire=_wire_of_body(body, wire).name)
+    unsupported.check_request(given)
+    given = continuation.with_earlier_turns(given, body, upstream.store)
     route, routing_notices = upstream.router.route(given.model)
 
     session = " ".join(headers.get(name, "") for name in _SESSION_HEADERS)
     restorer = Restorer(upstream.store, session, checks_prefix=wire.name != route.target.wire)
     restored = restorer.restore(continuation.without_own_id(given))
     restored = replace(restored, stream=bool(given.stream), intent=given.intent or upstream.default_intent)
+    if given.wire != wire.name:  # the stream's options are for the reply, which is on the path's wire
+        restored = replace(
+            restored, extra={key: value for key, value in restored.extra.items() if key != "stream_options"}
+        )
 
-    translation = translate(restored.with_intent(upstream.forced_intent), route.target, upstream.extra)
+    target = with_client_headers(route.target, wire, headers)
+    translation = translate(restored.with_intent(upstream.forced_intent), target, upstream.extra)
     checks.check_request(translation)
     return ModelCall(
         wire=wire,
@@ -77,3 +86,11 @@ def prepare_call(upstream: Upstream, wire: ServedFormat, body: Json, headers: Ma
         translation=translation,
         notices=routing_notices + restorer.notices,
     )
+
+
+def _wire_of_body(body: Json, wire_of_path: ServedFormat) -> ServedFormat:
+    """The wire to read a body as. Cursor posts Responses bodies to the Chat path, and expects a Chat reply."""
+    may_be_responses = wire_of_path is wires.CHAT and "messages" not in body
+    if may_be_responses and wires.of_request(body) == wires.RESPONSES.name:
+        return wires.RESPONSES
+    return wire_of_path

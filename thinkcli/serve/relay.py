@@ -11,12 +11,14 @@ from contextlib import aclosing
 from aiohttp import web
 
 from thinkcli.client.async_driver import drive
+from thinkcli.core.jsontext import Json
 from thinkcli.core.model.events import Event, events_of
 from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.messages import Message
 from thinkcli.core.model.reply import Reply
+from thinkcli.core.secrets import Redactor
 from thinkcli.core.wires.common.encoder import error_for
-from thinkcli.serve import checks, continuation, errors, ids
+from thinkcli.serve import checks, continuation, errors, headers, ids
 from thinkcli.serve.errors import json_response
 from thinkcli.serve.model_call import ModelCall, Upstream
 from thinkcli.serve.presenting import Presenter
@@ -44,7 +46,7 @@ class Relay:
     async def run(self, http_request: web.BaseRequest, streams: OpenStreams) -> web.StreamResponse:
         try:
             if self._call.given.stream:
-                with streams.open(http_request, self._encoder.keep_alive) as stream:
+                with streams.open(http_request, self._encoder.keep_alive, self._headers) as stream:
                     return await self._stream(stream, streams.deadline())
             return await self._whole(streams.deadline())
         except (asyncio.CancelledError, ConnectionError):  # the client has hung up
@@ -68,8 +70,9 @@ class Relay:
         assert exchange.reply
         if not stream.started and not exchange.has_output and error_for(exchange.reply, self._call.wire.name):
             return self._error(exchange.reply)
+        ending = self._encoder.encode(self._presenter.present(closing_events))
         self._remember(exchange.reply)
-        return await stream.end(self._encoder.encode(self._presenter.present(closing_events)))
+        return await stream.end(ending)
 
     async def _whole(self, deadline: Deadline) -> web.Response:
         try:
@@ -82,27 +85,37 @@ class Relay:
         assert reply
         if error_for(reply, self._call.wire.name):
             return self._error(reply)
-        self._remember(reply)
         self._encoder.encode(self._presenter.present(list(events_of(reply))))
-        return json_response(self._encoder.whole_body(self._presenter.with_usage(reply)))
+        self._remember(reply)
+        return json_response(self._whole_body(reply), headers=self._headers())
+
+    def _whole_body(self, reply: Reply) -> Json:
+        return self._encoder.whole_body(self._presenter.with_usage(reply))
+
+    def _headers(self) -> dict[str, str]:
+        return headers.for_client(self._exchange.headers, f"req_{self._reply_id}")
 
     def _error(self, reply: Reply) -> web.Response:
         problem = error_for(reply, self._call.wire.name)
         assert problem
         message, code = problem
         self._status = errors.status_for(reply.failure, reply.found("timed-out"))
-        headers = errors.retry_headers(reply.failure, self._exchange.headers)
-        return json_response(self._encoder.error_body(message, self._status, code), self._status, headers)
+        retry_headers = errors.retry_headers(reply.failure, self._exchange.headers)
+        body = self._encoder.error_body(message, self._status, code)
+        return json_response(body, self._status, self._headers() | retry_headers)
 
     def _remember(self, reply: Reply) -> None:
-        """Note how the model behaves, and store a finished reply for the client's next request."""
+        """Note how the model behaves, and store a finished reply. All its events must have been encoded."""
         self._call.route.observe(reply, self._exchange.learned_rule)
         if reply.finish in ("error", "truncated", "cancelled"):
             return
         message = Message("assistant", reply.parts, self._exchange.translation.origin)
         digest = None if message.calls else self._call.restorer.add_to_digest(message)
-        prompt = continuation.prompt_to_store(self._call.given, self._call.wire)
-        self._upstream.store.keep(Record(self._reply_id, message, digest, prompt))
+        prompt = response = None
+        if continuation.is_stored(self._call.given, self._call.wire):
+            prompt = continuation.prompt_to_store(self._call.given)
+            response = Redactor().tools(self._whole_body(reply))
+        self._upstream.store.keep(Record(self._reply_id, message, digest, prompt, response))
 
     def _log(self) -> None:
         exchange = self._exchange

@@ -16,6 +16,7 @@ import msgspec
 from msgspec import Struct
 
 from thinkcli.core import jsontext
+from thinkcli.core.jsontext import Json
 from thinkcli.core.limits import MIB, LimitError
 from thinkcli.core.model.messages import Message
 from thinkcli.serve import ids
@@ -52,6 +53,8 @@ class Record(Struct, frozen=True):
     """A hash of the conversation up to and including this reply, for a reply that shows its client no id."""
     prompt: Sequence[Message] | None = None
     """The messages before it, if a later request may go on from it."""
+    response: Json | None = None
+    """The response as its client was given it, if the client may fetch it again."""
 
 
 class Match(Struct, frozen=True):
@@ -66,6 +69,7 @@ class _Entry(Struct, omit_defaults=True):
     """The JSON in a reply's row."""
 
     reply: Message
+    response: Json | None = None
     # Only in format 1: the messages that a request added, and the reply that it went on from.
     given: list[Message] | None = None
     previous: str | None = None
@@ -97,7 +101,7 @@ class ReplyDatabase:
             raise
 
     def add(self, record: Record) -> None:
-        entry = jsontext.encode(_Entry(record.reply))
+        entry = jsontext.encode(_Entry(record.reply, record.response))
         with self._transaction():
             prompt = None if record.prompt is None else self._add_prompt(record.prompt)
             twins = self._db.execute("UPDATE replies SET ambiguous = 1 WHERE digest = ?", [record.digest]).rowcount
@@ -116,8 +120,9 @@ class ReplyDatabase:
         row = self._db.execute("SELECT entry, digest, prompt FROM replies WHERE id = ?", [reply_id]).fetchone()
         if row is None:
             return None
-        entry, digest, prompt = row
-        return Record(reply_id, _decode(entry, _Entry).reply, digest, None if prompt is None else self._prompt(prompt))
+        data, digest, prompt = row
+        entry = _decode(data, _Entry)
+        return Record(reply_id, entry.reply, digest, None if prompt is None else self._prompt(prompt), entry.response)
 
     def with_digest(self, digest: bytes) -> list[Match]:
         rows = self._db.execute("SELECT entry, ambiguous FROM replies WHERE digest = ? LIMIT 2", [digest])

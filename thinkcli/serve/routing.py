@@ -59,6 +59,15 @@ class Router:
             return [self.named]
         return list(dict.fromkeys([self.default, *self.provider.models])) if self.default else self.provider.models
 
+    def serves(self, model: str) -> bool:
+        """Whether a request for this id goes to the model of that name, as far as the catalog can tell."""
+        model = model.removeprefix(f"{self.provider.name}:")
+        if self.named:
+            return model == self.named
+        if model in self.models or self.provider.knows(model):
+            return True
+        return self.provider.facts.any_model and not self._is_another_vendors(model)
+
     def route(self, asked: str | None) -> tuple[Route, list[Notice]]:
         """The route for a request's model, with a notice if another model answers in its place."""
         model = (asked or "").removeprefix(f"{self.provider.name}:")

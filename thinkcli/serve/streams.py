@@ -1,7 +1,7 @@
 """Streams to clients, with keep-alives for those that have to wait."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 
 from aiohttp import web
@@ -12,14 +12,16 @@ KEEP_ALIVE_EVERY = 1.0
 _HEADERS = {"content-type": "text/event-stream; charset=utf-8", "cache-control": "no-cache", "x-accel-buffering": "no"}
 
 Deadline = AbstractAsyncContextManager[None]
+HeaderSource = Callable[[], dict[str, str]]
 
 
 class ClientStream:
-    """An event stream to one client. Its headers are sent with the first write."""
+    """An event stream to one client. Its headers, with those of `more_headers`, are sent with the first write."""
 
-    def __init__(self, request: web.BaseRequest, keep_alive: bytes) -> None:
+    def __init__(self, request: web.BaseRequest, keep_alive: bytes, more_headers: HeaderSource) -> None:
         self._request = request
         self._keep_alive = keep_alive
+        self._more_headers = more_headers
         self._response = web.StreamResponse(headers=_HEADERS)
         self._quiet = False
         self.started = False
@@ -27,7 +29,7 @@ class ClientStream:
     async def write(self, data: bytes) -> None:
         """Write to the client. This waits while the client is slow, which holds the provider's stream back too."""
         if not self.started:
-            await self._response.prepare(self._request)
+            await self._send_headers()
             self.started = True
         if data:
             self._quiet = False
@@ -35,7 +37,7 @@ class ClientStream:
 
     async def end(self, data: bytes) -> web.StreamResponse:
         if not self.started:
-            await self._response.prepare(self._request)
+            await self._send_headers()
         self.started = False  # no keep-alive may follow the end
         await self._response.write_eof(data)
         return self._response
@@ -47,6 +49,10 @@ class ClientStream:
         if self.started and self._quiet and can_take_it:
             await self._response.write(self._keep_alive)
         self._quiet = True
+
+    async def _send_headers(self) -> None:
+        self._response.headers.update(self._more_headers())
+        await self._response.prepare(self._request)
 
 
 class OpenStreams:
@@ -71,8 +77,8 @@ class OpenStreams:
             timeout.reschedule(asyncio.get_running_loop().time())
 
     @contextmanager
-    def open(self, request: web.BaseRequest, keep_alive: bytes) -> Iterator[ClientStream]:
-        stream = ClientStream(request, keep_alive)
+    def open(self, request: web.BaseRequest, keep_alive: bytes, more_headers: HeaderSource) -> Iterator[ClientStream]:
+        stream = ClientStream(request, keep_alive, more_headers)
         self._streams.add(stream)
         try:
             yield stream
