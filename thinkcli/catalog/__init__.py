@@ -1,5 +1,8 @@
 """The catalog of providers and their models. Each provider is one TOML file, which is loaded on first use."""
 
+import datetime
+import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -13,13 +16,14 @@ from thinkcli.core import paths
 from thinkcli.core.errors import UsageError, did_you_mean
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.choices import Wire
-from thinkcli.core.model.rules import REPLACED_WHOLE, Target
+from thinkcli.core.model.rules import REPLACED_WHOLE, Rules, Target
 from thinkcli.core.secrets import Redactor
 
 GENERIC = "openai-compatible"
 """The provider whose rules apply when only a base URL is given."""
 
 _FOLDER = Path(__file__).parent / "providers"
+_VARIABLE = r"\$\{(\w+)\}"
 
 
 class Address(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -51,7 +55,7 @@ class Catalog:
         """Return the provider with this name, in any letter case. Raises `UsageError` if there is none."""
         name = name.lower()
         if name not in self._providers:
-            self._providers[name] = Provider(name, list(self._layers(name, ())), self._source)
+            self._providers[name] = Provider(name, list(self._layers(name, ())), _families(), self._source)
         return self._providers[name]
 
     def providers(self) -> list[Provider]:
@@ -86,14 +90,21 @@ class Catalog:
         return self.provider(provider)
 
     def target(self, provider: str | None, model: str | None, address: Address | None = None) -> Target:
-        """Return the target for a model at a provider, with the overrides in `address` applied."""
+        """Return the target for a model at a provider, with the overrides in `address` applied.
+
+        Unlike `Provider.target`, this reads today's date, for retirements, and the variables of `base_url_from`.
+        """
         address = address or Address()
         provider, model = self.split_id(provider, model)
         if not (provider or address.base_url):
             raise self._no_provider_error(model)
-        target = self.provider(provider or GENERIC).target(model, address.wire)
+        chosen = self.provider(provider or GENERIC)
+        target = chosen.target(model, address.wire)
 
-        rules = target.rules
+        rules = replace(target.rules, base_url=_base_url(target.rules))
+        retirement = chosen.retirement(target.model)
+        if retirement:
+            rules = retirement.applied_to(rules, datetime.date.today())
         rules = replace(rules, path=address.path or rules.path, headers=rules.headers | address.headers)
         if address.base_url:  # an unknown server, whose chat template may put the opener in the prompt
             rules = replace(rules, base_url=address.base_url, opener_in_prompt=True)
@@ -136,6 +147,19 @@ class Catalog:
         suggestion = f" Did you mean '{ids[0]}'?" if ids else ""
         hint = "Use --provider, --model PROVIDER:MODEL or --base-url."
         return UsageError(f"No provider is named, as in deepseek:deepseek-flash.{suggestion}", hint)
+
+
+def _base_url(rules: Rules) -> str:
+    """Fill in the first template of `base_url_from` whose variables are all set, or else return `base_url`."""
+    for template in rules.base_url_from:
+        if all(os.environ.get(name) for name in re.findall(_VARIABLE, template)):
+            return re.sub(_VARIABLE, lambda found: os.environ[found[1]].rstrip("/"), template)
+    return rules.base_url
+
+
+@cache
+def _families() -> Json:
+    return tomllib.loads((_FOLDER.parent / "families.toml").read_text(encoding="utf-8"))
 
 
 @cache

@@ -6,6 +6,7 @@ from typing import get_args
 
 from msgspec import Struct
 
+from thinkcli.catalog.retirements import Retirement
 from thinkcli.core import paths
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
@@ -43,6 +44,7 @@ class Facts(_Scope, kw_only=True):
     domains: tuple[str, ...] = ()
     serves: tuple[str, ...] = ()
     models: list[_ModelScope] = []
+    retirements: list[Retirement] = []
 
 
 _SCOPE_KEYS = {*Facts.__struct_fields__, *_ModelScope.__struct_fields__}
@@ -53,17 +55,20 @@ class Provider:
     """One provider, built from layers of TOML tables.
 
     Later layers override earlier ones: the provider that it extends, then its own file, then the user's settings.
+    Under them all lies `families`, the rules that belong to a model wherever it is served.
     """
 
-    def __init__(self, name: str, layers: list[Json], source: str) -> None:
+    def __init__(self, name: str, layers: list[Json], families: Json, source: str) -> None:
         self.name = name
         self._layers = layers
+        self._families = families
         self._source = source
         self.target = lru_cache(maxsize=256)(self._target)
         """Return the `Target` for a model on a wire. Either defaults to the provider's own. Results are cached."""
         self.facts = convert(paths.merge({}, *layers), Facts, source, f"hosts.{name}")
         self.lineage = [name, *(layer["extends"] for layer in reversed(layers) if "extends" in layer)]
         """This provider's name, then the names of those that it extends, nearest first."""
+        self._retirements = _own_retirements(layers, source, f"hosts.{name}")
 
     @property
     def wires(self) -> list[Wire]:
@@ -72,9 +77,9 @@ class Provider:
 
     @property
     def models(self) -> list[str]:
-        """The ids of the models to list, with the default first."""
+        """The ids of the models to list, with the default first. Those with a retirement date are left out."""
         names = dict.fromkeys([self.facts.default_model, *(self.facts.serves or self._models_in_entries())])
-        return [name for name in names if name]
+        return [name for name in names if name and not self.retirement(name)]
 
     def knows(self, model: str) -> bool:
         """Whether this model is the default, or matches a `models` entry."""
@@ -84,6 +89,14 @@ class Provider:
     def may_serve(self, model: str) -> bool:
         """Whether this model is known here, or the provider serves any model."""
         return self.facts.any_model or self.knows(model)
+
+    def retirement(self, model: str) -> Retirement | None:
+        """Return the model's retirement, past or planned, or None if it has no date."""
+        name = self._without_prefix(model).lower()
+        for retirement in self._retirements:
+            if any(_matches(name, pattern.lower()) for pattern in retirement.match):
+                return retirement
+        return None
 
     def _target(self, model: str | None = None, wire: Wire | None = None) -> Target:
         facts = self.facts
@@ -100,6 +113,7 @@ class Provider:
         aliases = self._aliases(matched_as)
         layers = [_layer_rules(layer, aliases, wire) for layer in self._layers]
         rules = paths.merge({}, *layers, whole=REPLACED_WHOLE)
+        rules = _over_family(rules, _layer_rules(self._families, aliases, wire))
         has_key_source = bool(facts.keys or facts.key_command)
         return Target(
             provider=self.name,
@@ -172,6 +186,28 @@ class Provider:
             aliases.insert(0, like)
 
 
+def _own_retirements(layers: list[Json], source: str, path: str) -> list[Retirement]:
+    """Return a provider's retirements, the user's first. None are inherited, since a reseller has its own dates."""
+    retirements = []
+    for layer in reversed(layers):
+        if "retirements" in layer:
+            retirements += convert(layer, Facts, source, path).retirements
+        if "extends" in layer:
+            break
+    return retirements
+
+
+def _over_family(rules: Json, family: Json) -> Json:
+    """Merge a provider's rules over a model family's. The steps of `tools.schema` add up, unless it is set to []."""
+    if not family:
+        return rules
+    merged = paths.merge(family, rules, whole=REPLACED_WHOLE)
+    own_steps = paths.get(rules, "tools.schema")
+    if own_steps and isinstance(own_steps, list):
+        merged["tools"]["schema"] = [*paths.get(family, "tools.schema", []), *own_steps]
+    return merged
+
+
 def _is_pattern(name: str) -> bool:
     return "*" in name or "[" in name or "?" in name
 
@@ -201,6 +237,8 @@ def _layer_rules(layer: Json, aliases: list[str], wire: Wire) -> Json:
         tables.append(scope)
         tables.append(scope.get("wires", {}).get(wire, {}))
     rules = paths.merge({}, *map(_without_scope_keys, tables), whole=REPLACED_WHOLE)
+    if "base_url" in rules:  # this address also overrides one that an earlier layer takes from the environment
+        rules.setdefault("base_url_from", [])
 
     # The merged rules are only as certain as the least certain table. An invalid standing is left to validation.
     standings = [table["standing"] for table in tables if "standing" in table]

@@ -78,6 +78,7 @@ _REQUEST_CODES = {
     "unknown-model": Code(
         "info", "The provider's usual thinking fields are sent.", "Check the id, or add a rule for it."
     ),
+    "model-retiring": Code("info", "The provider will soon stop serving the model.", "Move to another model."),
     "model-replaced": Code("info", "The provider's default model answers.", "Name a model, as in PROVIDER:MODEL."),
     "unconfirmed-rule": Code("info", "The provider may ignore the switch.", "Check it with `thinkcli probe --live`."),
     "schema-retry": Code("info", "The model is asked once more, with the validation error.", "Nothing."),

@@ -135,6 +135,7 @@ class HistoryRules(Section, frozen=True):
     """How earlier reasoning is sent back, and what a provider demands of the earlier messages."""
 
     send: tuple[SendBack, ...] = ()
+    set: Json = {}
     unsigned: bool = False
     pad: bool = False
     required: bool = False
@@ -191,7 +192,9 @@ class Rules(Section, frozen=True):
     source: str = ""
     standing: Standing = "unconfirmed"
     retired: str = ""
+    retiring: str = ""
     base_url: str = ""
+    base_url_from: tuple[str, ...] = ()
     path: str = ""
     headers: dict[str, str] = {}
     key_header: str = ""

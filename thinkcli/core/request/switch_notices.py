@@ -26,6 +26,8 @@ def report(request: Request, thinking: ThinkingFields, context: TranslationConte
 
 def _report_model(request: Request, context: TranslationContext) -> None:
     target = context.target
+    if target.rules.retiring:
+        context.notice("model-retiring", f"{target.model} will be retired. {target.rules.retiring}", "model")
     if target.rules.retired:
         context.notice("unknown-model", f"{target.model} is retired. {target.rules.retired}", "model")
     elif not target.known_model:

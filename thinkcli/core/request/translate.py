@@ -15,7 +15,7 @@ from thinkcli.core import jsontext, paths, wires
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json, as_count
 from thinkcli.core.model.intent import Intent
-from thinkcli.core.model.messages import Message, Origin
+from thinkcli.core.model.messages import Message, Origin, Reasoning, only
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.request import HostedTool, Request, Tool
 from thinkcli.core.model.rules import Target
@@ -212,6 +212,8 @@ def _body(request: Request, thinking: ThinkingFields, extra: Json, context: Tran
     provider_defaults = paths.merge(thinking.visible, rules.fields.set)
     if request.stream and request.tools:
         provider_defaults = paths.merge(provider_defaults, rules.fields.with_tools)
+    if rules.history.set and thinking.thinks and _has_reasoning(request):
+        provider_defaults = paths.merge(provider_defaults, rules.history.set)
     caller_fields = {name: body[name] for name in provider_defaults if name in body}
     caller_switch = _switch_fields_to_keep(request, context)
 
@@ -219,6 +221,10 @@ def _body(request: Request, thinking: ThinkingFields, extra: Json, context: Tran
     if jsontext.as_object(body.get("thinking")).keys() == {"display"}:
         del body["thinking"]  # Anthropic refuses it without a type
     return body
+
+
+def _has_reasoning(request: Request) -> bool:
+    return any(only(Reasoning, message.parts) for message in request.messages)
 
 
 def _switch_fields_to_keep(request: Request, context: TranslationContext) -> Json:
