@@ -6,7 +6,7 @@ import pytest
 
 import thinkcli
 from tests.helpers.hosts import refusal
-from tests.helpers.library import codes, send
+from tests.helpers.library import send
 from tests.helpers.streams import chat
 
 EFFORT = "deepseek:deepseek-flash"
@@ -105,10 +105,3 @@ def test_a_refusal_with_no_usable_advice_stands(model, intent, message):
     reply, bodies = send(thinkcli.translate("hi", model, **intent), refusal(message), chat("Four"))
     assert (len(bodies), reply.finish) == (1, "error")
     assert message in reply.error
-
-
-def test_a_request_is_healed_only_once():
-    refusals = [refusal(f"reasoning_effort must be one of {levels}") for levels in ("low, high", "low")]
-    reply, bodies = send(thinkcli.translate("hi", EFFORT, effort="max"), *refusals, chat("Four"))
-    assert [body["reasoning_effort"] for body in bodies] == ["max", "high"]
-    assert (reply.finish, codes(reply)) == ("error", ["setting-healed", "effort-refused"])

@@ -30,10 +30,11 @@ from thinkcli.core.model.events import Event, Finish, Started, coalesce
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Failure, Reply
 from thinkcli.core.request import size
-from thinkcli.core.request.translate import Translation, translate
+from thinkcli.core.request.translate import Translation
 from thinkcli.core.secrets import Redactor
 from thinkcli.core.splitter import Splitter
 
+_MAX_HEALINGS = 3
 _QUOTING_CODES = ("error", "bad-event", "unknown-field", "no-finish", "filtered")
 """The codes of the notices that quote the response, and so may hold a secret."""
 
@@ -75,12 +76,13 @@ class Exchange:
         self._request_headers = keys.with_variables(translation.headers(key))
         self._all_notices = list(translation.all_notices)
         self._retries = 0
+        self._healings = 0
         self._sent: HttpRequest | None = None
         self._redirect: HttpRequest | None = None
         self.wait = 0.0
         self.reply: Reply | None = None
         self.learned_rule: Json | None = None
-        """The catalog rule that healing inferred from the provider's refusal, if there was one."""
+        """The catalog rule that healing inferred from the provider's refusals, if there were any."""
         self._begin_attempt()
 
     def _begin_attempt(self) -> None:
@@ -256,26 +258,27 @@ class Exchange:
         return replace(reply, all_notices=(*reply.all_notices, Notice("prompt-cut", message)))
 
     def _heal(self, reply: Reply) -> Notice | None:
-        """Rewrite the request if the refusal says which thinking setting is allowed. A notice means that it was."""
-        translation = self.translation
-        may_heal = self._policy.heal and self.learned_rule is None
-        if not (may_heal and reply.failure and translation.request):
+        """Rewrite the request if the refusal says what to change. A notice means that another attempt follows."""
+        if not (self._policy.heal and reply.failure) or self._healings == _MAX_HEALINGS:
             return None
         from thinkcli.core.request import healing
 
-        learned_rule = healing.rule_from_refusal(reply, translation.request.intent, translation.target)
-        if learned_rule is None:
+        refused = self.translation
+        outcome = healing.heal(refused, reply.failure)
+        if outcome is None:
             return None
-        healed = translate(translation.request, healing.apply(learned_rule, translation.target), translation.extra)
-        if healed.body == translation.body:
-            return None
-        self.learned_rule = learned_rule
-        self.translation = replace(healed, split=replace(translation.split, thinking_off=healed.split.thinking_off))
-        changes = " ".join(notice.message for notice in healed.notices if notice not in translation.notices)
-        refusal = self.redactor().text(reply.failure.message)
-        settings = healing.as_settings(learned_rule, translation.target)
-        message = f"Sent once more, after: {refusal}\n{changes}\nTo keep this, add to the settings:\n{settings}\n"
-        return Notice("setting-healed", message.replace("\n\n", "\n"))
+        rule, self.translation = outcome
+        self._healings += 1
+        self.learned_rule = paths.merge(self.learned_rule or {}, rule)
+
+        lines = [f"Sent again, after: {self.redactor().text(reply.failure.message).strip()}"]
+        changes = [notice.message for notice in self.translation.all_notices if notice not in refused.all_notices]
+        if changes:
+            lines.append(" ".join(changes))
+        settings = healing.as_settings(self.learned_rule, refused.target)
+        if settings:
+            lines.append(f"To keep this, add to the settings:\n{settings}\n")
+        return Notice("setting-healed", "\n".join(lines))
 
     def _retry(self, reply: Reply, error: TransportError | None) -> Notice | None:
         """Schedule another attempt if the failure may pass. A notice means that one follows."""

@@ -107,6 +107,7 @@ class FieldRules(Restrictions, frozen=True):
     default_limit: int | None = None
     ask_for_usage: bool = True
     cache_markers: bool = False
+    stream_only: bool = False
     while_thinking: Restrictions = Restrictions()
     without_thinking: Restrictions = Restrictions()
     with_effort: Restrictions = Restrictions()
@@ -118,6 +119,7 @@ class ToolRules(Section, frozen=True):
 
     names: str = ""
     schema: tuple[SchemaStep, ...] = ()
+    refused_keywords: tuple[str, ...] = ()
     hosted: tuple[str, ...] = ("*",)
 
     def __post_init__(self) -> None:
@@ -128,6 +130,7 @@ class OutputRules(Section, frozen=True):
     """The form in which a provider accepts a schema for the answer."""
 
     schema: tuple[SchemaStep, ...] = ()
+    refused_keywords: tuple[str, ...] = ()
     strict_by_default: bool = False
 
 
@@ -149,6 +152,8 @@ class HistoryRules(Section, frozen=True):
     no_prefill: bool = False
     reply_after_results: bool = False
     results_alone: bool = False
+    refused_blocks: tuple[str, ...] = ()
+    refused_signatures: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         _check_pattern("call_ids", self.call_ids)

@@ -30,7 +30,8 @@ KINDS = (
     Kind(
         "context-too-long",
         "The conversation is longer than the model's context.",
-        r"context.(length|window|size|limit)|prompt (is )?too long|input (is )?too long|exceed_context"
+        r"(?<!is less than the `)context.(length|window|size|limit)"  # Groq says that of too high a token limit
+        r"|prompt (is )?too long|input (is )?too long|exceed_context"
         r"|input token count"
         r"|maximum prompt length|exceeded model token limit|range of input length|reduce the length|\b1261\b|超长",
     ),

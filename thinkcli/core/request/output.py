@@ -35,6 +35,10 @@ def fit(request: Request, wanted: OutputFormat | None, context: TranslationConte
     if reasons:
         context.notice("schema-reduced", f"{context.model} {reasons}, so the answer's schema was reduced.", path)
 
+    schema, reason = schemas.without_keywords(schema, context.rules.output.refused_keywords)
+    if reason:
+        context.notice("schema-reduced", f"{context.model} {reason}, so the answer's schema was reduced.", path)
+
     strict = wanted.strict
     if strict is None and context.rules.output.strict_by_default and not schemas.is_closed(schema):
         strict = False

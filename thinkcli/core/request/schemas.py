@@ -41,6 +41,19 @@ def reduce(schema: Json, steps: Iterable[SchemaStep]) -> tuple[Json, str]:
     return schema, " and ".join(reasons)
 
 
+def without_keywords(schema: Json, keywords: tuple[str, ...]) -> tuple[Json, str]:
+    """Move the given keywords into descriptions. Returns the schema and the reason why it changed, as `reduce` does."""
+    if not keywords:
+        return schema, ""
+
+    def remove(node: Json) -> Json:
+        constraints = {key: node[key] for key in keywords if key in node and not key.startswith("$")}
+        return _described({key: value for key, value in node.items() if key not in keywords}, constraints)
+
+    reduced = _keeping_references(lambda root: _map(root, remove), schema)
+    return reduced, "" if reduced == schema else f"takes no {' or '.join(keywords)}"
+
+
 def _keeping_references(change: Callable[[Json], Json], schema: Json) -> Json:
     """Apply a step. If it would take away what a `$ref` points at, inline the references first, or else skip it."""
     changed = change(schema)

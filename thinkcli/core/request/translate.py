@@ -31,6 +31,7 @@ from thinkcli.core.request import (
     send_back,
     switch_notices,
     tools,
+    workarounds,
 )
 from thinkcli.core.request.context import TranslationContext
 from thinkcli.core.request.demands import Demands
@@ -104,6 +105,7 @@ def _translate(given: Request, target: Target, extra: Json) -> Translation:
     request = attribution.remove(_with_paths(wanted), context)
     origin = send_back.origin_of(target, request)
     request = portability.fit(request, context)
+    request = workarounds.fit(request, context)
     request = fields.fit(request, thinking, context)
     request = demands.ask_for_forced_tool(wanted, request, context)
     request, offered = tools.fit(request, context)
