@@ -67,6 +67,7 @@ _REQUEST_CODES = {
     ),
     "reasoning-dropped": Code("fitted", "The model does not see that reasoning.", "Leave it out."),
     "name-changed": Code("fitted", "Another name or id is sent, and mapped back in the reply.", "Use that form."),
+    "tool-repeated": Code("fitted", "Only the last tool of that name is sent.", "Offer each tool once."),
     "schema-reduced": Code("fitted", "The provider enforces less than the schema says.", "Validate the result."),
     "schema-fallback": Code("fitted", "The schema goes in the prompt.", "Validate the answer, as `--schema` does."),
     "switch-respelled": Code(

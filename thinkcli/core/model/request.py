@@ -25,6 +25,10 @@ class Tool(Cacheable, frozen=True, tag="function"):
     parameters: Json | None = None
     strict: bool | None = None
     path: str = ""
+    free_text: bool = False
+    """Whether this stands in for a custom tool, whose free text is the function's one argument, `input`."""
+    member_name: str = ""
+    """For a member of a namespace, its name without the namespace."""
 
 
 class HostedTool(Struct, frozen=True, omit_defaults=True, tag="hosted"):

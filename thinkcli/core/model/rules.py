@@ -22,7 +22,9 @@ SendBack = Literal[
     "tags",
     "parts",
 ]
-SchemaStep = Literal["object-root", "plain-root", "inline-refs", "closed", "no-bounds", "any-of"]
+SchemaStep = Literal[
+    "object-root", "plain-root", "inline-refs", "closed", "no-bounds", "any-of", "common-formats", "lone-refs"
+]
 
 REPLACED_WHOLE = ("set", "with_tools", "allow")
 """Tables that a later layer of rules replaces, where it merges all others key by key."""

@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Container
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from thinkcli.core import jsontext
-from thinkcli.core.jsontext import Json
+from thinkcli.core.jsontext import Json, as_list, as_object
 from thinkcli.core.limits import LimitError
+from thinkcli.core.reply.options import OfferedTool
 
 _TOKEN = r"</?[\w|｜▁:]+>"
 _NAME_AMONG_TOKENS = re.compile(
@@ -25,13 +26,94 @@ class Repaired(NamedTuple):
     problem: str
 
 
-def repair_name(name: str, offered: Container[str]) -> str:
-    """Remove the control tokens that a server's parser left in a name, and the wrapping of `functions.NAME:0`."""
+def repair_name(name: str, offered: Mapping[str, OfferedTool]) -> str:
+    """Remove a parser's control tokens and the wrapping of `functions.NAME:0`, and restore a missing namespace."""
     found = _NAME_AMONG_TOKENS.fullmatch(name) if len(name) < _LONGEST_NAME else None
     if found:
         name = found[1]
     unprefixed = re.sub(r"^functions\.|:\d+$", "", name)
-    return unprefixed if unprefixed in offered else name
+    if unprefixed in offered:
+        return unprefixed
+    members = [sent_name for sent_name, tool in offered.items() if _names_member(unprefixed, tool)]
+    return members[0] if len(members) == 1 else name
+
+
+def _names_member(name: str, tool: OfferedTool) -> bool:
+    """Whether `name` is that of a namespace's member, either bare or as `namespace.member`."""
+    if not tool.member_name:
+        return False
+    return name == tool.member_name or name.replace(".", "__") == tool.name
+
+
+def match_schema(arguments: Any, tool: OfferedTool) -> Repaired | None:
+    """Repair valid JSON arguments that are not in the form that the tool takes. Return None if nothing changes."""
+    if not isinstance(arguments, dict):
+        return None
+    if tool.free_text:
+        return _under_input(arguments)
+    decoded = _decode_nested(arguments, tool.parameters)
+    if decoded == arguments:
+        return None
+    return _rewritten(decoded, "held a list or an object as a string")
+
+
+def _under_input(arguments: Json) -> Repaired | None:
+    """Move a custom tool's text to `input` from a key that the model made up, such as `patch`."""
+    if len(arguments) != 1 or "input" in arguments:
+        return None
+    [(key, text)] = arguments.items()
+    if not isinstance(text, str):
+        return None
+    return _rewritten({"input": text}, f"had their text under {key[:80]!r} instead of 'input'")
+
+
+def _decode_nested(value: Any, schema: Json) -> Any:
+    """Parse each string that holds the list or object which the schema asks for, unless a string is allowed too."""
+    if not schema:
+        return value
+    forms = _alternatives(schema)
+    if isinstance(value, str):
+        if any(_may_be_string(form) for form in forms):
+            return value
+        parsed = _parse(value)
+        if not _forms_of(parsed, forms):
+            return value
+        value = parsed
+
+    matching = _forms_of(value, forms)
+    if len(matching) != 1:
+        return value
+    if isinstance(value, list):
+        items = as_object(matching[0].get("items"))
+        return [_decode_nested(item, items) for item in value]
+    properties = as_object(matching[0].get("properties"))
+    return {key: _decode_nested(child, as_object(properties.get(key))) for key, child in value.items()}
+
+
+def _alternatives(schema: Json) -> list[Json]:
+    """Return the branches of a union, or else the schema itself."""
+    branches = as_list(schema.get("anyOf") or schema.get("oneOf"))
+    if branches and "type" not in schema:
+        return [as_object(branch) for branch in branches]
+    return [schema]
+
+
+def _types(schema: Json) -> list[Any]:
+    declared = schema.get("type")
+    return [declared] if isinstance(declared, str) else as_list(declared)
+
+
+def _may_be_string(schema: Json) -> bool:
+    types = _types(schema)
+    return not types or "string" in types
+
+
+def _forms_of(value: Any, forms: list[Json]) -> list[Json]:
+    """Return the schemas that declare the type of a list or an object. Any other value has none."""
+    if not isinstance(value, list | dict):
+        return []
+    kind = "array" if isinstance(value, list) else "object"
+    return [form for form in forms if kind in _types(form)]
 
 
 def repair_arguments(raw: str) -> Repaired | None:

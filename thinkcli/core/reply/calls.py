@@ -1,13 +1,16 @@
 """The tool calls of one reply. Each is announced exactly once, after it is repaired and has its caller's name."""
 
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from thinkcli.core.model.events import ArgumentsDelta, Calling
 from thinkcli.core.model.messages import ToolCall, ToolResult
 from thinkcli.core.reply.drafts import CallDraft
 from thinkcli.core.reply.options import OfferedTool
 from thinkcli.core.reply.parts import Parts
+
+if TYPE_CHECKING:
+    from thinkcli.core.reply.call_repair import Repaired
 
 
 class Calls:
@@ -126,6 +129,8 @@ class Calls:
     def _send(self, call: CallDraft) -> None:
         if not call.delegated:
             self._repair_name(call)
+            if call.name in self._offered and not call.cut:
+                self._match_schema(call, self._offered[call.name])
             call.name = self._callers_name(call.name)
         self._parts.events.append(call.freeze())
         self._parts.end(call)
@@ -135,7 +140,9 @@ class Calls:
         return self._offered[name].name if name in self._offered else name
 
     def _repair_name(self, call: CallDraft) -> None:
-        if call.name in self._offered or call.name.isidentifier():
+        if call.name in self._offered:
+            return
+        if call.name.isidentifier() and not self._offered:
             return
         from thinkcli.core.reply import call_repair
 
@@ -154,8 +161,18 @@ class Calls:
             problem = f"The arguments of {call.name} are not a valid JSON object."
             self._parts.notice("tool-arguments-broken", problem, call.place)
         else:
-            call.text = repaired.text
-            self._parts.notice(repaired.code, f"The arguments of {call.name} {repaired.problem}.", call.place)
+            self._apply(call, repaired)
+
+    def _match_schema(self, call: CallDraft, tool: OfferedTool) -> None:
+        from thinkcli.core.reply import call_repair
+
+        repaired = call_repair.match_schema(call.freeze().arguments, tool)
+        if repaired is not None:
+            self._apply(call, repaired)
+
+    def _apply(self, call: CallDraft, repaired: "Repaired") -> None:
+        call.text = repaired.text
+        self._parts.notice(repaired.code, f"The arguments of {call.name} {repaired.problem}.", call.place)
 
 
 def _is_complete(call: CallDraft) -> bool:

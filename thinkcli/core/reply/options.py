@@ -12,6 +12,10 @@ class OfferedTool(Struct, frozen=True):
     name: str
     """The name that the caller knows. The provider may have been given another."""
     parameters: Json = {}
+    free_text: bool = False
+    """The tool takes free text, which the model was asked to put under `input`."""
+    member_name: str = ""
+    """For a member of a namespace, its name without the namespace."""
 
 
 class SplitOptions(Struct, frozen=True, kw_only=True):

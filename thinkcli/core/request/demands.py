@@ -42,12 +42,13 @@ def unenforced(given: Request, fitted: Request) -> Demands:
     withheld = set(given.resolved.withheld if given.resolved else ())
     if choice and (choice.mode == "none" or (choice.name and lost_forced_choice)):
         withheld |= {function.name for function in functions_in(given.tools)} - {choice.name}
+    sent_stops = fitted.sampling.stop or ()
     return Demands(
         withheld_tools=frozenset(withheld),
         must_call=lost_forced_choice,
         one_call=given.parallel_calls is False and fitted.parallel_calls is None,
         output=given.output if _lost_format(given, fitted) else None,
-        stop=() if fitted.sampling.stop else tuple(stop for stop in given.sampling.stop or () if stop),
+        stop=tuple(stop for stop in given.sampling.stop or () if stop and stop not in sent_stops),
     )
 
 

@@ -63,6 +63,8 @@ def _within_wire(request: Request, context: TranslationContext) -> Request:
         if name not in known:
             report(name, f"The {context.wire.name} wire has no")
             request = replace(request, sampling=replace(request.sampling, **{name: None}))
+    if not context.wire.takes_blank_stop:
+        request = _without_blank_stops(request, context)
     if not context.wire.has_parallel_calls and request.parallel_calls is False:
         report("parallel_tool_calls", f"The {context.wire.name} wire has no")
         request = replace(request, parallel_calls=None)
@@ -78,6 +80,17 @@ def _within_wire(request: Request, context: TranslationContext) -> Request:
         if accepted and name not in accepted:
             context.removed(name, f"{context.model} takes no {name}", extra.pop(name))
     return replace(request, extra=extra)
+
+
+def _without_blank_stops(request: Request, context: TranslationContext) -> Request:
+    """Remove the stop sequences that are only whitespace. The splitter cuts the answer at them instead."""
+    given = request.sampling.stop or []
+    kept = [stop for stop in given if stop.strip()]
+    if kept == given:
+        return request
+    message = f"{context.model} refuses a stop sequence of only whitespace; it was removed."
+    context.notice("field-removed", message, request.path_of("stop"))
+    return replace(request, sampling=replace(request.sampling, stop=kept or None))
 
 
 def _sends_header(header: str, extra: Json, context: TranslationContext) -> bool:

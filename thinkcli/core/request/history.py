@@ -37,7 +37,18 @@ def fit(request: Request, reader: Origin, thinks: bool, context: TranslationCont
         notice = f"{context.model} refuses a request that ends with the assistant's words, so it is asked to go on."
         context.notice("history-changed", notice, messages[-1].path)
         messages.append(text_message("user", "Continue from exactly where you stopped."))
+    if not context.wire.takes_system_alone and not has_stored_state(request) and not any(map(_has_content, messages)):
+        notice = f"{context.model} refuses a request with no words from the user, so 'Begin.' was put in."
+        context.notice("history-changed", notice, request.path_of("messages"))
+        messages.append(text_message("user", "Begin."))
     return replace(request, messages=tuple(messages))
+
+
+def _has_content(message: Message) -> bool:
+    """Whether a message holds more than blank text, and is no system message."""
+    if message.role == "system":
+        return False
+    return any(not isinstance(part, Text) or part.text.strip() for part in message.parts)
 
 
 def _takes_later_system_messages(request: Request, context: TranslationContext) -> bool:

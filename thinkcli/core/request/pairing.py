@@ -15,6 +15,7 @@ from thinkcli.core.request.context import TranslationContext
 from thinkcli.core.request.send_back import digest
 
 NOT_RUN = "Error: the call was interrupted, and has no result."
+STILL_RUNNING = "The call is still running. Its result will come in a later message."
 
 
 def pair(messages: Iterable[Message], context: TranslationContext, calls_are_stored: bool) -> list[Message]:
@@ -55,15 +56,26 @@ class _Pairing:
             self.messages.append(message)
 
     def end_step(self) -> None:
-        """Give each waiting call a failed result, and then add the messages that were held back."""
+        """Close each call that still waits for a result, and then add the messages that were held back."""
         for calls in self._open.values():
             for call in calls:
-                notice = f"The call to {call.name} had no result, so the model is told that it was interrupted."
-                self._context.notice("history-changed", notice, self._step_path)
-                self.messages.append(result_message(call, NOT_RUN, failed=True))
+                self._leave_unanswered(call)
         self._open.clear()
         self.messages += self._deferred
         self._deferred.clear()
+
+    def _leave_unanswered(self, call: ToolCall) -> None:
+        if call.data_for(self._context.wire.name).get("async"):  # this wire lets the result come later
+            self._other_calls.add(call.id)
+            return
+        if call.opaque and call.opaque.data.get("async"):
+            state = "is still running"
+            self.messages.append(result_message(call, STILL_RUNNING))
+        else:
+            state = "was interrupted"
+            self.messages.append(result_message(call, NOT_RUN, failed=True))
+        notice = f"The call to {call.name} had no result, so the model is told that it {state}."
+        self._context.notice("history-changed", notice, self._step_path)
 
     def _add_reply(self, message: Message) -> None:
         calls = message.calls

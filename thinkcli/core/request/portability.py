@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from thinkcli.core import paths
 from thinkcli.core.errors import UsageError
-from thinkcli.core.jsontext import Json
+from thinkcli.core.jsontext import Json, as_text
 from thinkcli.core.model.messages import Cacheable, Message, Part, Text, ToolResult, WireOnly
-from thinkcli.core.model.request import HostedTool, Request, Tool
+from thinkcli.core.model.request import HostedTool, Request, Tool, ToolChoice
 from thinkcli.core.model.rules import Target
 from thinkcli.core.request.context import TranslationContext
 
@@ -72,9 +72,30 @@ def fit(request: Request, context: TranslationContext) -> Request:
         request = replace(request, tool_choice=None, parallel_calls=None)
     if any(_is_forced(tool, request) for tool in converter.removed_tools):
         request = replace(request, tool_choice=None)
-    return replace(
-        request, messages=tuple(converter.messages(request.messages)), tools=tools, extra=_extra(request, context)
-    )
+    if not tools and not context.wire.takes_choice_without_tools:
+        request = _without_tool_settings(request, context)
+    messages = tuple(converter.messages(request.messages))
+    tools = tuple(_loaded(tool, converter.referenced_tools) for tool in tools)
+    return replace(request, messages=messages, tools=tools, extra=_extra(request, context))
+
+
+def _without_tool_settings(request: Request, context: TranslationContext) -> Request:
+    """Remove `tool_choice` and `parallel_tool_calls` from a request that has no tools."""
+    for name, value in (("tool_choice", request.tool_choice), ("parallel_tool_calls", request.parallel_calls)):
+        if value is None:
+            continue
+        demands_a_call = isinstance(value, ToolChoice) and value.mode == "required"
+        code = "field-removed" if demands_a_call else "field-respelled"
+        context.notice(code, f"The request has no tools, so {name} was removed.", request.path_of(name))
+    return replace(request, tool_choice=None, parallel_calls=None)
+
+
+def _loaded(tool: Tool | HostedTool, names: set[str]) -> Tool | HostedTool:
+    """Stop deferring a tool that is among `names`, since the reference that would load it went as text."""
+    if not isinstance(tool, Tool) or tool.name not in names or not tool.opaque:
+        return tool
+    data = {key: value for key, value in tool.opaque.data.items() if key != "defer_loading"}
+    return replace(tool, opaque=replace(tool.opaque, data=data))
 
 
 def _keeps_cache_markers(request: Request, context: TranslationContext) -> bool:
@@ -136,6 +157,8 @@ class _WireConverter:
         self._wire = context.wire.name
         self._keeps_cache = keeps_cache
         self.removed_tools: list[HostedTool] = []
+        self.referenced_tools: set[str] = set()
+        """The names of the tools whose `tool_reference` was replaced by text."""
 
     def tools(self, tools: Iterable[Tool | HostedTool]) -> Iterator[Tool | HostedTool]:
         for tool in tools:
@@ -185,6 +208,8 @@ class _WireConverter:
 
     def _stand_in(self, part: WireOnly, message: Message) -> Iterator[Text]:
         """The text that replaces a part which the wire cannot carry, if it has any."""
+        if part.name == "tool_reference":
+            self.referenced_tools.add(as_text(part.data.get("tool_name")))
         if part.text:
             yield self._cached(Text(part.text, cache=part.cache), message.path)
         elif part.essential and not message.origin:
@@ -206,9 +231,17 @@ class _WireConverter:
 
     def _report_extra_fields(self, holder: Cacheable | Message, path: str) -> None:
         if holder.opaque and holder.opaque.wire != self._wire:
-            for name in holder.opaque.data.keys() - {"fileData"}:  # Gemini's form of a part's URL
+            for name in _extra_field_names(holder.opaque.data):
                 message = f"The {self._wire} wire has no {name} there; it was removed."
                 self._context.notice("field-removed", message, f"{path}.{name}")
+
+
+def _extra_field_names(data: Json) -> Iterator[str]:
+    for name, value in data.items():
+        if name in ("image_url", "file") and isinstance(value, dict):  # Chat Completions nests a part's fields
+            yield from (f"{name}.{key}" for key in value)
+        elif name != "fileData":  # Gemini's form of a part's URL
+            yield name
 
 
 def _may_need_converting(part: Part) -> bool:

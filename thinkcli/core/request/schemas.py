@@ -21,6 +21,8 @@ _BOUNDS = (
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength"),
     *("maxItems", "uniqueItems", "minProperties", "maxProperties"),
 )
+_COMMON_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid")
+_ALLOWED_BESIDE_REF = ("$ref", "description", "$defs", "definitions")
 _MAX_INLINED = 2000  # references that refer to each other can double the schema at each level
 _MAX_DEPTH = 20
 
@@ -238,6 +240,34 @@ def _any_of(schema: Json) -> Json:
     return renamed
 
 
+def _common_formats(schema: Json) -> Json:
+    """Move patterns, tuples and the string formats that Claude does not know into the description."""
+
+    def loosen(node: Json) -> Json:
+        moved: Json = {key: node[key] for key in ("pattern", "prefixItems") if key in node}
+        if "format" in node and node["format"] not in _COMMON_FORMATS:
+            moved["format"] = node["format"]
+        return _described({key: value for key, value in node.items() if key not in moved}, moved)
+
+    loosened: Json = _map(schema, loosen)
+    return loosened
+
+
+def _lone_refs(schema: Json) -> Json:
+    """Leave no keyword beside a `$ref`, which Kimi refuses: inline the references, or else describe the keywords."""
+
+    def isolate(node: Json) -> Json:
+        if "$ref" not in node:
+            return node
+        siblings = {key: value for key, value in node.items() if key not in _ALLOWED_BESIDE_REF}
+        return _described({key: value for key, value in node.items() if key not in siblings}, siblings)
+
+    if _map(schema, isolate) == schema:
+        return schema
+    isolated: Json = _map(_inline_refs(schema), isolate)
+    return isolated
+
+
 _STEPS: dict[SchemaStep, tuple[Callable[[Json], Json], str]] = {
     "object-root": (_object_root, "needs an object at the root"),
     "plain-root": (_plain_root, "takes no anyOf, oneOf or allOf at the root"),
@@ -245,4 +275,6 @@ _STEPS: dict[SchemaStep, tuple[Callable[[Json], Json], str]] = {
     "closed": (_closed, "needs every object closed"),
     "no-bounds": (_no_bounds, "takes no bounds on numbers or lengths"),
     "any-of": (_any_of, "takes no oneOf"),
+    "common-formats": (_common_formats, "takes no pattern, prefixItems or uncommon format"),
+    "lone-refs": (_lone_refs, "takes no keyword beside $ref"),
 }

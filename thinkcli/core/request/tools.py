@@ -20,10 +20,13 @@ def fit(request: Request, context: TranslationContext) -> tuple[Request, dict[st
     names = _Names(request, context)
     offered = {}
     tools: list[Tool | HostedTool] = []
-    for tool in request.tools:
+    withheld = request.resolved.withheld if request.resolved else ()
+    for tool in _each_once(request.tools, context):
         if isinstance(tool, Tool):
             name = names.of(tool.name, tool.path)
-            offered[name] = OfferedTool(tool.name, _schema_for_types(tool))
+            # A call to a withheld tool must not pass for one to a namespace's member of the same name.
+            member_name = "" if tool.member_name in withheld else tool.member_name
+            offered[name] = OfferedTool(tool.name, _schema_for_types(tool), tool.free_text, member_name)
             tool = replace(_with_schema_reduced(tool, context), name=name)
         tools.append(tool)
 
@@ -34,6 +37,23 @@ def fit(request: Request, context: TranslationContext) -> tuple[Request, dict[st
         offered = {}
     messages = tuple(map(names.in_calls, request.messages))
     return replace(request, tools=tuple(tools), tool_choice=choice, messages=messages), offered
+
+
+def _each_once(tools: tuple[Tool | HostedTool, ...], context: TranslationContext) -> list[Tool | HostedTool]:
+    """Keep one function of each name: the last definition, in the place of the first."""
+    kept: list[Tool | HostedTool] = []
+    positions: dict[str, int] = {}
+    for tool in tools:
+        if not isinstance(tool, Tool):
+            kept.append(tool)
+        elif tool.name in positions:
+            notice = f"The tool {tool.name} is offered more than once; only its last definition was sent."
+            context.notice("tool-repeated", notice, tool.path)
+            kept[positions[tool.name]] = tool
+        else:
+            positions[tool.name] = len(kept)
+            kept.append(tool)
+    return kept
 
 
 def _schema_for_types(tool: Tool) -> dict[str, object]:
@@ -68,6 +88,7 @@ class _Names:
         self._context = context
         self._pattern = context.rules.tools.names
         self._taken = {tool.name for tool in request.functions}
+        self._members = {tool.name for tool in request.functions if tool.member_name}
         self._fitted: dict[str, str] = {}
 
     def of(self, name: str, path: str) -> str:
@@ -84,17 +105,26 @@ class _Names:
         ]
         return replace(message, parts=tuple(parts))
 
+    def _is_accepted(self, name: str) -> bool:
+        """Whether a name can go as it is. With no rule, a name that was joined from two keeps to the usual limit."""
+        if self._pattern:
+            return re.fullmatch(self._pattern, name) is not None
+        return name not in self._members or len(name) <= _LONGEST_NAME
+
     def _fit(self, name: str, path: str) -> str:
         if not name:
             self._context.notice("name-changed", f"An earlier call has no name, so it went as {_NO_NAME}.", path)
             return _NO_NAME
-        if not self._pattern or re.fullmatch(self._pattern, name):
+        if self._is_accepted(name):
             return name
         fitted = re.sub("[^a-zA-Z0-9_-]", "_", name)
         if not fitted[0].isalpha() or len(fitted) < 3:
             fitted = f"tool_{fitted}"
-        if len(fitted) > _LONGEST_NAME or fitted in self._taken:
-            fitted = f"{fitted[: _LONGEST_NAME - 9]}_{crc32(name.encode(errors='replace')):08x}"
+        checksum = f"{crc32(name.encode(errors='replace')):08x}"
+        if len(fitted) > _LONGEST_NAME and name in self._members:  # the member's own name is at the end
+            fitted = f"{fitted[:12]}_{checksum}_{fitted[22 - _LONGEST_NAME :]}"
+        elif len(fitted) > _LONGEST_NAME or fitted in self._taken:
+            fitted = f"{fitted[: _LONGEST_NAME - 9]}_{checksum}"
         self._taken.add(fitted)
         self._context.notice(
             "name-changed", f"{self._context.model} refuses the name {name}; it went as {fitted}.", path

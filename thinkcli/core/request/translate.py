@@ -29,6 +29,7 @@ from thinkcli.core.request import (
     output,
     portability,
     send_back,
+    surrogates,
     switch_notices,
     tools,
     workarounds,
@@ -117,6 +118,7 @@ def _translate(given: Request, target: Target, extra: Json) -> Translation:
 
     stream = bool(extra.get("stream", request.stream is not False))
     body = _body(replace(request, model=target.model, stream=stream), thinking, extra, context)
+    body = surrogates.replace_halves(body, context)
     split = split_options(wanted, body, target, offered, thinking.stopped)
     split = replace(split, json_answer=wanted.output is not None, cut_at=unenforced.stop)
     return Translation(url_of(target, stream), body, context.notices, target, origin, split, given, extra, unenforced)

@@ -29,6 +29,8 @@ class AnthropicFormat(ServedFormat):
     beta_fields = {"context_management": "anthropic-beta"}
     has_adaptive_thinking = True
     has_json_mode = False
+    takes_blank_stop = False
+    takes_system_alone = False
     flags_failed_results = True
     cache_markers = "always"
     later_system_messages = "own clients only"

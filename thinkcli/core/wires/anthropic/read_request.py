@@ -102,7 +102,8 @@ def _read_message(node: Node) -> Iterator[Message]:
         else:
             parts.append(_read_content(block))
     if parts or not blocks:
-        yield Message(role, tuple(parts), path=node.path)
+        settings = node.opaque(WIRE) if role == "system" else None  # such as Claude Code's `output_config`
+        yield Message(role, tuple(parts), path=node.path, opaque=settings)
 
 
 def _read_assistant_part(block: Node) -> Part:
@@ -145,6 +146,9 @@ def _read_content(block: Node) -> Content:
 
     if kind in _TOOL_CHANGES:
         return WireOnly(WIRE, kind, block.raw, "directive")
+    if kind == "tool_reference":
+        text = f"The tool {block.peek('tool_name')} is available."
+        return WireOnly(WIRE, kind, block.raw, "directive", text, cache=cache)
     source = as_object(block.peek("source"))
     url = _url_of(source)
     if url and kind == "image":
@@ -168,8 +172,6 @@ def _as_plain_text(block: Json, source: Json) -> str:
 
     The result is empty if the block holds anything but text.
     """
-    if block.get("type") == "tool_reference":
-        return f"The tool {block.get('tool_name')} is available."
     content = source.get("data") or source.get("content") or block.get("content")
     texts = [as_text(content)]
     for item in map(as_object, as_list(content)):

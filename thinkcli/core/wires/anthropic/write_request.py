@@ -54,14 +54,22 @@ def _write_messages(messages: Iterable[Message], rules: HistoryRules) -> list[Js
 
     With `rules.results_alone`, results keep their own role until after joining, so no user text joins them.
     """
-    contents = []
+    joined: list[Json] = []
+    contents: list[tuple[str, list[Json]]] = []
     for message in messages:
         role = message.role
         if role == "tool" and not rules.results_alone:
             role = "user"
-        contents.append((role, list(_write_blocks(message.parts, rules))))
+        blocks = list(_write_blocks(message.parts, rules))
+        settings = message.data_for(WIRE)
+        if role == "system" and settings:  # they apply to this message alone, so it joins no other
+            joined += writing.join_roles(contents, "content")
+            joined.append({"role": role, "content": blocks, **settings})
+            contents = []
+        else:
+            contents.append((role, blocks))
 
-    joined = writing.join_roles(contents, "content")
+    joined += writing.join_roles(contents, "content")
     for written in joined:
         if written["role"] == "tool":
             written["role"] = "user"

@@ -26,7 +26,7 @@ from thinkcli.core.validate import convert
 from thinkcli.core.wires.chat.details import text_in
 from thinkcli.core.wires.chat.names import DETAILS, OPAQUE_FIELDS, OWN_KEY, SAMPLING, TEXT_FIELDS, WIRE
 from thinkcli.core.wires.chat.write_request import write_script_message
-from thinkcli.core.wires.common import reading
+from thinkcli.core.wires.common import custom_tools, reading
 from thinkcli.core.wires.common.reading import Node
 from thinkcli.core.wires.common.tool_set import ToolSet
 
@@ -85,7 +85,22 @@ def _read_tool(node: Node) -> Tool | HostedTool:
         return replace(tool, cache=node.take("cache_control", dict) or tool.cache)
     if kind == "function":  # people also leave out the wrapper
         return reading.read_function(node, WIRE)
-    return HostedTool(WIRE, kind, node.raw, path=node.path, essential=kind == "custom")
+    if kind == "custom":
+        return _read_custom_tool(node)
+    return HostedTool(WIRE, kind, node.raw, path=node.path)
+
+
+def _read_custom_tool(node: Node) -> HostedTool:
+    """Read a custom tool. Cursor sends one in the flat form of Responses, which is rewritten in this wire's form."""
+    if node.peek("custom") is not None:
+        function = custom_tools.as_function(node.child("custom"), node.path)
+        return HostedTool(WIRE, "custom", node.raw, (function,), path=node.path)
+    definition = dict(node.rest())
+    grammar = dict(as_object(definition.get("format")))
+    if "definition" in grammar:
+        definition["format"] = {"type": grammar.pop("type", "grammar"), "grammar": grammar}
+    function = custom_tools.as_function(node, node.path)
+    return HostedTool(WIRE, "custom", {"type": "custom", "custom": definition}, (function,), path=node.path)
 
 
 def _read_messages(nodes: list[Node]) -> tuple[Message, ...]:
@@ -143,10 +158,7 @@ def _read_content_part(node: Node) -> Content | Reasoning:
     if kind == "text":
         return Text(node.need("text", str), cache=cache, opaque=node.opaque(WIRE))
     if kind == "image_url":
-        if isinstance(node.peek("image_url"), str):
-            return Image(node.need("image_url", str), cache=cache)
-        image = node.child("image_url")
-        return Image(image.need("url", str), image.take("detail", str), cache=cache)
+        return _read_image(node, cache)
     if kind == "thinking" and isinstance(node.peek("thinking"), list):  # Mistral
         return Reasoning(text_in(node.raw), "parts")
     if kind in ("thinking", "redacted_thinking"):
@@ -154,9 +166,27 @@ def _read_content_part(node: Node) -> Content | Reasoning:
 
     file = as_object(node.peek("file"))
     if kind == "file" and as_text(file.get("file_data")).startswith(("data:application/pdf;", "http")):
-        return Document(file["file_data"], as_text(file.get("filename")) or None, cache=cache)
+        return _read_document(node, cache)
     refusal = as_text(node.peek("refusal"))
     return WireOnly(WIRE, kind, node.raw, text=refusal, essential=True)
+
+
+def _read_image(node: Node, cache: Json | None) -> Image:
+    if isinstance(node.peek("image_url"), str):
+        return Image(node.need("image_url", str), cache=cache, opaque=node.opaque(WIRE))
+    image = node.child("image_url")
+    url = image.need("url", str)
+    detail = image.take("detail", str)
+    node.keep("image_url", image)
+    return Image(url, detail, cache=cache, opaque=node.opaque(WIRE))
+
+
+def _read_document(node: Node, cache: Json | None) -> Document:
+    file = node.child("file")
+    url = file.need("file_data", str)
+    name = as_text(file.take("filename", object)) or None
+    node.keep("file", file)
+    return Document(url, name, cache=cache, opaque=node.opaque(WIRE))
 
 
 def _read_reasoning(node: Node) -> list[Reasoning]:
@@ -183,13 +213,22 @@ def _read_reasoning(node: Node) -> list[Reasoning]:
 
 
 def _read_call(node: Node, function: Node) -> ToolCall:
-    if node.peek("custom"):
-        raise UsageError(f"{node.path} calls a custom tool, and only function calls are read on this wire.")
+    own_fields: Json = {}
     signature = node.take("extra_content", dict)
+    if signature:
+        own_fields["extra_content"] = signature
+    if node.peek("custom"):
+        custom = node.child("custom")
+        name = custom.take("name", str)
+        arguments = custom_tools.as_arguments(custom.take("input", str) or "")
+        own_fields["type"] = "custom"
+    else:
+        name = function.take("name", str)
+        arguments = reading.read_arguments(function, "arguments")
     return ToolCall(
         node.take("id", str) or "",
-        function.take("name", str) or "",
-        reading.read_arguments(function, "arguments"),
+        name or "",
+        arguments,
         cache=node.take("cache_control", dict),
-        opaque=Opaque(WIRE, {"extra_content": signature}) if signature else None,
+        opaque=Opaque(WIRE, own_fields) if own_fields else None,
     )

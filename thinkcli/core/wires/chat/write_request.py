@@ -3,6 +3,7 @@
 from msgspec import to_builtins
 from msgspec.structs import replace
 
+from thinkcli.core import paths
 from thinkcli.core.jsontext import Json, without_none
 from thinkcli.core.model.messages import (
     INLINE,
@@ -19,17 +20,18 @@ from thinkcli.core.model.messages import (
 from thinkcli.core.model.request import HostedTool, OutputFormat, Request, Tool, ToolChoice
 from thinkcli.core.model.rules import HistoryRules, Rules
 from thinkcli.core.wires.chat.names import DETAILS, OPAQUE_FIELDS, OWN_KEY, SAMPLING, TEXT_FIELDS, WIRE
-from thinkcli.core.wires.common import writing
+from thinkcli.core.wires.common import custom_tools, writing
 
 
 def write_request(request: Request, rules: Rules) -> Json:
     """Write a translated request as a Chat Completions body."""
+    custom_names = _custom_tool_names(request, rules)
     messages: list[Json] = []
     for message in request.messages:
         if message.role == "tool":
             messages += _write_results(message)
         else:
-            messages.append(_write_message(message, rules.history))
+            messages.append(_write_message(message, custom_names, rules.history))
 
     body: Json = {"model": request.model, "messages": messages}
     body |= writing.write_sampling(request, SAMPLING | {"max_tokens": rules.fields.limit})
@@ -112,12 +114,33 @@ def takes_reasoning(part: Reasoning, rules: HistoryRules) -> bool:
     return any(_write_reasoning([part], "", rules).values())
 
 
-def _write_message(message: Message, rules: HistoryRules) -> Json:
+def _custom_tool_names(request: Request, rules: Rules) -> set[str]:
+    """Return the names of the tools whose earlier calls go as custom calls. All others go as function calls."""
+    names: set[str] = set()
+    for tool in request.tools:
+        if isinstance(tool, HostedTool):
+            names.update(function.name for function in tool.functions if function.free_text)
+    if rules.owns_wire:  # it also takes a call to a custom tool that is no longer offered
+        for message in request.messages:
+            names.update(call.name for call in message.calls if call.data_for(WIRE).get("type") == "custom")
+    return names - {function.name for function in request.functions}
+
+
+def _write_earlier_call(call: ToolCall, custom_names: set[str]) -> Json:
+    written = writing.with_extra_fields({"id": call.id}, call, WIRE)
+    if call.name in custom_names:
+        return written | {"type": "custom", "custom": {"name": call.name, "input": custom_tools.input_of(call)}}
+    written.pop("custom", None)
+    function = {"name": call.name, "arguments": call.raw_arguments or "{}"}
+    return written | {"type": "function", "function": function}
+
+
+def _write_message(message: Message, custom_names: set[str], rules: HistoryRules) -> Json:
     written: Json = {"role": message.role, "content": _write_content(message)}
     if message.role == "assistant":
         written |= _write_reasoning(only(Reasoning, message.parts), message.text, rules)
         if message.calls:
-            written["tool_calls"] = [writing.with_extra_fields(write_call(call), call, WIRE) for call in message.calls]
+            written["tool_calls"] = [_write_earlier_call(call, custom_names) for call in message.calls]
     return written | message.data_for(WIRE)
 
 
@@ -165,7 +188,9 @@ def _write_part(part: Content) -> Json:
         written = {"type": "file", "file": {"filename": part.name or "document.pdf", "file_data": part.url}}
     else:
         return part.data
-    return writing.with_extra_fields(written, part, WIRE)
+    if part.cache is not None:
+        written["cache_control"] = part.cache
+    return paths.merge(written, part.data_for(WIRE))  # extra fields may be inside `image_url` or `file`
 
 
 def _write_reasoning(blocks: list[Reasoning], answer: str, rules: HistoryRules) -> Json:

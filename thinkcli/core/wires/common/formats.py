@@ -85,6 +85,12 @@ class ProviderFormat(ResponseFormat):
     """A request can turn parallel tool calls off."""
     requires_tool_schema = True
     """Every tool needs a schema, even one that has no parameters."""
+    takes_choice_without_tools = False
+    """A request that has no tools may still have `tool_choice` and `parallel_tool_calls`."""
+    takes_blank_stop = True
+    """A stop sequence may be only whitespace."""
+    takes_system_alone = True
+    """A request may have a system prompt and no other text."""
     flags_failed_results = False
     """A tool result has a field that marks it as an error."""
     takes_files_in_results = True

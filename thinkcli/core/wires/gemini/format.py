@@ -25,6 +25,7 @@ class GeminiFormat(ProviderFormat):
     streams_by_default = True
     sampling = names.SAMPLING
     has_parallel_calls = False
+    takes_system_alone = False
     flags_failed_results = True
     later_system_messages = "never"
     reasoning_place = names.SIGNATURE

@@ -11,6 +11,7 @@ from thinkcli.core.wires.common import writing
 from thinkcli.core.wires.gemini.names import SAMPLING, SIGNATURE, WIRE
 
 _STAND_IN_SIGNATURE = "skip_thought_signature_validator"
+_IMAGE_SUFFIXES = ("png", "webp", "gif", "heic", "heif")
 _MODES = {"auto": "AUTO", "none": "NONE", "required": "ANY"}
 
 
@@ -109,5 +110,12 @@ def _write_content(part: Content) -> Json:
     elif isinstance(part, Document):
         written = {"fileData": {"fileUri": part.url, "mimeType": "application/pdf"}}
     else:
-        written = {"fileData": {"fileUri": part.url}}
+        written = {"fileData": {"fileUri": part.url, "mimeType": _image_type(part.url)}}
     return written | part.data_for(WIRE)
+
+
+def _image_type(url: str) -> str:
+    """Guess an image's media type, which Gemini requires, from its URL. The default is JPEG."""
+    path = url.partition("#")[0].partition("?")[0]
+    suffix = path.rpartition(".")[2].lower()
+    return f"image/{suffix}" if suffix in _IMAGE_SUFFIXES else "image/jpeg"

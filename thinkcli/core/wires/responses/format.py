@@ -34,6 +34,7 @@ class ResponsesFormat(ServedFormat):
             "reasoning",
         )
     }
+    takes_choice_without_tools = True
     reasoning_place = "reasoning item"
     stores_responses = True
 

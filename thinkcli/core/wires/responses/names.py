@@ -2,9 +2,9 @@
 
 from typing import Final
 
-from thinkcli.core import jsontext
 from thinkcli.core.jsontext import Json, as_object
 from thinkcli.core.model.messages import ToolCall
+from thinkcli.core.wires.common import custom_tools
 
 WIRE: Final = "openai-responses"
 SAMPLING = {"max_tokens": "max_output_tokens", "temperature": "temperature", "top_p": "top_p"}
@@ -33,11 +33,6 @@ def flat_name(namespace: str | None, name: str) -> str:
     return f"{namespace.removesuffix('__')}__{name}"
 
 
-def custom_arguments(text: str) -> str:
-    """Wrap a custom tool's free-text input as the arguments of the function that stands in for the tool."""
-    return jsontext.dumps({"input": text})
-
-
 def write_call(call: ToolCall, own_fields: Json) -> Json:
     """Write a call as an item. `own_fields` can override its type and name, and add a namespace."""
     item = {"type": "function_call", "call_id": call.id, "name": call.name} | own_fields
@@ -45,8 +40,7 @@ def write_call(call: ToolCall, own_fields: Json) -> Json:
         del item["name"]
         item["arguments"] = as_object(call.arguments)
     elif item["type"] == "custom_tool_call":
-        text = as_object(call.arguments).get("input")
-        item["input"] = text if isinstance(text, str) else call.raw_arguments
+        item["input"] = custom_tools.input_of(call)
     else:
         item["arguments"] = call.raw_arguments or "{}"
     return item

@@ -1,5 +1,6 @@
 """Read a Responses request."""
 
+from collections import deque
 from itertools import chain, groupby
 
 from msgspec.structs import replace
@@ -18,10 +19,11 @@ from thinkcli.core.model.messages import (
     ToolCall,
     ToolResult,
     WireOnly,
+    paragraphs,
     text_message,
 )
 from thinkcli.core.model.request import Request
-from thinkcli.core.wires.common import reading
+from thinkcli.core.wires.common import custom_tools, reading
 from thinkcli.core.wires.common.reading import Node
 from thinkcli.core.wires.responses import directives
 from thinkcli.core.wires.responses.names import (
@@ -29,13 +31,14 @@ from thinkcli.core.wires.responses.names import (
     TOOL_SEARCH,
     TOOL_SEARCH_CALL,
     WIRE,
-    custom_arguments,
     flat_name,
 )
 from thinkcli.core.wires.responses.read_tools import read_tool
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system", "developer": "system"}
 _PATHS = {"max_tokens": "max_output_tokens", "response_format": "text.format", "messages": "input"}
+_CALLS = ("function_call", "custom_tool_call")
+_RESULTS = ("function_call_output", "custom_tool_call_output")
 _ESSENTIAL_ITEMS = ("item_reference", "compaction", "compaction_trigger", "mcp_approval_response")
 
 
@@ -56,6 +59,7 @@ def read_request(value: Json) -> Request:
     declared = body.children("tools")
     tool_choice = reading.read_tool_choice(body)
     resolved = directives.resolve(body, declared, items, tool_choice)
+    _supply_call_ids(items)
     messages += _join_replies([_read_item(node) for node in items])
     return Request(
         model=body.take("model", str),
@@ -71,6 +75,24 @@ def read_request(value: Json) -> Request:
         extra=body.rest(),
         paths=_PATHS,
     )
+
+
+def _supply_call_ids(items: list[Node]) -> None:
+    """Give a result that has no `call_id` the id of an earlier call which nothing else answers, if one fits."""
+    results = [item for item in items if item.peek("type") in _RESULTS]
+    if all(result.peek("call_id") for result in results):
+        return
+    answered = {as_text(result.peek("call_id")) for result in results}
+    waiting: deque[Node] = deque()
+    for item in items:
+        kind = item.peek("type")
+        if kind in _CALLS and as_text(item.peek("call_id")) not in answered:
+            waiting.append(item)
+        elif kind in _RESULTS and not item.peek("call_id"):
+            if waiting and item.peek("name") in (None, waiting[0].peek("name")):
+                item.rest()["call_id"] = waiting.popleft().peek("call_id")
+        elif item.peek("role") == "user":
+            waiting.clear()
 
 
 def _join_replies(items: list[Message]) -> list[Message]:
@@ -94,10 +116,8 @@ def _read_item(node: Node) -> Message:
     by_client = node.peek("execution") == "client"
     if kind == "message":
         return _read_message(node)
-    if kind in ("function_call_output", "custom_tool_call_output"):
-        output = tuple(map(_read_content, node.children("output", text_as="input_text")))
-        result = ToolResult(node.need("call_id", str), "", output, reading.read_failure(node))
-        return Message("tool", (result,), path=node.path)
+    if kind in _RESULTS:
+        return _read_result(node, kind)
     if kind == "tool_search_output" and by_client:
         found = (Text(directives.found_tools(node)),)
         result = ToolResult(node.need("call_id", str), "", found, opaque=Opaque(WIRE, node.raw))
@@ -112,11 +132,26 @@ def _read_item(node: Node) -> Message:
     return Message("assistant", (_read_reply_item(node, kind, by_client),), path=node.path)
 
 
+def _read_result(node: Node, kind: str) -> Message:
+    """Read a tool's result. One that answers no call, such as Codex's heartbeat, is a user message to others."""
+    output = tuple(map(_read_content, node.children("output", text_as="input_text")))
+    call_id = node.take("call_id", str)
+    if call_id:
+        caller = node.take("caller", object)
+        opaque = Opaque(WIRE, {"caller": caller}) if caller else None
+        result = ToolResult(call_id, "", output, reading.read_failure(node), opaque=opaque)
+        return Message("tool", (result,), path=node.path)
+    source = as_text(node.peek("name")) or "a tool"
+    directive = WireOnly(WIRE, kind, node.raw, "directive", f"Output of {source}:\n{paragraphs(output)}")
+    files = [part for part in output if not isinstance(part, Text)]
+    return Message("user", (directive, *files), path=node.path)
+
+
 def _read_reply_item(node: Node, kind: str, by_client: bool) -> Part:
     """Read an item that a model made: reasoning, a call, or a hosted tool's work."""
     if kind == "reasoning":
         return _read_reasoning(without_none(node.raw))
-    if kind in ("function_call", "custom_tool_call"):
+    if kind in _CALLS:
         return _read_call(node, kind)
     if kind == "tool_search_call" and by_client:
         own_fields = TOOL_SEARCH_CALL | without_none({"id": node.take("id", str)})
@@ -159,12 +194,13 @@ def _read_call(node: Node, kind: str) -> ToolCall:
     name = node.need("name", str)
     namespace = node.take("namespace", str)
     own_fields = without_none({"id": node.take("id", str), "namespace": namespace})
+    own_fields |= without_none({"async": node.take("async", bool), "caller": node.take("caller", object)})
     if namespace:
         own_fields["name"] = name
         name = flat_name(namespace, name)
     if kind == "custom_tool_call":
         own_fields["type"] = kind
-        arguments = custom_arguments(node.take("input", str) or "")
+        arguments = custom_tools.as_arguments(node.take("input", str) or "")
     else:
         arguments = reading.read_arguments(node, "arguments")
     return ToolCall(node.need("call_id", str), name, arguments, opaque=Opaque(WIRE, own_fields) if own_fields else None)
@@ -179,8 +215,9 @@ def _read_content(node: Node) -> Content:
         return Text(node.need("refusal", str))
     if kind == "input_image" and node.peek("image_url"):
         detail = node.take("detail", str)
-        return Image(node.need("image_url", str), None if detail == "auto" else detail)
+        return Image(node.need("image_url", str), None if detail == "auto" else detail, opaque=node.opaque(WIRE))
     url = as_text(node.peek("file_data") or node.peek("file_url"))
     if kind == "input_file" and url.startswith(("data:application/pdf;", "http")):
-        return Document(url, node.take("filename", str))
+        node.drop("file_data", "file_url")
+        return Document(url, node.take("filename", str), opaque=node.opaque(WIRE))
     return WireOnly(WIRE, kind, node.raw, essential=True)

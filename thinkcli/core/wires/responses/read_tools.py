@@ -2,19 +2,14 @@
 
 from msgspec.structs import replace
 
-from thinkcli.core.jsontext import Json, as_object, as_text
+from thinkcli.core.jsontext import Json
 from thinkcli.core.model.messages import Opaque
 from thinkcli.core.model.request import HostedTool, Tool, functions_in
-from thinkcli.core.wires.common import reading
+from thinkcli.core.wires.common import custom_tools, reading
 from thinkcli.core.wires.common.reading import Node
 from thinkcli.core.wires.responses.names import CALL_FIELDS, TOOL_SEARCH, TOOL_SEARCH_CALL, WIRE, flat_name
 
 _ESSENTIAL_TOOLS = ("local_shell", "shell", "apply_patch", "computer", "computer_use_preview", "mcp", "file_search")
-_CUSTOM_PARAMETERS = {
-    "type": "object",
-    "properties": {"input": {"type": "string", "description": "The tool's whole input, as plain text."}},
-    "required": ["input"],
-}
 
 
 def read_tool(node: Node) -> Tool | HostedTool:
@@ -31,7 +26,7 @@ def read_tool(node: Node) -> Tool | HostedTool:
 def _stand_ins(kind: str, node: Node) -> list[Tool]:
     """Return the plain functions that replace a special tool at a provider that lacks its type."""
     if kind == "custom":
-        return [_custom_as_function(node)]
+        return [_with_call_fields(custom_tools.as_function(node, node.path), {"type": "custom_tool_call"})]
     if kind == "namespace":
         return _namespace_members(node)
     if kind == TOOL_SEARCH and node.peek("execution") == "client":
@@ -40,21 +35,12 @@ def _stand_ins(kind: str, node: Node) -> list[Tool]:
     return []
 
 
-def _custom_as_function(node: Node) -> Tool:
-    description = node.take("description", str) or ""
-    grammar = as_text(as_object(node.peek("format")).get("definition"))
-    if grammar:
-        description += f"\n\nThe input must follow this grammar:\n{grammar}"
-    function = Tool(node.need("name", str), description.strip(), _CUSTOM_PARAMETERS, path=node.path)
-    return _with_call_fields(function, {"type": "custom_tool_call"})
-
-
 def _namespace_members(node: Node) -> list[Tool]:
     namespace = node.need("name", str)
     members = []
     for function in functions_in(map(read_tool, node.children("tools"))):
         member = _with_call_fields(function, {"namespace": namespace, "name": function.name})
-        members.append(replace(member, name=flat_name(namespace, function.name)))
+        members.append(replace(member, name=flat_name(namespace, function.name), member_name=function.name))
     return members
 
 

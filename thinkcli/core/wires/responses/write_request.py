@@ -7,7 +7,6 @@ from msgspec import to_builtins
 from thinkcli.core.jsontext import Json, without_none
 from thinkcli.core.model.messages import (
     Content,
-    Document,
     Image,
     Message,
     Reasoning,
@@ -106,11 +105,13 @@ def _write_earlier_call(call: ToolCall, function_names: set[str]) -> Json:
 
 def _write_result(result: ToolResult, call_type: str | None) -> Json:
     """Write a tool result. `call_type` is None if the call is not in this request, but stored by the provider."""
-    own_item = result.data_for(WIRE)
-    if own_item and call_type != "function_call":
-        return own_item | {"call_id": result.call_id}
+    own_fields = result.data_for(WIRE)
+    if "type" in own_fields:  # a tool search's result is kept as a whole item
+        if call_type != "function_call":
+            return own_fields | {"call_id": result.call_id}
+        own_fields = {}
     item_type = "custom_tool_call_output" if call_type == "custom_tool_call" else "function_call_output"
-    return {"type": item_type, "call_id": result.call_id, "output": _write_output(result)}
+    return {"type": item_type, "call_id": result.call_id, "output": _write_output(result)} | own_fields
 
 
 def _write_reasoning(part: Reasoning) -> Json:
@@ -135,12 +136,14 @@ def _write_output(result: ToolResult) -> str | list[Json]:
 
 
 def _write_content(part: Content) -> Json:
+    if isinstance(part, WireOnly):
+        return part.data
     if isinstance(part, Text):
-        return {"type": "input_text", "text": part.text} | part.data_for(WIRE)
-    if isinstance(part, Image):
-        return {"type": "input_image", "image_url": part.url, "detail": part.detail or "auto"}
-    if isinstance(part, Document) and part.inline:
-        return {"type": "input_file", "filename": part.name or "document.pdf", "file_data": part.url}
-    if isinstance(part, Document):
-        return {"type": "input_file", "file_url": part.url}
-    return part.data
+        written = {"type": "input_text", "text": part.text}
+    elif isinstance(part, Image):
+        written = {"type": "input_image", "image_url": part.url, "detail": part.detail or "auto"}
+    elif part.inline:
+        written = {"type": "input_file", "filename": part.name or "document.pdf", "file_data": part.url}
+    else:
+        written = {"type": "input_file", "file_url": part.url}
+    return written | part.data_for(WIRE)
