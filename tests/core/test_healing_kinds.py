@@ -86,7 +86,7 @@ def test_a_budget_stays_below_a_lowered_limit():
 TOOL = with_tool(parameters=SCHEMA)
 ANSWER = {"messages": [HI], "response_format": {"type": "json_schema", "json_schema": {"name": "a", "schema": SCHEMA}}}
 LATE = {"messages": [HI, {"role": "system", "content": "Be brief."}]}
-REFERENCE = with_result({"type": "tool_reference", "tool_name": "fetch"})
+FOUND = with_result({"type": "search_result", "source": "wiki", "content": [{"type": "text", "text": "Tides."}]})
 
 # The request, the refusal, what the second request lacks, and what it has
 HEALED = {
@@ -102,8 +102,8 @@ HEALED = {
     "oneOf": (TOOL, "Invalid schema for function 'find': 'oneOf' is not permitted.", "oneOf", "anyOf"),
     "no schema": (with_tool(), "tools.0.custom.input_schema.type: Field required", "null", '"type": "object"'),
     "late system": (LATE, "System message must be at the beginning.", '"system"', "Be brief."),
-    "named block": (REFERENCE, "unknown variant `tool_reference`, expected `text`", '"tool_reference"', "fetch"),
-    "block": (REFERENCE, "messages.2.content.0.content.0.type: Invalid literal value", '"tool_reference"', "fetch"),
+    "named block": (FOUND, "unknown variant `search_result`, expected `text`", '"search_result"', "Tides."),
+    "block": (FOUND, "messages.2.content.0.content.0.type: Invalid literal value", '"search_result"', "Tides."),
     "stream": (
         {"messages": [HI], "stream": False},
         "parameter.enable_thinking must be set to false for non-streaming calls",
@@ -125,7 +125,7 @@ def test_a_changed_name_maps_back():
     refused = refusal("Invalid 'tools[0].function.name': string does not match pattern.")
     reply, (_, second) = send(translated(with_tool("files.find")), refused, chat(call("files_find")))
     assert second["tools"][0]["function"]["name"] == "files_find"
-    assert [made.name for made in reply.calls] == ["files.find"]
+    assert [made.name for made in reply.tool_calls] == ["files.find"]
 
 
 STANDS = {

@@ -26,6 +26,7 @@ class Client(Struct, frozen=True, kw_only=True):
     retracts: bool = False
     """The consumer can take back answer text that turns out to be reasoning, so none has to be held."""
     part_events: bool = True
+    details: bool = False
     keeps_bodies: bool = False
 
     def key(self, target: Target) -> str | None:
@@ -58,4 +59,6 @@ class Client(Struct, frozen=True, kw_only=True):
 
     def split_options(self, options: SplitOptions) -> SplitOptions:
         """Add this client's preferences to the options that a request implies."""
-        return replace(options, tags=self.tags, hold=not self.retracts, part_events=self.part_events)
+        return replace(
+            options, tags=self.tags, hold=not self.retracts, part_events=self.part_events, details=self.details
+        )

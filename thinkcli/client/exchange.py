@@ -315,7 +315,8 @@ class Exchange:
 
         failure = reply.failure
         if failure:
-            failure = replace(failure, message=self.redactor().text(failure.message))
+            redactor = self.redactor()
+            failure = replace(failure, message=redactor.text(failure.message), fields=redactor.quoted(failure.fields))
         usage = reply.usage
         price = self.translation.target.rules.price
         if price and usage.cost is None:

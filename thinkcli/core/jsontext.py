@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 import msgspec
@@ -146,3 +146,8 @@ def _check_nesting(value: Any) -> None:
             return
         level = below
     raise LimitError(_TOO_DEEP)
+
+
+def without(value: Json, names: Container[str]) -> Json:
+    """Return a copy of an object that lacks the given keys."""
+    return {name: child for name, child in value.items() if name not in names}

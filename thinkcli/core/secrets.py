@@ -186,6 +186,14 @@ class Redactor:
                 text = _replace_start_of(secret, text)
         return text
 
+    def quoted(self, value: Any) -> Any:
+        """Mask the secrets met so far in every string of JSON data."""
+        if isinstance(value, dict):
+            return {name: self.quoted(child) for name, child in value.items()}
+        if isinstance(value, list):
+            return [self.quoted(child) for child in value]
+        return self.text(value) if isinstance(value, str) else value
+
     def _entry(self, name: str, value: Any, secret: bool) -> Any:
         """Mask the value of one field, in the way that its name calls for."""
         if name.endswith("headers") and isinstance(value, dict):

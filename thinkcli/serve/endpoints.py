@@ -10,6 +10,7 @@ from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
 from thinkcli.core.request.read import read_request
 from thinkcli.core.request.size import count_tokens
+from thinkcli.core.wires.common.errors import ClientError
 from thinkcli.core.wires.common.formats import ServedFormat
 from thinkcli.serve import ids, unsupported
 from thinkcli.serve.bodies import BodyReader
@@ -102,7 +103,8 @@ class Endpoints:
 
     def _refuse(self, request: web.BaseRequest, wire: ServedFormat, error: RefusalError) -> web.Response:
         self._upstream.request_log.plain(f"{request.method} {request.rel_url.raw_path[:80]}", error.status, str(error))
-        response = json_response(wire.encoder().error_body(str(error), error.status, error.code), error.status)
+        body = wire.encoder().error_body(ClientError(str(error), error.status, error.code))
+        response = json_response(body, error.status)
         if request.can_read_body:
             response.force_close()
         return response

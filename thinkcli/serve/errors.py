@@ -9,32 +9,10 @@ from thinkcli.core.jsontext import Json
 from thinkcli.core.model.reply import Failure
 
 _RETRY_HEADERS = ("retry-after", "retry-after-ms", "x-should-retry")
-_STATUS_OF_REFUSAL = {
-    "quota-exhausted": 402,
-    "model-refused": 404,
-    "rate-limited": 429,
-    "call-invalid": 502,
-    "overloaded": 503,
-}
 
 
 def json_response(body: Json, status: int = 200, headers: Mapping[str, str] | None = None) -> web.Response:
     return web.Response(body=jsontext.encode(body), status=status, headers=headers, content_type="application/json")
-
-
-def status_for(failure: Failure | None, timed_out: bool) -> int:
-    """The status for a reply that failed: the provider's own, or else the one that fits an error under HTTP 200."""
-    if failure and failure.status and failure.status >= 400:
-        return failure.status
-    if timed_out:
-        return 504
-    if failure is None:
-        return 502
-    if failure.cause == "key":
-        return 401
-    if failure.cause == "provider" and failure.kind:
-        return _STATUS_OF_REFUSAL.get(failure.kind, 400)
-    return 502
 
 
 def retry_headers(failure: Failure | None, providers_headers: Mapping[str, str]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from thinkcli.core.model.events import AnswerDelta, Event, Finish, PartEnd, PartStart, ReasoningDelta, Retraction
-from thinkcli.core.model.messages import Opaque, Origin, Part, Reasoning, Text, ToolCall
+from thinkcli.core.model.messages import Opaque, Origin, Part, Reasoning, ToolCall
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.request import Request
 from thinkcli.core.request import size
@@ -78,7 +78,8 @@ class Presenter:
 
 
 def _is_signed(part: Part) -> bool:
-    """Whether a part has data that its provider will want back. A text's own id is not worth an envelope."""
-    if part.opaque and isinstance(part, Text):
-        return bool(part.opaque.signatures)
-    return part.opaque is not None
+    """Whether a part has data that its provider will want back, and that the client is not given."""
+    if part.opaque is None:
+        return False
+    has_item_id = isinstance(part, ToolCall) and "id" in part.opaque.data
+    return isinstance(part, Reasoning) or has_item_id or bool(part.opaque.signatures)

@@ -12,12 +12,12 @@ from aiohttp import web
 
 from thinkcli.client.async_driver import drive
 from thinkcli.core.jsontext import Json
-from thinkcli.core.model.events import Event, events_of
+from thinkcli.core.model.events import Event
 from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.messages import Message
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.secrets import Redactor
-from thinkcli.core.wires.common.encoder import error_for
+from thinkcli.core.wires.common.errors import ClientError, error_for
 from thinkcli.serve import checks, continuation, errors, headers, ids
 from thinkcli.serve.errors import json_response
 from thinkcli.serve.model_call import ModelCall, Upstream
@@ -68,8 +68,9 @@ class Relay:
         except TimeoutError:  # the server is stopping
             closing_events = exchange.cancel()
         assert exchange.reply
-        if not stream.started and not exchange.has_output and error_for(exchange.reply, self._call.wire.name):
-            return self._error(exchange.reply)
+        error = error_for(exchange.reply, self._call.wire.name)
+        if error and not stream.started and not exchange.has_output:
+            return self._refuse(error, exchange.reply)
         ending = self._encoder.encode(self._presenter.present(closing_events))
         self._remember(exchange.reply)
         return await stream.end(ending)
@@ -77,15 +78,15 @@ class Relay:
     async def _whole(self, deadline: Deadline) -> web.Response:
         try:
             async with deadline, aclosing(drive(self._exchange, self._upstream.transport)) as batches:
-                async for _ in batches:
-                    pass
+                async for events in batches:
+                    self._encoder.encode(self._presenter.present(events))
         except TimeoutError:
             self._exchange.cancel()
         reply = self._exchange.reply
         assert reply
-        if error_for(reply, self._call.wire.name):
-            return self._error(reply)
-        self._encoder.encode(self._presenter.present(list(events_of(reply))))
+        error = error_for(reply, self._call.wire.name)
+        if error:
+            return self._refuse(error, reply)
         self._remember(reply)
         return json_response(self._whole_body(reply), headers=self._headers())
 
@@ -95,14 +96,10 @@ class Relay:
     def _headers(self) -> dict[str, str]:
         return headers.for_client(self._exchange.headers, f"req_{self._reply_id}")
 
-    def _error(self, reply: Reply) -> web.Response:
-        problem = error_for(reply, self._call.wire.name)
-        assert problem
-        message, code = problem
-        self._status = errors.status_for(reply.failure, reply.found("timed-out"))
+    def _refuse(self, error: ClientError, reply: Reply) -> web.Response:
+        self._status = self._encoder.error_status(error)
         retry_headers = errors.retry_headers(reply.failure, self._exchange.headers)
-        body = self._encoder.error_body(message, self._status, code)
-        return json_response(body, self._status, self._headers() | retry_headers)
+        return json_response(self._encoder.error_body(error), self._status, self._headers() | retry_headers)
 
     def _remember(self, reply: Reply) -> None:
         """Note how the model behaves, and store a finished reply. All its events must have been encoded."""

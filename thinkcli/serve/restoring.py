@@ -177,7 +177,9 @@ class Restorer:
         if edits.same_content(written, original):
             return self._as_reply(written, _with_cache_marker(original.parts, written), original.origin)
 
-        text_identity = next((part.opaque for part in only(Text, original.parts) if part.opaque), None)
+        # Citations are about one exact text, so an edited message keeps only those that the client sent.
+        identities = [part.opaque for part in only(Text, original.parts) if part.opaque]
+        text_identity = next((opaque for opaque in identities if "citations" not in opaque.data), None)
         parts: list[Part] = []
         for part in written.parts:
             if isinstance(part, ToolCall) and part.id in matches:

@@ -53,7 +53,7 @@ def run(options: ServeOptions) -> int:
     router = _router_for_fixtures(options, player, catalog) if player else _router(options, resolver)
     target = router.route(router.default or "any")[0].target
     client = config.client(options.timeout, options.retries or 0, options.tags, heal=not player)
-    client = replace(client, keeps_bodies=bool(options.record), given_key=_NO_KEY if player else None)
+    client = replace(client, details=True, keeps_bodies=bool(options.record), given_key=_NO_KEY if player else None)
     key = client.key(target)  # fail now, and not at the first request
     keys.with_variables(target.rules.headers)  # and likewise for a header that names an unset variable
     token = _token()

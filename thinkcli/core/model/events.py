@@ -15,9 +15,11 @@ from msgspec.structs import asdict, replace
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.messages import Part, Reasoning, Text, ToolCall, ToolResult
 from thinkcli.core.model.notices import Notice
-from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.reply import Citation, Reply
 
 PartKind = Literal["text", "reasoning", "tool_call", "other"]
+WHOLE_EVENT = "event"
+"""The `place` of an `Extra` that is a whole event, of a type that the reader has no use for."""
 
 
 class _Event(Struct, frozen=True):
@@ -88,6 +90,42 @@ class Calling(_Event, frozen=True):
     name: str
 
 
+class Extra(_Event, frozen=True):
+    """Fields of the response that have no neutral form. The same wire's encoder puts them back."""
+
+    wire: str
+    place: str
+    """The wire's own name for the object that held them, such as `choice` or `usage`."""
+    fields: Json
+
+
+class Cited(_Event, frozen=True):
+    """A citation, with the span of the answer that it supports."""
+
+    citation: Citation
+    span: str
+    start: int
+    """Where the span began in the provider's text. A repair of the answer may have moved it."""
+    wire: str
+    fields: Json
+    """The citation as the provider wrote it."""
+
+
+class Logprobs(_Event, frozen=True):
+    """The log probabilities of the answer's next tokens, in the form that both of OpenAI's wires use."""
+
+    wire: str
+    tokens: list[Json]
+
+
+class Refusing(_Event, frozen=True):
+    """The answer text that follows is the model's refusal."""
+
+
+Detail = Extra | Cited | Logprobs | Refusing
+"""The events that only a relay needs. They come only with `SplitOptions.details`."""
+
+
 class Finish(_Event, frozen=True):
     """The last event of a stream. It holds the whole reply, even if that failed."""
 
@@ -111,6 +149,7 @@ Event = (
     | ToolCall
     | ToolResult
     | Notice
+    | Detail
     | Finish
 )
 

@@ -19,7 +19,7 @@ Role = Literal["system", "user", "assistant", "tool"]
 
 INLINE = "inline"
 """The `source` of reasoning that came between markers in the answer's own field."""
-_SIGNATURE_FIELDS = ("signature", "data", "encrypted_content", "thoughtSignature")
+_SIGNATURE_FIELDS = ("signature", "data", "encrypted_content", "thoughtSignature", "thought_signature")
 
 
 class Opaque(Struct, frozen=True):
@@ -34,6 +34,7 @@ class Opaque(Struct, frozen=True):
         holders = [self.data]
         for name in ("reasoning_details", "thinking_blocks"):
             holders += map(as_object, as_list(self.data.get(name)))
+        holders += map(as_object, as_object(self.data.get("extra_content")).values())  # Gemini on Chat Completions
         values: list[str] = []
         for holder in holders:
             values += [as_text(holder.get(name)) for name in _SIGNATURE_FIELDS]

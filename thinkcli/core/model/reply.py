@@ -39,6 +39,8 @@ class Failure(Struct, frozen=True):
     """The notice code of a refusal, such as `rate-limited`. It is `request-body` if the input was really a request."""
     status: int | None = None
     """The HTTP status of the response, if one came."""
+    fields: Json = {}
+    """The provider's error object, if it gave one."""
 
 
 class Citation(Struct, frozen=True):
@@ -66,6 +68,8 @@ class Reply(Struct, frozen=True):
     timing: Timing = Timing()
     raw_finish: str | None = None
     """The finish reason in the provider's own word."""
+    stop_sequence: str | None = None
+    """The stop sequence that ended the answer, where that is known."""
 
     @property
     def answer(self) -> str:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):
-    """A reply's token counts and cost. On every wire, input includes cached input, and output includes reasoning."""
+    """A reply's token counts and cost. On every wire, input includes the cache's, and output includes reasoning."""
 
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -15,6 +15,7 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     cached_tokens: int | None = None
     cost: float | None = None
     """The cost that the provider reports, or one worked out from a price in the settings."""
+    cache_write_tokens: int | None = None
 
 
 class Timing(Struct, frozen=True, omit_defaults=True):

@@ -30,6 +30,7 @@ class Assembler:
     def __init__(self, options: SplitOptions, line: Callable[[], int]) -> None:
         self._options = options
         self.expects_json = options.json_answer
+        self.keeps_details = options.details
         self._usage: dict[str, Any] = {}
         self._citations: dict[tuple[str, str], Citation] = {}
         self._raw_finish: str | None = None
@@ -42,6 +43,7 @@ class Assembler:
         self.model: str | None = None
         self.finish_reason: FinishReason | None = None
         self.filter_reason = ""
+        self.stop_sequence: str | None = None
         self.empty_field = ""
         """The name of a reasoning field that came with no text in it."""
         self.whole = False
@@ -69,7 +71,7 @@ class Assembler:
         if type(amount) in (int, float) and 0 <= amount < 1e9:
             self._usage["cost"] = float(amount)
 
-    def cite(self, url: Any, title: Any) -> None:
+    def cite(self, url: Any, title: Any) -> Citation:
         """Record a source once, by its URL or else its title. A later mention may add a missing title."""
         citation = Citation(as_text(url) or None, as_text(title) or None)
         if citation.url:
@@ -77,12 +79,13 @@ class Assembler:
         elif citation.title:
             key = ("title", citation.title)
         else:
-            return
+            return citation
         known = self._citations.get(key)
         if known is None:
             self.parts.count_size(citation)
         if known is None or not known.title:
             self._citations[key] = citation
+        return citation
 
     def finish(self, word: Any, meanings: Mapping[str, FinishReason]) -> None:
         """Record the provider's finish reason. A word that `meanings` lacks makes the reply fail."""
@@ -137,6 +140,7 @@ class Assembler:
             model=self.model,
             citations=tuple(self._citations.values()),
             raw_finish=self._raw_finish,
+            stop_sequence=self.parts.matched_stop or self.stop_sequence,
         )
         self.parts.events.append(Finish(reply))
 
@@ -200,7 +204,7 @@ class Assembler:
 
     def _correct_finish(self, finish: FinishReason) -> FinishReason:
         """Correct the finish reason where it disagrees with the content of the reply."""
-        if finish == "length" and self.parts.reached_stop_sequence and not self.calls.by_key:
+        if finish == "length" and self.parts.matched_stop and not self.calls.by_key:
             return "stop"
         if finish == "stop" and any(not call.delegated for call in self.calls.by_key.values()):
             return "tool_calls"

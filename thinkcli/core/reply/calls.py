@@ -31,7 +31,7 @@ class Calls:
         """Return the call that the wire knows as `key`, and begin it if it is new."""
         if key not in self.by_key:
             self._before_call(delegated)
-            call = CallDraft(delegated, self._parts.here)
+            call = CallDraft(len(self.by_key), delegated, self._parts.here)
             self._parts.begin(call)
             self.by_key[key] = call
         return self.by_key[key]

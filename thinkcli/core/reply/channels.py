@@ -5,6 +5,7 @@ which their text arrived, even where `Deltas` holds a field's first deltas for a
 """
 
 from collections.abc import Hashable
+from io import StringIO
 from typing import Any, NamedTuple
 
 from thinkcli.core import jsontext
@@ -53,6 +54,8 @@ class Channels:
         self.sources: set[str] = set()
         """Every field that reasoning text has come in."""
         self.first_thought: Place | None = None
+        self.received = StringIO(newline="") if options.details else None
+        """The answer's channel as it came, which the spans of citations refer to."""
 
     # Called by a wire's decoder
 
@@ -65,7 +68,7 @@ class Channels:
             self._release_fields(before_event=self.last_answer_event)
         text = self._parts.increment(delta, self._answer_deltas, "the answer")
         if text:
-            self._tags.feed(text)
+            self._feed_tags(text)
 
     def commentary(self, delta: Any, block: Hashable) -> None:
         """Take a delta of text that the wire marks as a remark before the final answer."""
@@ -76,9 +79,22 @@ class Channels:
     def new_message(self) -> None:
         """Start a new message, so that a blank line sets any more answer text apart."""
         if self.last_answer_event:
+            self.end_text()
+            self._needs_blank_line = bool(self._answer_end)
+
+    def end_text(self) -> None:
+        """End the open part, so that any more answer text is a part of its own."""
+        if self.last_answer_event:
             self._interrupt(confirm=True)
             self._parts.end_open()
-            self._needs_blank_line = bool(self._answer_end)
+
+    def received_from(self, start: int) -> str:
+        """Return the text of the answer's channel from a position on. It is empty unless details are kept."""
+        if self.received is None:
+            return ""
+        self._release_answer()
+        self.received.seek(min(max(start, 0), self.received.tell()))
+        return self.received.read()
 
     def whole_part(self, part: Part, separates: bool = True) -> None:
         """Add media or a hosted tool's work. If it `separates`, the text around it becomes two messages."""
@@ -194,7 +210,12 @@ class Channels:
     def _release_answer(self) -> None:
         text = self._answer_deltas.release()
         if text:
-            self._tags.feed(text)
+            self._feed_tags(text)
+
+    def _feed_tags(self, text: str) -> None:
+        if self.received:
+            self.received.write(text)
+        self._tags.feed(text)
 
     def _release_fields(self, before_event: float = float("inf")) -> None:
         """Pass on the held deltas of the reasoning fields that last had text before event `before_event`."""

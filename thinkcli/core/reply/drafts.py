@@ -52,8 +52,10 @@ class Draft:
 class CallDraft(Draft):
     """A tool call that is still being written. Its text is the JSON of its arguments."""
 
-    def __init__(self, delegated: bool, place: Place) -> None:
+    def __init__(self, position: int, delegated: bool, place: Place) -> None:
         super().__init__("tool_call")
+        self.position = position
+        """How many calls came before this one."""
         self.id = ""
         self.name = ""
         self.deltas = Deltas()

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from msgspec.structs import replace
+
 from thinkcli.core import jsontext
 from thinkcli.core.jsontext import Json, as_list, as_object
 from thinkcli.core.model.reply import Failure
@@ -22,7 +24,7 @@ def find(event: Json, marked: bool) -> Failure | None:
     if error and not isinstance(error, dict):
         return read(event | {"message": error})
     if error and any(error.values()):
-        return read(error)
+        return replace(read(error), fields=error)
 
     if marked or event.get("type") == "error" or event.get("object") == "error":
         return read(event)

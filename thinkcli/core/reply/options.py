@@ -28,6 +28,8 @@ class SplitOptions(Struct, frozen=True, kw_only=True):
     """Keep provisional text back, so that it never has to be retracted."""
     part_events: bool = True
     """Yield `PartStart`, `PartEnd` and `ArgumentsDelta`."""
+    details: bool = False
+    """Yield the `Detail` events, with which a relay loses nothing of the response."""
     thinking_off: bool = False
     """The request turned thinking off, so any reasoning draws a notice."""
     stop_sequences: bool = False

@@ -168,8 +168,9 @@ class Parts:
             self.events.append(AnswerDelta(text, provisional))
 
     @property
-    def reached_stop_sequence(self) -> bool:
-        return self._trimmer is not None and self._trimmer.stopped
+    def matched_stop(self) -> str | None:
+        """The stop sequence at which the answer was cut here, rather than by the provider."""
+        return self._trimmer.matched_stop if self._trimmer else None
 
     def release(self) -> None:
         """Send the answer text that was held, in case it turned out to be reasoning or had to be trimmed."""

@@ -52,7 +52,11 @@ KINDS = (
     Kind(
         "rate-limited", "Too many requests or tokens were sent.", r"rate.?limit|tokens per minute|too many req", (429,)
     ),
-    Kind("call-invalid", "The model's tool call was invalid.", r"tool_use_failed|malformed_function_call"),
+    Kind(
+        "call-invalid",
+        "The model's tool call or structured output was invalid.",
+        r"tool_use_failed|malformed_function_call|schema_enforcement_failed",
+    ),
     Kind(
         "forced-tool-refused",
         "A tool cannot be forced while the model thinks.",

@@ -14,7 +14,7 @@ class Trimmer:
         self._stop_sequences = options.cut_at
         self._notice = notice
         self._begun = False
-        self.stopped = False
+        self.matched_stop: str | None = None
 
     def must_hold(self, text: str) -> bool:
         """Whether this piece of the answer has to wait for the rest. Plain JSON streams as it comes."""
@@ -29,12 +29,12 @@ class Trimmer:
 
     def trim(self, text: str) -> str:
         """Return held text without its fence, cut at the first stop sequence. After a cut, nothing more is kept."""
-        if self.stopped:
+        if self.matched_stop:
             return ""
-        positions = [text.index(stop) for stop in self._stop_sequences if stop in text]
-        if positions:
-            self.stopped = True
-            text = text[: min(positions)]
+        found = [stop for stop in self._stop_sequences if stop in text]
+        if found:
+            self.matched_stop = min(found, key=text.index)
+            text = text[: text.index(self.matched_stop)]
         value = fenced_json(text) if self._may_have_fence else None
         if value is None:
             return text

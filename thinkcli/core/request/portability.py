@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from thinkcli.core import paths
 from thinkcli.core.errors import UsageError
-from thinkcli.core.jsontext import Json, as_text
+from thinkcli.core.jsontext import Json, as_list, as_text, without_none
 from thinkcli.core.model.messages import Cacheable, Message, Part, Text, ToolResult, WireOnly
 from thinkcli.core.model.request import HostedTool, Request, Tool, ToolChoice
 from thinkcli.core.model.rules import Target
@@ -37,6 +37,7 @@ _DEFAULTS = {
     "generationConfig.responseModalities": ["TEXT"],
     "generationConfig.responseMimeType": "text/plain",
 }
+_INCLUDE_LOGPROBS = "message.output_text.logprobs"
 _NESTED_SETTINGS = ("generationConfig", "output_config", "text", "reasoning", "thinking")
 
 
@@ -132,12 +133,27 @@ def _extra(request: Request, context: TranslationContext) -> Json:
             raise UsageError(f"{name} names state that only a provider on the {request.wire} wire has.", path=name)
 
     shared = {name: extra.pop(name) for name in context.wire.shared_fields.get(request.wire, ()) if name in extra}
+    shared |= _take_logprobs(extra, context)
     at_default = [path for path, default in _DEFAULTS.items() if paths.get(extra, path) == default]
     for path in (*_FRAMING, *VISIBILITY, *at_default):  # these need no notice
         paths.pop(extra, path)
     for path in _setting_paths(extra):
         context.removed(path, f"The {context.wire.name} wire has no {path}", paths.get(extra, path))
     return shared
+
+
+def _take_logprobs(extra: Json, context: TranslationContext) -> Json:
+    """Take a request for log probabilities out of `extra`, and word it for the target's wire if that has them."""
+    included = as_list(extra.get("include"))
+    wanted = extra.get("logprobs") is True or _INCLUDE_LOGPROBS in included
+    if not wanted or not context.wire.logprobs_fields:
+        return {}
+    extra.pop("logprobs", None)
+    extra.pop("include", None)
+    others = [name for name in included if name != _INCLUDE_LOGPROBS]
+    if others:
+        extra["include"] = others
+    return without_none({**context.wire.logprobs_fields, "top_logprobs": extra.pop("top_logprobs", None)})
 
 
 def _setting_paths(extra: Json) -> Iterator[str]:

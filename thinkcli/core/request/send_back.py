@@ -7,7 +7,7 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from thinkcli.core import jsontext, wires
-from thinkcli.core.model.messages import INLINE, Message, Origin, Part, Reasoning, Text, ToolCall, WireOnly, only
+from thinkcli.core.model.messages import INLINE, Message, Origin, Part, Reasoning, Text, WireOnly, only
 from thinkcli.core.model.request import Request
 from thinkcli.core.model.rules import Target
 from thinkcli.core.request.context import TranslationContext
@@ -152,9 +152,7 @@ def _report_missing(message: Message, context: TranslationContext) -> None:
 def _has_reasoning(message: Message, context: TranslationContext) -> bool:
     if needs_signature(context.target):
         return any(context.wire.takes_reasoning(part, context.rules.history) for part in only(Reasoning, message.parts))
-    signed_call = any(
-        isinstance(part, ToolCall) and part.opaque and "id" not in part.opaque.data for part in message.parts
-    )
+    signed_call = any(call.opaque and call.opaque.signatures for call in message.calls)
     return signed_call or bool(only(Reasoning, message.parts)) or "</think>" in message.text
 
 

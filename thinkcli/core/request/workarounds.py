@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from thinkcli.core import jsontext, paths
+from thinkcli.core import jsontext
 from thinkcli.core.model.messages import Message, Part, Reasoning, Text, ToolResult, WireOnly
 from thinkcli.core.model.request import HostedTool, Request, Tool
 from thinkcli.core.request import schemas, send_back
@@ -29,13 +29,8 @@ def fit(request: Request, context: TranslationContext) -> Request:
 def signatures_in(message: Message) -> Iterator[str]:
     """Yield every signature and encrypted block of a message."""
     for part in message.parts:
-        if part.opaque is None:
-            continue
-        yield from part.opaque.signatures
-        # Gemini's OpenAI-style endpoint signs a call here.
-        signature = jsontext.as_text(paths.get(part.opaque.data, "extra_content.google.thought_signature"))
-        if signature:
-            yield signature
+        if part.opaque:
+            yield from part.opaque.signatures
 
 
 def can_be_text(block: WireOnly) -> bool:

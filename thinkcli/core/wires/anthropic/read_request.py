@@ -18,6 +18,7 @@ from thinkcli.core.model.messages import (
     only,
 )
 from thinkcli.core.model.request import HostedTool, Request, Tool
+from thinkcli.core.wires.anthropic import citations
 from thinkcli.core.wires.anthropic.names import HOSTED_WORK, SAMPLING, WIRE
 from thinkcli.core.wires.common import reading
 from thinkcli.core.wires.common.reading import Node
@@ -123,6 +124,8 @@ def _read_assistant_part(block: Node) -> Part:
     if kind.endswith(HOSTED_WORK):
         return WireOnly(WIRE, kind, block.raw, "hosted-tool")
     block.drop("parsed_output")  # the SDK's stream helper adds it
+    if block.peek("citations"):
+        citations.remove_converted(block.rest())
     return _read_content(block)
 
 

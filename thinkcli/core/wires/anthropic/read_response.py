@@ -3,8 +3,10 @@
 from typing import Any
 
 from thinkcli.core import jsontext, paths
-from thinkcli.core.jsontext import Json, as_key, as_object, as_text
+from thinkcli.core.jsontext import Json, as_key, as_object, as_text, without, without_none
+from thinkcli.core.model.events import WHOLE_EVENT, Cited
 from thinkcli.core.model.messages import FinishReason, Opaque, WireOnly
+from thinkcli.core.model.reply import Citation
 from thinkcli.core.reply.assembly import Assembler
 from thinkcli.core.wires.anthropic.names import HOSTED_WORK, WIRE
 from thinkcli.core.wires.common.decoder import Decoder, arguments_text, total
@@ -19,7 +21,17 @@ FINISHES: dict[str, FinishReason] = {
     "compaction": "truncated",
     "refusal": "filtered",
 }
+_STREAM_EVENTS = ("message_start", "content_block_start", "content_block_stop", "message_delta", "message_stop")
 _THINKING = ("thinking",)
+_CONSUMED_EVENT = ("type", "index", "delta", "content_block", "message", "usage")
+_CONSUMED_DELTA = ("type", "text", "thinking", "signature", "partial_json", "citation")
+_CONSUMED_MESSAGE = ("id", "type", "role", "model", "content", "stop_reason", "usage")
+_CONSUMED_BLOCK = {
+    "text": ("type", "text", "citations"),
+    "thinking": ("type", "thinking", "signature"),
+    "redacted_thinking": ("type", "data"),
+    "tool_use": ("type", "id", "name", "input"),
+}
 _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
@@ -29,15 +41,21 @@ class _Block:
     The object itself is the key of its call or its reasoning, since some gateways give every block the same index.
     """
 
-    def __init__(self, opening: Json) -> None:
+    def __init__(self, opening: Json, first_event: int = 0) -> None:
+        self.first_event = first_event
         self.fields = dict(opening)
         self.kind = as_text(opening.get("type")) or "text"
         self.pieces: list[str] = []  # of its thinking, or of a hosted tool's input
         self.signature = [as_text(opening.get("signature"))]
+        self.extra = without_none(without(opening, _CONSUMED_BLOCK.get(self.kind, opening)))
+        self.citations: list[Json] = []
+        self.text_start: int | None = None  # set once the block is a part of its own
 
 
 class AnthropicDecoder(Decoder):
     """Reads Anthropic Messages events, or one whole message, into an assembler."""
+
+    wire = WIRE
 
     def __init__(self, assembler: Assembler) -> None:
         super().__init__(assembler)
@@ -48,12 +66,19 @@ class AnthropicDecoder(Decoder):
     def decode(self, event: Json) -> None:
         kind = event.get("type")
         if kind == "content_block_delta":
-            self._read_delta(event.get("index"), self.expect_object(event.get("delta")))
-        elif kind == "content_block_start":
+            delta = self.expect_object(event.get("delta"))
+            if len(event) > 3 or len(delta) > 2:
+                self._pass_on_delta(event, delta)
+            self._read_delta(event.get("index"), delta)
+            return
+        if kind in _STREAM_EVENTS:
+            self.pass_on(kind, event, _CONSUMED_EVENT)
+        if kind == "content_block_start":
             self._start_block(as_key(event.get("index")), self.expect_object(event.get("content_block")))
         elif kind == "content_block_stop":
             self._stop_block(as_key(event.get("index")))
         elif kind == "message_delta":
+            self.pass_on("ending", as_object(event.get("delta")), ("stop_reason",))
             self._read_stop_and_usage(as_object(event.get("delta")), event.get("usage"))
         elif kind == "message_stop":
             self.assembler.ended = True
@@ -61,25 +86,58 @@ class AnthropicDecoder(Decoder):
             message = self.expect_object(event.get("message", event))
             self.assembler.whole = kind == "message"
             self.assembler.identify(message.get("id"), message.get("model"))
+            self.pass_on("message", message, _CONSUMED_MESSAGE)
             for block in self.expect_objects(message.get("content")):
                 self._start_block(None, block)
                 self._stop_block(None)
             self._read_stop_and_usage(message, message.get("usage"))
+        elif kind not in ("ping", "error") and as_text(kind).isidentifier() and "index" not in event:
+            self.pass_on(WHOLE_EVENT, event)
 
     def close(self, framed: bool) -> None:
         self._stop_open_blocks()
 
     def _start_block(self, index: Any, opening: Json) -> None:
         self._stop_block(index)
-        block = self._open[index] = _Block(opening)
+        block = self._open[index] = _Block(opening, self.assembler.parts.event)
         if block.kind == "tool_use":
-            self.calls.name(self.calls.get(block), opening.get("id"), opening.get("name"))
+            call = self.calls.get(block)
+            call.opaque = Opaque(WIRE, block.extra) if block.extra else None  # such as `caller`, which has to go back
+            self.calls.name(call, opening.get("id"), opening.get("name"))
+        elif block.kind == "redacted_thinking":
+            self.pass_on("thinking", block.extra)
         elif block.kind == "thinking":
+            self.pass_on("thinking", block.extra)
             self._add_thinking(block, opening.get("thinking"))
         elif block.kind == "text":
+            block.citations += self.expect_objects(opening.get("citations"))
+            if block.extra or opening.get("citations") is not None:
+                self._set_apart(block)
+                self.pass_on("text", block.extra)
             self.text.answer(opening.get("text"))
-            for citation in self.expect_objects(opening.get("citations")):
-                self._cite(citation)
+
+    def _set_apart(self, block: _Block) -> None:
+        """Make a text block a part of its own, since it has citations or other fields that are about its text."""
+        if block.text_start is None:
+            self.text.end_text()
+            block.text_start = self.text.received.tell() if self.text.received else 0
+
+    def _end_text_block(self, block: _Block) -> None:
+        if block.text_start is None and not block.citations:
+            return
+        start = block.text_start or 0
+        span = self.text.received_from(start)
+        own_fields = block.extra | ({"citations": block.citations} if block.citations else {})
+        if own_fields:
+            self.text.sign_answer(Opaque(WIRE, own_fields))
+        for fields in block.citations:
+            self.add_detail(Cited(self._cite(fields), span, start, WIRE, fields))
+        self.text.end_text()
+
+    def _pass_on_delta(self, event: Json, delta: Json) -> None:
+        self.pass_on("content_block_delta", event, _CONSUMED_EVENT)
+        if delta.get("type") != "compaction_delta":
+            self.pass_on("delta", delta, _CONSUMED_DELTA)
 
     def _read_delta(self, index: Any, delta: Json) -> None:
         kind = delta.get("type")
@@ -102,12 +160,19 @@ class AnthropicDecoder(Decoder):
         elif kind == "input_json_delta" and delta.get("partial_json"):
             self.assembler.parts.report_damage("Arguments came for a tool call that is not open.")
         elif kind == "citations_delta":
-            self._cite(as_object(delta.get("citation")))
+            self._add_citation(index, as_object(delta.get("citation")))
         elif kind == "compaction_delta" and index in self._open:
             self._open[index].fields |= {key: value for key, value in delta.items() if key != "type"}
         else:
             texts = [value for key, value in delta.items() if key != "type" and isinstance(value, str)]
             self.report_unknown_field(str(kind), "".join(texts))
+
+    def _add_citation(self, index: Any, fields: Json) -> None:
+        block = self._open.setdefault(index, _Block({"type": "text"}))
+        self.assembler.parts.count_size(fields)
+        block.citations.append(fields)
+        if self.text.last_answer_event <= block.first_event:  # none of its text has come yet
+            self._set_apart(block)
 
     def _add_piece(self, pieces: list[str], text: Any) -> None:
         pieces.append(as_text(text))
@@ -127,9 +192,11 @@ class AnthropicDecoder(Decoder):
     def _stop_block(self, index: Any) -> None:
         """Close the block at an index, if one is open, and give the assembler what needed the whole block."""
         block = self._open.pop(index, None)
-        if block is None or block.kind == "text":
+        if block is None:
             return
-        if block.kind == "thinking":
+        if block.kind == "text":
+            self._end_text_block(block)
+        elif block.kind == "thinking":
             self._stopped_thinking[index] = block
             whole = block.fields | {"thinking": "".join(block.pieces), "signature": "".join(block.signature)}
             self.assembler.parts.count_size(block.fields)
@@ -162,25 +229,28 @@ class AnthropicDecoder(Decoder):
         else:
             self.text.whole_part(WireOnly(WIRE, name, fields, "other"))
 
-    def _cite(self, citation: Json) -> None:
+    def _cite(self, citation: Json) -> Citation:
         title = citation.get("title") or citation.get("document_title") or as_text(citation.get("cited_text"))[:200]
-        self.assembler.cite(citation.get("url") or citation.get("source"), title)
+        return self.assembler.cite(citation.get("url") or citation.get("source"), title)
 
     def _read_stop_and_usage(self, ending: Json, usage: Any) -> None:
         if ending.get("stop_reason"):
             self._stop_open_blocks()
             self.assembler.finish(ending["stop_reason"], FINISHES)
             self.assembler.filter_reason = as_text(as_object(ending.get("stop_details")).get("explanation"))
+            self.assembler.stop_sequence = as_text(ending.get("stop_sequence")) or None
 
-        counts = jsontext.without_none(as_object(usage))
+        counts = without_none(as_object(usage))
         if not _input_tokens(counts):  # gateways zero the input in the last event, so keep the earlier counts
             counts |= {name: self._usage[name] for name in _INPUT_COUNTS if name in self._usage}
         self._usage |= counts
+        self.pass_on("usage", counts)
         self.assembler.usage(
             input_tokens=_input_tokens(self._usage),
             output_tokens=self._usage.get("output_tokens"),
             reasoning_tokens=paths.get(self._usage, "output_tokens_details.thinking_tokens"),
             cached_tokens=self._usage.get("cache_read_input_tokens"),
+            cache_write_tokens=self._usage.get("cache_creation_input_tokens"),
         )
 
 

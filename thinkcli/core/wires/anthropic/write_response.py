@@ -1,15 +1,19 @@
 """Write an Anthropic Messages response. Every block is closed before the next opens."""
 
-from thinkcli.core import jsontext
-from thinkcli.core.jsontext import Json, as_object
-from thinkcli.core.model.messages import Reasoning, ToolCall, WireOnly
+from thinkcli.core import jsontext, paths
+from thinkcli.core.jsontext import Json, as_object, as_text, without_none
+from thinkcli.core.model.events import WHOLE_EVENT, Cited
+from thinkcli.core.model.messages import Reasoning, Text, ToolCall, WireOnly
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.request import Request
 from thinkcli.core.model.usage import Usage
+from thinkcli.core.wires.anthropic import citations
 from thinkcli.core.wires.anthropic.names import WIRE
-from thinkcli.core.wires.common.encoder import Encoder, error_type
+from thinkcli.core.wires.common.encoder import Encoder
+from thinkcli.core.wires.common.errors import CONTEXT_FULL, KNOWN_TYPES, NO_QUOTA, ClientError
 
 _FINISHES = {"stop": "end_turn", "tool_calls": "tool_use", "length": "max_tokens", "filtered": "refusal"}
+_OWN_FINISHES = ("pause_turn", "compaction", "stop_sequence", "model_context_window_exceeded")
 _DELTA = b'event: content_block_delta\ndata: {"type":"content_block_delta","index":%d,"delta":%s}\n\n'
 
 
@@ -24,20 +28,57 @@ class AnthropicEncoder(Encoder):
         self._blocks: list[Json] = []
         self._open_type = ""  # the type of the last block, until it is closed
         self._pieces: list[str] = []  # the text of the open block
-        message = self._message_object([], None, Usage())
-        self.write_event({"type": "message_start", "message": message}, named=True)
+        self._message_fields: Json = {}
+        self._ending_fields: Json = {}
+        self._usage_fields: Json = {}
+        self._delta_has_extra = False
+        self._text_has_ended = False  # the open text block stays open only for citations that come late
+        self._spans: list[tuple[int, Cited]] = []  # other wires' citations, with the index of their block
 
     @classmethod
-    def error_body(cls, message: str, status: int, code: str | None = None) -> Json:
-        if code == "context_length_exceeded" and "prompt is too long" not in message:
+    def error_body(cls, error: ClientError) -> Json:
+        message = error.message
+        if error.code == CONTEXT_FULL and "prompt is too long" not in message:
             message = f"prompt is too long: {message}"  # this wire has no codes, so clients go by these words
-        return {"type": "error", "error": {"type": error_type(status), "message": message}}
+        kind = error._replace(status=cls.error_status(error)).type
+        if as_text(error.fields.get("type")) in KNOWN_TYPES and error.code != NO_QUOTA and error.status != 429:
+            kind = error.fields["type"]
+        return {"type": "error", "error": without_none(error.fields) | {"type": kind, "message": message}}
+
+    @classmethod
+    def error_status(cls, error: ClientError) -> int:
+        if error.code == NO_QUOTA and error.status == 429:
+            return 402  # clients would wait and retry on a 429
+        if error.fields.get("type") == "overloaded_error":
+            return 529
+        return error.status
+
+    def add_extra(self, place: str, fields: Json) -> None:
+        if place == WHOLE_EVENT:
+            self.write_event(fields, named=True)
+        elif place == "message":
+            self._message_fields |= fields
+        elif place == "usage":
+            self._usage_fields |= fields
+        else:
+            self._delta_has_extra |= place in ("delta", "content_block_delta")
+            super().add_extra(place, fields)
+
+    def write_start(self) -> None:
+        message = self._message_object([], _write_usage(Usage()) | self._usage_fields)
+        self.write_event({"type": "message_start", "message": message}, named=True)
 
     def write_text(self, text: str) -> None:
-        if self._open_type != "text":
-            self._begin_block({"type": "text", "text": ""})
+        if self._open_type != "text" or self._text_has_ended:
+            self._text_has_ended = False
+            self._begin_block(self.take_extra("text") | {"type": "text", "text": ""})
         self._pieces.append(text)
         self._write_delta({"type": "text_delta", "text": text})
+
+    def end_text(self, part: Text) -> None:
+        if self._open_type == "text" and part.text:
+            self._write_citations(self.take_citations())
+            self._text_has_ended = True
 
     def write_reasoning(self, text: str) -> None:
         if self._open_type != "thinking":
@@ -48,7 +89,7 @@ class AnthropicEncoder(Encoder):
     def end_reasoning(self, part: Reasoning) -> None:
         block = part.data_for(WIRE)
         if block.get("type") == "redacted_thinking":
-            self._begin_block(block)
+            self._begin_block(self.take_extra("thinking") | block)
         elif block.get("signature"):
             if self._open_type != "thinking":
                 self._begin_thinking()
@@ -57,7 +98,7 @@ class AnthropicEncoder(Encoder):
         self._end_block()
 
     def write_tool_call(self, call: ToolCall) -> None:
-        self._begin_block({"type": "tool_use", "id": call.id, "name": call.name, "input": {}})
+        self._begin_block(call.data_for(WIRE) | {"type": "tool_use", "id": call.id, "name": call.name, "input": {}})
         arguments = call.arguments
         if not isinstance(arguments, dict):
             # An input must be an object. Broken arguments are wrapped in one, for the tool to refuse.
@@ -77,37 +118,62 @@ class AnthropicEncoder(Encoder):
         self._end_block()
 
     def write_finish(self, reply: Reply) -> None:
-        for citation in reply.citations:
-            if citation.url and self._open_type == "text":
-                link = {"url": citation.url, "title": citation.title, "cited_text": "", "encrypted_index": ""}
-                written = {"type": "web_search_result_location", **link}
-                self._blocks[-1].setdefault("citations", []).append(written)
-                self._write_delta({"type": "citations_delta", "citation": written})
+        if self._open_type == "text":
+            self._write_citations(self.take_citations(reply))
         self._end_block()
-        ending = {"stop_reason": _stop_reason(reply), "stop_sequence": None}
-        self.write_event({"type": "message_delta", "delta": ending, "usage": _write_usage(reply.usage)}, named=True)
+        stop_sequence = reply.stop_sequence if self._stop_reason(reply) == "stop_sequence" else None
+        ending = {"stop_reason": self._stop_reason(reply), "stop_sequence": stop_sequence}
+        self._ending_fields = self.take_extra("ending") | ending
+        usage = paths.merge(self._usage_fields, _write_usage(reply.usage))
+        self.write_event({"type": "message_delta", "delta": self._ending_fields, "usage": usage}, named=True)
         self.write_event({"type": "message_stop"}, named=True)
 
-    def write_error(self, message: str, code: str) -> None:
-        self.write_event(self.error_body(message, 502, code), named=True)
+    def write_error(self, error: ClientError) -> None:
+        self.write_event(self.error_body(error), named=True)
 
     def whole_body(self, reply: Reply) -> Json:
-        return self._message_object(self._blocks, _stop_reason(reply), reply.usage)
+        usage = paths.merge(self._usage_fields, _write_usage(reply.usage))
+        content = []
+        for index, block in enumerate(self._blocks):
+            spans = [cited for position, cited in self._spans if position == index]
+            content += citations.split_at_spans(block, spans)
+        return self._message_object(content, usage) | self._ending_fields
 
-    def _message_object(self, content: list[Json], stop_reason: str | None, usage: Usage) -> Json:
-        return {
+    def _message_object(self, content: list[Json], usage: Json) -> Json:
+        return self._message_fields | {
             "id": f"msg_{self.reply_id}",
             "type": "message",
             "role": "assistant",
             "model": self.model,
             "content": content,
-            "stop_reason": stop_reason,
+            "stop_reason": None,
             "stop_sequence": None,
-            "usage": _write_usage(usage),
+            "usage": usage,
         }
 
+    def _stop_reason(self, reply: Reply) -> str:
+        """Return the wire's stop reason. Those that have no neutral form pass from a provider of this wire."""
+        if reply.wire == WIRE and reply.raw_finish in _OWN_FINISHES and reply.finish != "tool_calls":
+            return str(reply.raw_finish)
+        if reply.finish == "stop" and reply.stop_sequence in (self.request.sampling.stop or ()):
+            return "stop_sequence"
+        return _FINISHES[reply.finish]
+
+    def _write_citations(self, all_cited: list[Cited]) -> None:
+        """Add citations to the open text block."""
+        for cited in all_cited:
+            if cited.wire == WIRE:
+                written = cited.fields
+            elif cited.citation.url:
+                written = citations.web_citation(cited)
+                self._spans.append((len(self._blocks) - 1, cited))
+            else:
+                continue
+            self._blocks[-1].setdefault("citations", []).append(written)
+            self._write_delta({"type": "citations_delta", "citation": written})
+
     def _begin_thinking(self) -> None:
-        self._begin_block({"type": "thinking", "thinking": "", "signature": ""})
+        self._begin_block(self.take_extra("thinking") | {"type": "thinking", "thinking": "", "signature": ""})
 
     def _begin_block(self, block: Json) -> None:
         self._end_block()
@@ -122,7 +188,13 @@ class AnthropicEncoder(Encoder):
         self._write_delta({"type": "input_json_delta", "partial_json": jsontext.dumps(arguments)})
 
     def _write_delta(self, delta: Json) -> None:
-        self.written.append(_DELTA % (len(self._blocks) - 1, jsontext.encode(delta)))
+        index = len(self._blocks) - 1
+        if self._delta_has_extra:
+            self._delta_has_extra = False
+            delta = self.take_extra("delta") | delta
+            self.write_event({"type": "content_block_delta", "index": index, "delta": delta}, named=True)
+        else:
+            self.written.append(_DELTA % (index, jsontext.encode(delta)))
 
     def _end_block(self) -> None:
         if not self._open_type:
@@ -135,22 +207,17 @@ class AnthropicEncoder(Encoder):
         self._open_type = ""
 
 
-def _stop_reason(reply: Reply) -> str:
-    """Return the wire's stop reason. Two that have no neutral form are passed on from an Anthropic provider."""
-    if reply.wire == WIRE and not reply.tool_calls and reply.raw_finish in ("pause_turn", "stop_sequence"):
-        return reply.raw_finish
-    return _FINISHES[reply.finish]
-
-
 def _write_usage(usage: Usage) -> Json:
-    """Write the token counts. On this wire, `input_tokens` leaves out cached input."""
+    """Write the token counts. On this wire, `input_tokens` leaves out the cache's reads and writes."""
     cached = usage.cached_tokens or 0
     written: Json = {
-        "input_tokens": max((usage.input_tokens or 0) - cached, 0),
+        "input_tokens": max((usage.input_tokens or 0) - cached - (usage.cache_write_tokens or 0), 0),
         "output_tokens": usage.output_tokens or 0,
     }
     if usage.cached_tokens is not None:
         written["cache_read_input_tokens"] = cached
+    if usage.cache_write_tokens is not None:
+        written["cache_creation_input_tokens"] = usage.cache_write_tokens
     if usage.reasoning_tokens is not None:
         written["output_tokens_details"] = {"thinking_tokens": usage.reasoning_tokens}
     return written

@@ -22,6 +22,7 @@ class ChatFormat(ServedFormat):
     path_pattern = r"/completions$|/chatcompletion(_v2)?$"
     endpoint = "/chat/completions"
     sampling = names.SAMPLING
+    logprobs_fields = {"logprobs": True}
     limit_has_two_names = True
     requires_tool_schema = False
     takes_files_in_results = False

@@ -8,12 +8,15 @@ from typing import Any
 
 from thinkcli.core import jsontext
 from thinkcli.core.jsontext import Json, as_list, as_object, as_text
+from thinkcli.core.model.events import Refusing
 from thinkcli.core.model.messages import FinishReason, Image, Opaque, WireOnly
 from thinkcli.core.reply import failures
 from thinkcli.core.reply.assembly import Assembler
 from thinkcli.core.wires.chat.details import ReasoningItems, text_in
 from thinkcli.core.wires.chat.names import BLOCKS, DETAILS, TEXT_FIELDS, WIRE
 from thinkcli.core.wires.chat.read_calls import CallFragments
+from thinkcli.core.wires.chat.read_extras import ChunkExtras
+from thinkcli.core.wires.chat.read_usage import read_usage
 from thinkcli.core.wires.common.decoder import Decoder, total
 
 FINISHES: dict[str, FinishReason] = {
@@ -46,16 +49,19 @@ _CONTENT_KEYS = (*_REASONING_KEYS, "content", "tool_calls")
 # These fields hold strings that are not part of the reply, so they are not reported as unknown.
 _NOT_TEXT = ("padding", "obfuscation", "id", "type", "phase", "tool_call_id", "finish_reason", "final_text_preview")
 _NOT_TEXT_SUFFIXES = ("signature", "_id", "opaque")
-_CACHED_TOKEN_FIELDS = ("prompt_cache_hit_tokens", "cached_tokens", "cache_read_input_tokens", "num_cached_tokens")
 
 
 class ChatDecoder(Decoder):
     """Reads Chat Completions chunks, or one whole completion, into an assembler."""
 
+    wire = WIRE
+
     def __init__(self, assembler: Assembler) -> None:
         super().__init__(assembler)
-        self._fragments = CallFragments(assembler)
-        self._audio: list[str] = []
+        self._fragments = CallFragments(self)
+        self._extras = ChunkExtras(self)
+        self._audio: dict[str, list[str]] = {"data": [], "transcript": []}
+        self._audio_fields: Json = {}
         self._delta_object: Any = ""  # the `object` field of the last event that held a delta
 
         # Signed and encrypted reasoning, which the provider wants back.
@@ -75,6 +81,8 @@ class ChatDecoder(Decoder):
     def decode(self, event: Json) -> None:
         if self.assembler.model is None:
             self.assembler.identify(event.get("id"), event.get("model"))
+        if self.keeps_details:
+            self._extras.pass_on(event)
         choices = event.get("choices")
         if type(choices) is not list:
             choices = self.expect_objects(choices)
@@ -87,9 +95,9 @@ class ChatDecoder(Decoder):
                 self._read_other_choice(choice)
 
         if event.get("usage"):
-            self._read_usage(as_object(event["usage"]))
+            read_usage(as_object(event["usage"]), self.assembler)
         elif "x_groq" in event:
-            self._read_usage(as_object(as_object(event["x_groq"]).get("usage")))
+            read_usage(as_object(as_object(event["x_groq"]).get("usage")), self.assembler)
         elif "timings" in event:  # llama.cpp, unless it is asked for usage
             timings = as_object(event["timings"])
             prompt = total(timings.get("prompt_n"), timings.get("cache_n"))
@@ -101,10 +109,12 @@ class ChatDecoder(Decoder):
 
     def close(self, framed: bool) -> None:
         self._sign_reasoning()
-        if self._audio:
-            self.text.whole_part(WireOnly(WIRE, "audio", {"audio": {"data": "".join(self._audio)}}, "media"))
+        if self._audio_fields:
+            joined = {name: "".join(pieces) for name, pieces in self._audio.items() if any(pieces)}
+            self.text.whole_part(WireOnly(WIRE, "audio", {"audio": self._audio_fields | joined}, "media"))
         if self._other_choices_calls:
             self._adopt_other_choices_calls()
+        self._fragments.close()
 
     def _adopt_other_choices_calls(self) -> None:
         """Take the calls of later choices if the first has none. GitHub Copilot puts them apart from the text."""
@@ -123,7 +133,9 @@ class ChatDecoder(Decoder):
             self._read_error(choice["error"])
         if choice.get("finish_reason"):
             self.assembler.finish(choice["finish_reason"], FINISHES)
-            self._read_usage(as_object(choice.get("usage")))
+            read_usage(as_object(choice.get("usage")), self.assembler)
+            matched = choice.get("stop_reason") or choice.get("matched_stop")  # vLLM's and SGLang's names
+            self.assembler.stop_sequence = as_text(matched) or None
 
         delta = choice.get("delta")
         if type(delta) is not dict:
@@ -299,8 +311,7 @@ class ChatDecoder(Decoder):
     def _read_rare_field(self, name: str, value: Any, whole: bool) -> None:
         """Read a field of a message that is not in `_COMMON_KEYS`."""
         if name == "refusal":
-            self.text.answer(value)
-            self.assembler.finish("content_filter", FINISHES)
+            self._read_refusal(value)
         elif name == "error":
             self._read_error(value)
         elif name == "function_call":
@@ -309,14 +320,11 @@ class ChatDecoder(Decoder):
             self._encrypted.append(as_text(value))
             self.assembler.parts.count_size(value)
         elif name == "annotations":
-            self._cite([as_object(item).get("url_citation", item) for item in as_list(value)])
+            self._read_annotations([item if isinstance(item, dict) else {"url": item} for item in as_list(value)])
         elif name == "images":
             self._read_images(value)
         elif name == "audio":
-            audio = self.expect_object(value)
-            self.text.answer(audio.get("transcript"))
-            self._audio.append(as_text(audio.get("data")))
-            self.assembler.parts.size += len(self._audio[-1])
+            self._read_audio(self.expect_object(value))
         elif name == "executed_tools":  # Groq
             for tool in self.expect_objects(value):
                 work = WireOnly(WIRE, str(tool.get("type")), {name: [tool]}, "hosted-tool")
@@ -338,27 +346,26 @@ class ChatDecoder(Decoder):
             fields = source if isinstance(source, dict) else {"url": source}
             self.assembler.cite(fields.get("url"), fields.get("title"))
 
-    def _read_usage(self, usage: Json) -> None:
-        prompt = usage.get("prompt_tokens")
-        output = usage.get("completion_tokens")
-        reasoning = as_object(usage.get("completion_tokens_details")).get("reasoning_tokens")
-        if reasoning is None:
-            reasoning = usage.get("reasoning_tokens")
-        if reasoning and usage.get("total_tokens") == total(prompt, output, reasoning):
-            output = total(output, reasoning)  # xAI leaves reasoning out of completion_tokens
-        self.assembler.usage(input_tokens=prompt, output_tokens=output, reasoning_tokens=reasoning)
+    def _read_annotations(self, annotations: list[Json]) -> None:
+        text = self.text.received_from(0)
+        for annotation in annotations:
+            source = as_object(annotation.get("url_citation", annotation))
+            citation = self.assembler.cite(source.get("url"), source.get("title"))
+            self.cite_span(citation, annotation, text, source.get("start_index"), source.get("end_index"))
 
-        self.assembler.usage(cached_tokens=as_object(usage.get("prompt_tokens_details")).get("cached_tokens"))
-        for name in _CACHED_TOKEN_FIELDS:
-            self.assembler.usage(cached_tokens=usage.get(name))
+    def _read_refusal(self, text: Any) -> None:
+        if self.assembler.finish_reason != "filtered":
+            self.text.end_text()
+            self.add_detail(Refusing())
+        self.text.answer(text)
+        self.assembler.finish("content_filter", FINISHES)
 
-        cost = usage.get("cost")
-        if isinstance(cost, dict):
-            cost = cost.get("total_cost")
-        self.assembler.cost(cost)
-        ticks = usage.get("cost_in_usd_ticks")  # xAI's unit: 10**10 ticks are one dollar
-        if type(ticks) is int and ticks < 1e18:
-            self.assembler.cost(ticks / 1e10)
+    def _read_audio(self, audio: Json) -> None:
+        self.text.answer(audio.get("transcript"))
+        self._audio_fields |= audio
+        for name, pieces in self._audio.items():
+            pieces.append(as_text(audio.get(name)))
+        self.assembler.parts.size += len(self._audio["data"][-1])
 
 
 def _is_known_part(item: Any) -> bool:

@@ -1,14 +1,20 @@
 """Write a Chat Completions response."""
 
-from thinkcli.core import jsontext
+from copy import deepcopy
+
+from thinkcli.core import jsontext, paths
 from thinkcli.core.jsontext import Json, as_object, without_none
+from thinkcli.core.model.events import Cited, Logprobs
 from thinkcli.core.model.messages import Image, Reasoning, ToolCall, WireOnly
-from thinkcli.core.model.reply import Citation, Reply
-from thinkcli.core.model.request import Request
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.request import Request, functions_in
 from thinkcli.core.model.usage import Usage
 from thinkcli.core.wires.chat.names import OPAQUE_FIELDS, WIRE
 from thinkcli.core.wires.chat.write_request import write_call
+from thinkcli.core.wires.common import citations, custom_tools
 from thinkcli.core.wires.common.encoder import Encoder
+from thinkcli.core.wires.common.errors import ClientError
+from thinkcli.core.wires.common.logprobs import complete_token
 
 _FINISHES = {"filtered": "content_filter"}
 
@@ -22,13 +28,44 @@ class ChatEncoder(Encoder):
         super().__init__(request, reply_id, model, created)
         self._message: Json = {}  # the fields of the whole message, apart from its answer and reasoning
         self._reasoning_pieces: list[str] = []
-        # Every delta starts with the same bytes, so they are encoded once, without the closing brace.
-        head = jsontext.encode(self._top_level_fields("chat.completion.chunk"))[:-1]
-        self._delta_prefix = b'data: %s,"choices":[{"index":0,"finish_reason":null,"delta":' % head
-        self._write_delta({"role": "assistant", "content": ""})
+        self._refusal_pieces: list[str] = []
+        self._custom_tools = {tool.name for tool in functions_in(request.tools_in_force) if tool.free_text}
+
+        # A provider's own fields: those for the next chunk, and all so far for the whole body.
+        self._next_chunk: dict[str, Json] = {}
+        self._whole: dict[str, Json] = {"chunk": {}, "choice": {}, "message": {}}
+        self._every_chunk: Json = {}
+        self._usage_fields: Json = {}
+        self._delta_prefix = self._encode_delta_prefix()
+
+    def add_extra(self, place: str, fields: Json) -> None:
+        if place == "every chunk":
+            self._every_chunk |= fields
+            self._delta_prefix = self._encode_delta_prefix()
+        elif place == "usage":
+            self._usage_fields = paths.merge(self._usage_fields, fields)
+        elif place == "chunk":
+            self._whole[place] |= fields
+            self._next_chunk[place] = self._next_chunk.get(place, {}) | fields
+        elif place in self._whole:
+            if not self.request.stream:
+                _accumulate(self._whole[place], fields)
+            self._add_to_next_chunk(place, fields)
+        else:
+            super().add_extra(place, fields)
+
+    def add_logprobs(self, logprobs: Logprobs) -> None:
+        if logprobs.wire != WIRE:  # this wire's own come as extra fields
+            tokens = [complete_token(token) for token in logprobs.tokens]
+            self.add_extra("choice", {"logprobs": {"content": tokens, "refusal": None}})
+
+    def write_start(self) -> None:
+        self.written.insert(0, self._encode_delta({"role": "assistant", "content": ""}))
 
     def write_text(self, text: str) -> None:
-        self._write_delta({"content": text})
+        if self.refusing:
+            self._refusal_pieces.append(text)
+        self._write_delta({"refusal" if self.refusing else "content": text})
 
     def write_reasoning(self, text: str) -> None:
         self._reasoning_pieces.append(text)
@@ -47,7 +84,11 @@ class ChatEncoder(Encoder):
             self._write_fields({"function_call": write_call(call)["function"]})
             return
         calls = self._message.setdefault("tool_calls", [])
-        written = write_call(call) | call.data_for(WIRE)
+        written = self.take_extra(f"call {len(calls)}") | write_call(call) | call.data_for(WIRE)
+        written["function"] = self.take_extra(f"function {len(calls)}") | written["function"]
+        if call.name in self._custom_tools or written["type"] == "custom":
+            del written["function"]
+            written |= {"type": "custom", "custom": {"name": call.name, "input": custom_tools.input_of(call)}}
         self._write_delta({"tool_calls": [{"index": len(calls), **written}]})
         calls.append(written)
 
@@ -65,66 +106,115 @@ class ChatEncoder(Encoder):
             self._write_fields(part.data)
 
     def write_finish(self, reply: Reply) -> None:
-        annotations = [_write_citation(citation) for citation in reply.citations if citation.url]
-        if annotations:
-            self._write_fields({"annotations": annotations})
+        all_cited = [cited for cited in self.take_citations(reply) if cited.wire == WIRE or cited.citation.url]
+        if all_cited:
+            answer = reply.answer
+            self._write_fields({"annotations": [_write_annotation(cited, answer) for cited in all_cited]})
 
-        chunk = self._top_level_fields("chat.completion.chunk")
-        last = chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": self._finish_reason(reply)}]}
-        usage = {"usage": _write_usage(reply.usage)}
+        last = self._chunk({}, self._finish_reason(reply))
+        usage = {"usage": self._usage(reply)}
         # A client that did not ask for usage may not expect a chunk with no choices.
         if as_object(self.request.extra.get("stream_options")).get("include_usage"):
             self.write_event(last)
-            self.write_event(chunk | {"choices": []} | usage)
+            self.write_event(last | {"choices": []} | usage)
         else:
             self.write_event(last | usage)
         self.written.append(b"data: [DONE]\n\n")
 
-    def write_error(self, message: str, code: str) -> None:
-        self.write_event(self.error_body(message, 502, code))
+    def write_error(self, error: ClientError) -> None:
+        self.write_event(self.error_body(error))
 
     def whole_body(self, reply: Reply) -> Json:
-        message: Json = {"role": "assistant", "content": reply.answer}
+        refusal = "".join(self._refusal_pieces)
+        message: Json = {"role": "assistant", "content": reply.answer.removesuffix(refusal)}
         has_calls = "tool_calls" in self._message or "function_call" in self._message
-        if has_calls and not reply.answer:
+        if (has_calls or refusal) and not message["content"]:
             message["content"] = None
+        if refusal:
+            message["refusal"] = refusal
         if self._reasoning_pieces:
             message["reasoning_content"] = "".join(self._reasoning_pieces)
-        choice = {"index": 0, "message": message | self._message, "finish_reason": self._finish_reason(reply)}
-        return self._top_level_fields("chat.completion") | {"choices": [choice], "usage": _write_usage(reply.usage)}
+        message = self._whole["message"] | message | self._message
+        choice = self._whole["choice"] | {"index": 0, "message": message, "finish_reason": self._finish_reason(reply)}
+        body = self._whole["chunk"] | self._top_level_fields("chat.completion")
+        return body | {"choices": [choice], "usage": self._usage(reply)}
 
     def _finish_reason(self, reply: Reply) -> str:
         if reply.finish == "tool_calls" and "function_call" in self._message:
             return "function_call"
+        if reply.finish == "filtered" and self.refusing:
+            return "stop"  # the model finished its refusal, and no filter stopped it
         return _FINISHES.get(reply.finish, reply.finish)
 
+    def _usage(self, reply: Reply) -> Json:
+        return without_none({"cost": reply.usage.cost}) | paths.merge(self._usage_fields, _write_usage(reply.usage))
+
     def _top_level_fields(self, kind: str) -> Json:
-        return {"id": f"chatcmpl-{self.reply_id}", "object": kind, "created": self.created, "model": self.model}
+        own = {"id": f"chatcmpl-{self.reply_id}", "object": kind, "created": self.created, "model": self.model}
+        return own | self._every_chunk
+
+    def _encode_delta_prefix(self) -> bytes:
+        """Encode once the bytes that every plain delta starts with."""
+        head = jsontext.encode(self._top_level_fields("chat.completion.chunk"))[:-1]
+        return b'data: %s,"choices":[{"index":0,"finish_reason":null,"delta":' % head
+
+    def _encode_delta(self, delta: Json) -> bytes:
+        return b"%s%s}]}\n\n" % (self._delta_prefix, jsontext.encode(delta))
 
     def _write_delta(self, delta: Json) -> None:
-        self.written.append(b"%s%s}]}\n\n" % (self._delta_prefix, jsontext.encode(delta)))
+        if self._next_chunk:
+            self.write_event(self._chunk(delta, None))
+        else:
+            self.written.append(self._encode_delta(delta))
+
+    def _chunk(self, delta: Json, finish_reason: str | None) -> Json:
+        """Make a chunk, with the provider's own fields that have come since the last."""
+        extra = self._next_chunk
+        self._next_chunk = {}
+        choice = {"index": 0, "delta": extra.get("message", {}) | delta, "finish_reason": finish_reason}
+        chunk = extra.get("chunk", {}) | self._top_level_fields("chat.completion.chunk")
+        return chunk | {"choices": [extra.get("choice", {}) | choice]}
+
+    def _add_to_next_chunk(self, place: str, fields: Json) -> None:
+        """Queue fields for the next chunk. Text may be held back, so earlier ones may have to go without theirs."""
+        if not fields.keys().isdisjoint(self._next_chunk.get(place, ())):
+            self._write_delta({})
+        self._next_chunk[place] = self._next_chunk.get(place, {}) | fields
 
     def _write_fields(self, fields: Json) -> None:
-        """Write fields as a delta, and add them to the whole message. A list extends the earlier list."""
+        """Write fields as a delta, and add them to the whole message."""
         self._write_delta(fields)
-        for name, value in fields.items():
-            if isinstance(value, list):
-                self._message[name] = self._message.get(name, []) + value
-            else:
-                self._message[name] = value
+        _accumulate(self._message, fields)
 
 
-def _write_citation(citation: Citation) -> Json:
-    link = {"url": citation.url, "title": citation.title or citation.url, "start_index": 0, "end_index": 0}
-    return {"type": "url_citation", "url_citation": link}
+def _accumulate(total: Json, fields: Json) -> None:
+    """Add one chunk's fields to those of a whole body. A list extends the earlier one, and a value replaces it."""
+    for name, value in fields.items():
+        earlier = total.get(name)
+        if isinstance(value, dict) and isinstance(earlier, dict):
+            _accumulate(earlier, value)
+        elif isinstance(value, list) and isinstance(earlier, list):
+            earlier += value
+        elif value is not None or earlier is None:
+            total[name] = deepcopy(value)
+
+
+def _write_annotation(cited: Cited, answer: str) -> Json:
+    span = citations.locate(cited, answer)
+    if cited.wire != WIRE:
+        return {"type": "url_citation", "url_citation": citations.url_citation(cited.citation, span)}
+    if "url_citation" in cited.fields:
+        return paths.merge(cited.fields, {"url_citation": span})
+    return cited.fields | span
 
 
 def _write_usage(usage: Usage) -> Json:
     prompt = usage.input_tokens or 0
     output = usage.output_tokens or 0
     written: Json = {"prompt_tokens": prompt, "completion_tokens": output, "total_tokens": prompt + output}
-    if usage.cached_tokens is not None:
-        written["prompt_tokens_details"] = {"cached_tokens": usage.cached_tokens}
+    cache = without_none({"cached_tokens": usage.cached_tokens, "cache_write_tokens": usage.cache_write_tokens})
+    if cache:
+        written["prompt_tokens_details"] = cache
     if usage.reasoning_tokens is not None:
         written["completion_tokens_details"] = {"reasoning_tokens": usage.reasoning_tokens}
-    return written | without_none({"cost": usage.cost})
+    return written

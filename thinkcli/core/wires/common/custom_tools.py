@@ -6,6 +6,8 @@ from thinkcli.core.model.messages import ToolCall
 from thinkcli.core.model.request import Tool
 from thinkcli.core.wires.common.reading import Node
 
+ARGUMENTS_START = '{"input":"'
+ARGUMENTS_END = '"}'
 _PARAMETERS = {
     "type": "object",
     "properties": {"input": {"type": "string", "description": "The tool's whole input, as plain text."}},
@@ -26,7 +28,12 @@ def as_function(node: Node, path: str) -> Tool:
 
 def as_arguments(text: str) -> str:
     """Wrap a custom tool's free text as the arguments of the function that stands in for the tool."""
-    return jsontext.dumps({"input": text})
+    return ARGUMENTS_START + escaped(text) + ARGUMENTS_END
+
+
+def escaped(text: str) -> str:
+    """Escape a piece of free text, to go between `ARGUMENTS_START` and `ARGUMENTS_END`."""
+    return jsontext.dumps(text)[1:-1]
 
 
 def input_of(call: ToolCall) -> str:

@@ -1,17 +1,23 @@
 """The base class of the response readers. A provider may send anything, so a reader checks each type it relies on."""
 
-from typing import Any
+from collections.abc import Container
+from typing import Any, ClassVar
 
 from thinkcli.core import jsontext
-from thinkcli.core.jsontext import Json
+from thinkcli.core.jsontext import Json, without
+from thinkcli.core.model.events import Cited, Detail, Extra
+from thinkcli.core.model.reply import Citation
 from thinkcli.core.reply.assembly import Assembler
 
 
 class Decoder:
     """Reads the events of one response, streamed or whole, into an assembler."""
 
+    wire: ClassVar[str] = ""
+
     def __init__(self, assembler: Assembler) -> None:
         self.assembler = assembler
+        self.keeps_details = assembler.keeps_details
         self.text = assembler.text
         self.calls = assembler.calls
 
@@ -21,6 +27,23 @@ class Decoder:
 
     def close(self, framed: bool) -> None:
         """Give the assembler anything that was held until the end. `framed` is true if the body was a stream."""
+
+    def add_detail(self, detail: Detail) -> None:
+        if self.keeps_details:
+            self.assembler.parts.events.append(detail)
+
+    def pass_on(self, place: str, source: Json, consumed: Container[str] = ()) -> None:
+        """Hand this wire's encoder the fields of `source` that the reader has not `consumed`."""
+        if self.keeps_details:
+            fields = without(source, consumed)
+            if fields:
+                self.add_detail(Extra(self.wire, place, fields))
+
+    def cite_span(self, citation: Citation, fields: Json, text: str, start: Any, end: Any) -> None:
+        """Add the detail of a citation that supports `text[start:end]`. Some citations have no span."""
+        start = jsontext.as_count(start) or 0
+        end = jsontext.as_count(end) or 0
+        self.add_detail(Cited(citation, text[start:end], start, self.wire, fields))
 
     def expect_object(self, value: Any) -> Json:
         """Return `value` if it is an object, and otherwise an empty one. A non-empty wrong value is reported."""

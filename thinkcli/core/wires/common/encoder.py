@@ -4,36 +4,43 @@ A writer turns a reply's events into a stream, and keeps enough to give the same
 
 - A tool call is written only once it is complete, since only then has it been repaired.
 - A reply that did not finish ends in the wire's error, never in a finish reason.
+- A provider's own fields go back where they were, if it speaks the same wire. What thinkcli writes overrides them.
 - The events must not include a `Retraction`, since bytes that are written cannot be taken back.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from itertools import takewhile
 from typing import ClassVar
 
-from thinkcli.core import jsontext
-from thinkcli.core.jsontext import Json
-from thinkcli.core.model.events import AnswerDelta, Commentary, Event, Finish, PartEnd, PartStart, ReasoningDelta
-from thinkcli.core.model.messages import Image, Part, Reasoning, ToolCall, WireOnly
+from thinkcli.core import jsontext, paths
+from thinkcli.core.jsontext import Json, as_text
+from thinkcli.core.model.events import (
+    WHOLE_EVENT,
+    AnswerDelta,
+    Cited,
+    Commentary,
+    Detail,
+    Event,
+    Extra,
+    Finish,
+    Logprobs,
+    PartEnd,
+    PartStart,
+    ReasoningDelta,
+    Refusing,
+    Started,
+)
+from thinkcli.core.model.messages import Image, Part, Reasoning, Text, ToolCall, WireOnly
+from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.request import Request
-
-_ERROR_TYPES = {
-    400: "invalid_request_error",
-    401: "authentication_error",
-    402: "billing_error",
-    403: "permission_error",
-    404: "not_found_error",
-    413: "request_too_large",
-    429: "rate_limit_error",
-    529: "overloaded_error",
-}
+from thinkcli.core.wires.common.errors import NO_QUOTA, ClientError, error_for
 
 
 class Encoder:
     """Writes one reply for a client of `serve`.
 
-    `encode` calls a `write_` method for each event, and that method appends bytes to `written`. A subclass's
-    `__init__` queues the events that open its stream.
+    `encode` calls a `write_` method for each event, and that method appends bytes to `written`.
     """
 
     wire: ClassVar[str]
@@ -45,10 +52,18 @@ class Encoder:
         self.model = model
         self.created = created
         self.written: list[bytes] = []
+        self.refusing = False
+        """Whether the answer text is the model's refusal."""
+        self._extra: dict[str, Json] = {}
+        self._citations: list[Cited] = []
+        self._cited_urls: set[str | None] = set()
+        self._started = False
         self._in_reasoning = False
 
-    def encode(self, events: Iterable[Event]) -> bytes:
+    def encode(self, events: Sequence[Event]) -> bytes:
         """Encode more of the reply's events, and return the bytes of the stream that are now ready."""
+        if not self._started:
+            events = self._start(events)
         for event in events:
             if type(event) is AnswerDelta:
                 if event.text:
@@ -69,14 +84,48 @@ class Encoder:
         raise NotImplementedError
 
     @classmethod
-    def error_body(cls, message: str, status: int, code: str | None = None) -> Json:
+    def error_body(cls, error: ClientError) -> Json:
         """Return the body of an error response on this wire."""
-        return {"error": {"message": message, "type": error_type(status), "param": None, "code": code}}
+        kind = NO_QUOTA if error.code == NO_QUOTA else as_text(error.fields.get("type")) or error.type
+        return {"error": {"param": None, **error.fields, "message": error.message, "type": kind, "code": error.code}}
+
+    @classmethod
+    def error_status(cls, error: ClientError) -> int:
+        """Return the HTTP status by which this wire's clients know the error."""
+        return 503 if error.status == 529 else error.status
+
+    # Details
+
+    def add_extra(self, place: str, fields: Json) -> None:
+        """Keep a provider's own fields until the object that they belong to is written."""
+        self._extra[place] = paths.merge(self._extra.get(place, {}), fields)
+
+    def take_extra(self, place: str) -> Json:
+        return self._extra.pop(place, {})
+
+    def take_citations(self, reply: Reply | None = None) -> list[Cited]:
+        """Return the citations that are not written yet. With the `reply`, those that came with no span are added."""
+        citations = self._citations
+        self._citations = []
+        for citation in reply.citations if reply else ():
+            if citation.url not in self._cited_urls:
+                citations.append(Cited(citation, "", 0, "", {}))
+        return citations
+
+    def add_logprobs(self, logprobs: Logprobs) -> None:
+        """Keep log probabilities for the text that follows. Not every wire has a place for them."""
 
     # The methods that each wire implements
 
+    def write_start(self) -> None:
+        """Write the events that open the stream."""
+        raise NotImplementedError
+
     def write_text(self, text: str) -> None:
         raise NotImplementedError
+
+    def end_text(self, part: Text) -> None:
+        """End a part of the answer, and write what it carries for this wire."""
 
     def write_reasoning(self, text: str) -> None:
         raise NotImplementedError
@@ -110,17 +159,31 @@ class Encoder:
         """End the stream with the reply's finish reason and usage."""
         raise NotImplementedError
 
-    def write_error(self, message: str, code: str) -> None:
+    def write_error(self, error: ClientError) -> None:
         """End the stream with an error."""
         raise NotImplementedError
 
     def write_event(self, event: Json, named: bool = False) -> None:
         """Queue one server-sent event. With `named`, its type is also given in an `event:` line."""
-        name = b"event: %s\n" % event["type"].encode() if named else b""
+        name = b""
+        if named:
+            name = b"event: %s\n" % event["type"].encode()
+            event = self.take_extra(event["type"]) | event
         self.written.append(b"%sdata: %s\n\n" % (name, jsontext.encode(event)))
 
+    def _start(self, events: Sequence[Event]) -> Sequence[Event]:
+        """Open the stream, with the provider's own fields that came first. Return the events after those."""
+        self._started = True
+        leading = list(takewhile(_is_about_the_start, events))
+        for event in leading:
+            self._encode_other_event(event)
+        self.write_start()
+        return events[len(leading) :]
+
     def _encode_other_event(self, event: Event) -> None:
-        if isinstance(event, PartStart):
+        if isinstance(event, Detail):
+            self._add_detail(event)
+        elif isinstance(event, PartStart):
             self._in_reasoning = event.kind == "reasoning"
         elif isinstance(event, PartEnd):
             self._end_part(event.part)
@@ -131,37 +194,37 @@ class Encoder:
         elif isinstance(event, Commentary):
             self.write_commentary(event.text)
         elif isinstance(event, Finish):
-            problem = error_for(event.reply, self.wire)
-            if problem:
-                self.write_error(*problem)
+            error = error_for(event.reply, self.wire)
+            if error:
+                self.write_error(error)
             else:
                 self.write_finish(event.reply)
+
+    def _add_detail(self, detail: Detail) -> None:
+        if isinstance(detail, Cited):
+            self._citations.append(detail)
+            self._cited_urls.add(detail.citation.url)
+        elif isinstance(detail, Logprobs):
+            self.add_logprobs(detail)
+        elif isinstance(detail, Refusing):
+            self.refusing = True
+        elif detail.wire == self.wire:
+            self.add_extra(detail.place, detail.fields)
 
     def _end_part(self, part: Part) -> None:
         if isinstance(part, Reasoning):
             self._in_reasoning = False
             self.end_reasoning(part)
+        elif isinstance(part, Text):
+            self.end_text(part)
         elif isinstance(part, Image):
             self.write_image(part)
         elif isinstance(part, WireOnly) and part.wire == self.wire:
             self.write_own_part(part)
 
 
-def error_for(reply: Reply, wire: str) -> tuple[str, str] | None:
-    """Return the message and code of the error that a client on `wire` gets for this reply, or None."""
-    if reply.failure:
-        if reply.failure.kind == "context-too-long":
-            return reply.failure.message, "context_length_exceeded"  # clients compact their history on this code
-        return reply.failure.message, next(iter(reply.failure.codes), "upstream_error")
-    if reply.raw_finish == "pause_turn" and wire == reply.wire:
-        return None  # an Anthropic client resumes a paused turn itself
-    if reply.finish in ("truncated", "cancelled"):
-        return "The provider's reply ended before it was finished.", "incomplete_reply"
-    return None
-
-
-def error_type(status: int) -> str:
-    """Return the `type` of an error body for an HTTP status."""
-    if status in _ERROR_TYPES:
-        return _ERROR_TYPES[status]
-    return "api_error" if status >= 500 else "invalid_request_error"
+def _is_about_the_start(event: Event) -> bool:
+    """Whether an event can be handled before the stream opens, since it writes nothing by itself."""
+    if isinstance(event, Extra):
+        return event.place != WHOLE_EVENT
+    return isinstance(event, Started | Notice)

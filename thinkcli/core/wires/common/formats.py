@@ -75,6 +75,8 @@ class ProviderFormat(ResponseFormat):
     """Maps each field that needs a beta header to the name of that header."""
     shared_fields: Mapping[str, tuple[str, ...]] = {}
     """Maps another wire's name to those of its request fields that mean the same on this wire."""
+    logprobs_fields: Json = {}
+    """The fields that ask for the log probabilities of the answer's tokens, if the wire has them."""
 
     # Features
     has_adaptive_thinking = False

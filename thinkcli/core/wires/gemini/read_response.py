@@ -4,9 +4,10 @@ import re
 from typing import Any
 
 from thinkcli.core import jsontext
-from thinkcli.core.jsontext import Json, as_object, as_text
+from thinkcli.core.jsontext import Json, as_count, as_list, as_object, as_text
+from thinkcli.core.model.events import Cited
 from thinkcli.core.model.messages import FinishReason, Opaque
-from thinkcli.core.model.reply import Failure
+from thinkcli.core.model.reply import Citation, Failure
 from thinkcli.core.reply.assembly import Assembler
 from thinkcli.core.reply.drafts import CallDraft
 from thinkcli.core.wires.common.decoder import Decoder, arguments_text, total
@@ -65,9 +66,7 @@ class GeminiDecoder(Decoder):
         for part in self.expect_objects(as_object(candidate.get("content")).get("parts")):
             self._read_part(part)
         if "groundingMetadata" in candidate:
-            for chunk in self.expect_objects(as_object(candidate["groundingMetadata"]).get("groundingChunks")):
-                for source in map(as_object, chunk.values()):
-                    self.assembler.cite(source.get("uri"), source.get("title"))
+            self._read_grounding(as_object(candidate["groundingMetadata"]))
         if "citationMetadata" in candidate:
             cited = as_object(candidate["citationMetadata"])
             for source in self.expect_objects(cited.get("citationSources") or cited.get("citations")):
@@ -80,6 +79,19 @@ class GeminiDecoder(Decoder):
                 self.assembler.fail(Failure(f"{reason}: {explanation}", (str(reason),)))
             self.assembler.filter_reason = explanation or str(reason)
             self.assembler.finish(reason, FINISHES)
+
+    def _read_grounding(self, grounding: Json) -> None:
+        """Cite each source, and then the spans of the answer that it supports."""
+        sources: dict[Any, Citation] = {}
+        for index, chunk in enumerate(self.expect_objects(grounding.get("groundingChunks"))):
+            for source in map(as_object, chunk.values()):
+                sources[index] = self.assembler.cite(source.get("uri"), source.get("title"))
+        for support in map(as_object, as_list(grounding.get("groundingSupports"))):
+            segment = as_object(support.get("segment"))
+            start = as_count(segment.get("startIndex")) or 0
+            for position in map(as_count, as_list(support.get("groundingChunkIndices"))):
+                if position in sources:
+                    self.add_detail(Cited(sources[position], as_text(segment.get("text")), start, WIRE, {}))
 
     def _read_part(self, part: Json) -> None:
         signature = Opaque(WIRE, {SIGNATURE: part[SIGNATURE]}) if part.get(SIGNATURE) else None

@@ -3,7 +3,8 @@
 Every key is required by the Open Responses schema, so a setting that the request left out gets the wire's default.
 """
 
-from thinkcli.core.jsontext import Json, as_object, as_text
+from thinkcli.core import paths
+from thinkcli.core.jsontext import Json, as_list, as_object, as_text, without, without_none
 from thinkcli.core.model.request import HostedTool, OutputFormat, Request, Tool
 
 # The settings that have no neutral form, and so are found among the request's extra fields.
@@ -21,6 +22,7 @@ _EXTRA_DEFAULTS: Json = {
     "top_logprobs": 0,
     "truncation": "disabled",
 }
+_CLIENTS_OWN = ("previous_response_id", "store", "instructions", "tools", "tool_choice", "output_text")
 _CREDENTIALS = ("authorization", "headers")  # of an MCP server; a response may be logged or stored
 
 
@@ -37,6 +39,34 @@ def echo_settings(request: Request) -> Json:
         "tool_choice": _tool_choice(request),
         "tools": [_tool(tool) for tool in request.tools],
         "top_p": _or_default(request.sampling.top_p, 1),
+    }
+
+
+def with_providers_settings(settings: Json, reported: Json, request: Request) -> Json:
+    """Lay the fields of a provider's own response over `settings`, since they say what was really used.
+
+    Where thinkcli may have reworded the request for the provider, the client's own form stays.
+    """
+    merged = paths.merge(settings, _without_nulls(without(reported, _CLIENTS_OWN)))
+    if request.output:
+        merged["text"] = as_object(merged["text"]) | {"format": settings["text"]["format"]}
+    reported_tools = {_tool_key(tool): tool for tool in map(as_object, as_list(reported.get("tools")))}
+    merged["tools"] = [
+        without(tool | without_none(reported_tools.get(_tool_key(tool), {})), _CREDENTIALS)
+        for tool in settings["tools"]
+    ]
+    return merged
+
+
+def _tool_key(tool: Json) -> tuple[str, ...]:
+    return tuple(as_text(tool.get(name)) for name in ("type", "name", "server_label"))
+
+
+def _without_nulls(fields: Json) -> Json:
+    """Remove nulls at every depth, so that none replaces a value that the schema requires."""
+    return {
+        name: _without_nulls(value) if isinstance(value, dict) else value
+        for name, value in without_none(fields).items()
     }
 
 

@@ -34,6 +34,7 @@ class ResponsesFormat(ServedFormat):
             "reasoning",
         )
     }
+    logprobs_fields = {"include": ["message.output_text.logprobs"]}
     takes_choice_without_tools = True
     reasoning_place = "reasoning item"
     stores_responses = True

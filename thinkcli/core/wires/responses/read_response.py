@@ -7,10 +7,13 @@ Only its first appearance is used. An item's `key` is its `output_index`, or its
 from typing import Any
 
 from thinkcli.core import paths
-from thinkcli.core.jsontext import Json, as_key, as_object, as_text
+from thinkcli.core.jsontext import Json, as_key, as_list, as_object, as_text
+from thinkcli.core.model.events import WHOLE_EVENT, Logprobs, Refusing
 from thinkcli.core.model.messages import FinishReason, Opaque, WireOnly
+from thinkcli.core.model.reply import Citation
 from thinkcli.core.reply import failures
 from thinkcli.core.reply.assembly import Assembler
+from thinkcli.core.wires.common import custom_tools
 from thinkcli.core.wires.common.decoder import Decoder, arguments_text
 from thinkcli.core.wires.responses.names import WIRE
 
@@ -29,11 +32,36 @@ _REASONING_DELTAS = {
     "response.reasoning_text.delta": ("reasoning_text",),
     "response.reasoning.delta": ("reasoning_text",),
 }
-_CORE_ITEMS = ("message", "reasoning", "function_call")
+_CALLS = ("function_call", "custom_tool_call")
+_CORE_ITEMS = ("message", "reasoning", *_CALLS)
+_SENT_BACK = ("id", "phase", "namespace", "async", "caller")
+"""The fields of a message or a call that the provider wants in the next request."""
+
+_CORE_EVENTS = (
+    *("response.created", "response.in_progress", "response.queued", "response.output_item.", "response.content_part."),
+    *("response.output_text.", "response.refusal.", "response.reasoning", "response.function_call_arguments."),
+    *("response.custom_tool_call_input.", *_ENDINGS),
+)
+"""The prefixes of the events that an encoder writes by itself. All others are passed on whole."""
+_CONSUMED_EVENT = frozenset(
+    (
+        *("type", "sequence_number", "item_id", "output_index", "content_index", "summary_index", "annotation_index"),
+        *("delta", "text", "refusal", "arguments", "input", "name", "logprobs", "obfuscation"),
+        *("response", "item", "part", "annotation"),
+    )
+)
+_CONSUMED_RESPONSE = ("id", "object", "created_at", "completed_at", "model", "status", "error", "output", "usage")
+_CONSUMED_ITEM = (
+    *("id", "type", "role", "content", "summary", "encrypted_content"),
+    *("call_id", "name", "namespace", "arguments", "input"),
+)
+_CONSUMED_PART = ("type", "text", "refusal", "annotations", "logprobs")
 
 
 class ResponsesDecoder(Decoder):
     """Reads Responses events, or one whole response, into an assembler."""
+
+    wire = WIRE
 
     def __init__(self, assembler: Assembler) -> None:
         super().__init__(assembler)
@@ -44,10 +72,13 @@ class ResponsesDecoder(Decoder):
         self._message_key: Any = None  # the message that the last text belonged to
         self._section: tuple[Any, Any] | None = None  # the item's key and the summary index of the last reasoning
         self._any_other_item = False  # an item of a type outside `_CORE_ITEMS` has come
+        self._streams_logprobs = False
 
     def decode(self, event: Json) -> None:
         kind = as_text(event.get("type"))
         key = as_key(event.get("output_index", event.get("item_id")))
+        if self.keeps_details:
+            self._pass_on_event(kind, event)
         if kind == "response.output_text.delta":
             self._add_text(event.get("delta"), key)
         elif kind in _REASONING_DELTAS:
@@ -58,12 +89,12 @@ class ResponsesDecoder(Decoder):
             if self._text_is_new("message", key, event.get("item_id")):
                 self._add_text(event.get("text"), key)
         elif kind == "response.refusal.delta":
+            self._begin_refusal()
             self._add_text(event.get("delta"), key)
-            self.assembler.finish("content_filter", FINISHES)
         elif kind == "response.function_call_arguments.done":
             self._confirm_arguments(key, event.get("arguments"))
         elif kind == "response.output_text.annotation.added":
-            self._cite([as_object(event.get("annotation"))])
+            self._cite(as_object(event.get("annotation")))
         elif kind in ("response.output_item.added", "response.output_item.done"):
             item = self.expect_object(event.get("item"))
             if key is None:
@@ -78,8 +109,33 @@ class ResponsesDecoder(Decoder):
         elif kind == "response.created":
             response = as_object(event.get("response"))
             self.assembler.identify(response.get("id"), response.get("model"))
+            self.pass_on("response", response, _CONSUMED_RESPONSE)
         elif "output" in event and not kind.startswith("response."):
             self._read_response(event, "completed")
+
+    def _pass_on_event(self, kind: str, event: Json) -> None:
+        if not kind.startswith("response."):
+            return
+        item_type = as_object(event.get("item")).get("type")
+        if kind == "response.output_item.added" and item_type not in (*_CORE_ITEMS, None):
+            self.text.new_message()  # the text so far goes before a hosted tool's item
+            self.pass_on(WHOLE_EVENT, event)
+        elif not kind.startswith(_CORE_EVENTS) and kind.replace(".", "_").isidentifier():
+            self.pass_on(WHOLE_EVENT, event)
+        elif not event.keys() <= _CONSUMED_EVENT:
+            self.pass_on(kind, event, _CONSUMED_EVENT)
+        if kind == "response.output_text.delta" and event.get("logprobs"):
+            self._streams_logprobs = True
+            self._add_logprobs(event["logprobs"])
+
+    def _add_logprobs(self, tokens: Any) -> None:
+        self.add_detail(Logprobs(WIRE, [as_object(token) for token in as_list(tokens)]))
+
+    def _begin_refusal(self) -> None:
+        if self.assembler.finish_reason != "filtered":
+            self.text.end_text()
+            self.add_detail(Refusing())
+            self.assembler.finish("content_filter", FINISHES)
 
     def _text_is_new(self, kind: str, key: Any, item_id: Any) -> bool:
         """Whether this item has had no text yet, under its key, under its id or without either."""
@@ -113,12 +169,11 @@ class ResponsesDecoder(Decoder):
     def _confirm_arguments(self, key: Any, arguments: Any) -> None:
         self.calls.confirm_arguments(self.calls.get(key), arguments_text(arguments))
 
-    def _cite(self, annotations: list[Json]) -> None:
-        for annotation in annotations:
-            self.assembler.cite(annotation.get("url"), annotation.get("title") or annotation.get("filename"))
+    def _cite(self, annotation: Json) -> Citation:
+        return self.assembler.cite(annotation.get("url"), annotation.get("title") or annotation.get("filename"))
 
     def _begin_item(self, item: Json, key: Any) -> None:
-        if item.get("type") == "function_call":
+        if item.get("type") in _CALLS:
             self.calls.name(self.calls.get(key), item.get("call_id"), item.get("name"))
         elif item.get("phase") == "commentary":
             self._commentary_keys.add(key)
@@ -127,19 +182,15 @@ class ResponsesDecoder(Decoder):
         """Read a finished item. Its text is only used if it has not come before."""
         kind = as_text(item.get("type"))
         self._finished_items |= {(kind, key), (kind, as_key(item.get("id")))}
-        identity = {name: item[name] for name in ("id", "phase", "namespace") if as_text(item.get(name))}
-        if kind == "function_call":
-            self._begin_item(item, key)
-            self._confirm_arguments(key, item.get("arguments"))
-            self.calls.get(key).opaque = Opaque(WIRE, identity) if identity else None
+        if kind in _CALLS:
+            self._end_call(item, key)
         elif kind == "reasoning":
             if text_is_new:
                 self._read_reasoning_text(item, key)
+            self.pass_on("reasoning", item, _CONSUMED_ITEM)
             self.text.sign_reasoning(Opaque(WIRE, item), kind, key)
         elif kind == "message":
             self._end_message(item, key, text_is_new)
-            if identity:
-                self.text.sign_answer(Opaque(WIRE, identity))
         elif kind:
             self._any_other_item = True
             is_media = kind == "image_generation_call"
@@ -150,28 +201,55 @@ class ResponsesDecoder(Decoder):
             for section, part in enumerate(self.expect_objects(item.get(field))):
                 self._add_reasoning(part.get("text"), (source,), key, section)
 
+    def _end_call(self, item: Json, key: Any) -> None:
+        self._begin_item(item, key)
+        call = self.calls.get(key)
+        own_fields = _fields_to_send_back(item)
+        if item["type"] == "custom_tool_call":
+            own_fields["type"] = item["type"]
+            self._confirm_arguments(key, custom_tools.as_arguments(as_text(item.get("input"))))
+        else:
+            self._confirm_arguments(key, item.get("arguments"))
+        call.opaque = Opaque(WIRE, own_fields) if own_fields else None
+        self.pass_on(f"call {call.position}", item, _CONSUMED_ITEM)
+
     def _end_message(self, item: Json, key: Any, text_is_new: bool) -> None:
+        parts = self.expect_objects(item.get("content"))
         if text_is_new:
             self._begin_item(item, key)
-        for part in self.expect_objects(item.get("content")):
+        for part in parts:
+            if part.get("refusal"):
+                self._begin_refusal()
+            if part.get("logprobs") and not self._streams_logprobs:
+                self._add_logprobs(part["logprobs"])
             if text_is_new:
                 self._add_text(part.get("text") or part.get("refusal"), key)
-            if part.get("refusal"):
-                self.assembler.finish("content_filter", FINISHES)
-            self._cite(self.expect_objects(part.get("annotations")))
+        own_fields = _fields_to_send_back(item)
+        if own_fields:
+            self.text.sign_answer(Opaque(WIRE, own_fields))
+
+        self.pass_on("message", item, (*_CONSUMED_ITEM, "phase"))
+        for part in parts:
+            self.pass_on("part", part, _CONSUMED_PART)
+            for annotation in self.expect_objects(part.get("annotations")):
+                span = (annotation.get("start_index"), annotation.get("end_index"))
+                self.cite_span(self._cite(annotation), annotation, as_text(part.get("text")), *span)
 
     def _read_response(self, response: Json, implied_status: str) -> None:
         """Read the final response. `implied_status` is used if it has no status of its own."""
         self.assembler.ended = True
         self.assembler.identify(response.get("id"), response.get("model"))
+        self.pass_on("response", response, _CONSUMED_RESPONSE)
         self._read_unseen_items(self.expect_objects(response.get("output")))
 
         usage = as_object(response.get("usage"))
+        self.pass_on("usage", usage)
         self.assembler.usage(
             input_tokens=usage.get("input_tokens"),
             output_tokens=usage.get("output_tokens"),
             reasoning_tokens=paths.get(usage, "output_tokens_details.reasoning_tokens"),
             cached_tokens=paths.get(usage, "input_tokens_details.cached_tokens"),
+            cache_write_tokens=paths.get(usage, "input_tokens_details.cache_write_tokens"),
         )
         self.assembler.cost(usage.get("cost"))
         failure = failures.find({"error": response.get("error")}, marked=False)
@@ -197,8 +275,12 @@ class ResponsesDecoder(Decoder):
             if kind not in _CORE_ITEMS and streamed_other_items:
                 continue
             key: Any = position
-            if kind == "function_call":
+            if kind in _CALLS:
                 key = call_keys.get(as_text(item.get("call_id")), object())  # a unique key makes a new call
             item_id = as_key(item.get("id")) or key
             if (kind, key) not in finished and (kind, item_id) not in finished:
                 self._end_item(item, key, text_is_new=kind not in kinds_with_text)
+
+
+def _fields_to_send_back(item: Json) -> Json:
+    return {name: item[name] for name in _SENT_BACK if item.get(name)}

@@ -1,15 +1,20 @@
 """Write a Responses response. Clients read different events of it, so each item gets the whole sequence."""
 
-from thinkcli.core import jsontext
-from thinkcli.core.jsontext import Json
-from thinkcli.core.model.messages import Reasoning, Text, ToolCall, WireOnly, only
+from thinkcli.core import jsontext, paths
+from thinkcli.core.jsontext import Json, as_text, without
+from thinkcli.core.model.events import WHOLE_EVENT, Cited, Logprobs
+from thinkcli.core.model.messages import Reasoning, Text, ToolCall, WireOnly
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.request import Request, functions_in
 from thinkcli.core.model.usage import Usage
+from thinkcli.core.wires.common import citations
 from thinkcli.core.wires.common.encoder import Encoder
-from thinkcli.core.wires.responses.echo import echo_settings
+from thinkcli.core.wires.common.errors import NO_QUOTA, ClientError
+from thinkcli.core.wires.common.logprobs import complete_token
+from thinkcli.core.wires.responses.echo import echo_settings, with_providers_settings
 from thinkcli.core.wires.responses.names import CALL_FIELDS, ERROR_CODES, WIRE, write_call
 
+_MESSAGES = ("message", "refusal")  # the values of `_open_type` for a message with each kind of content
 _INCOMPLETE = {"length": "max_output_tokens", "filtered": "content_filter"}
 # For each type of call whose input streams: the prefix of its id, the input's field, and the name of its events.
 _CALL_INPUTS = {
@@ -28,23 +33,58 @@ class ResponsesEncoder(Encoder):
         self._items: list[Json] = []
         self._open_type = ""  # the type of the last item, until it is closed
         self._pieces: list[str] = []  # the text of the open item
+        self._delta_event: Json = {}  # the fields that every delta of the open item has
         self._delta_prefix = b""
         self._sequence = 0
         self._settings = echo_settings(request)
+        self._usage_fields: Json = {}
         functions = functions_in(request.tools_in_force)
         self._call_fields = {tool.name: tool.data_for(WIRE).get(CALL_FIELDS, {}) for tool in functions}
+        self._calls_written = 0
+        self._hosted_items: dict[str, int] = {}  # the index of each hosted tool's item that has begun, by its id
+        self._logprobs: list[Json] = []  # of the open message
+        self._logprobs_written = 0
+        self._delta_has_extra = False
+        self._message_has_ended = False  # it stays open until its status is known
+
+    @classmethod
+    def error_status(cls, error: ClientError) -> int:
+        return 429 if error.code == NO_QUOTA else super().error_status(error)
+
+    def add_extra(self, place: str, fields: Json) -> None:
+        if place == WHOLE_EVENT:
+            self._write_providers_event(fields)
+        elif place == "response":
+            self._settings = with_providers_settings(self._settings, fields, self.request)
+        elif place == "usage":
+            self._usage_fields = fields
+        else:
+            self._delta_has_extra |= place.endswith(".delta")
+            super().add_extra(place, fields)
+
+    def add_logprobs(self, logprobs: Logprobs) -> None:
+        self._logprobs += map(complete_token, logprobs.tokens)
+        self._delta_has_extra = True
+
+    def write_start(self) -> None:
         self._write_numbered("created", response=self._response_object("in_progress"))
         self._write_numbered("in_progress", response=self._response_object("in_progress"))
 
     def write_text(self, text: str) -> None:
-        if self._open_type != "message":
+        if self._open_type != ("refusal" if self.refusing else "message") or self._message_has_ended:
             self._begin_message({})
         self._write_delta(text)
+
+    def end_text(self, part: Text) -> None:
+        own_fields = part.data_for(WIRE)
+        if own_fields and self._open_type in _MESSAGES:
+            self._items[-1] |= without(own_fields, ("id",))
+            self._message_has_ended = True
 
     def write_commentary(self, text: str) -> None:
         self._begin_message({"phase": "commentary"})
         self._write_delta(text)
-        self._end_message([])
+        self._end_message()
 
     def write_reasoning(self, text: str) -> None:
         if self._open_type != "reasoning":
@@ -65,7 +105,7 @@ class ResponsesEncoder(Encoder):
             self._write_numbered("reasoning_summary_text.done", **self._position(summary_index=0), text=summary["text"])
             self._write_numbered("reasoning_summary_part.done", **self._position(summary_index=0), part=summary)
             self._items[-1]["summary"] = [summary]
-        self._end_item({"encrypted_content": encrypted} if encrypted else {})
+        self._end_item(self.take_extra("reasoning") | ({"encrypted_content": encrypted} if encrypted else {}))
 
     def write_tool_call(self, call: ToolCall) -> None:
         item = self._call_item(call)
@@ -88,35 +128,44 @@ class ResponsesEncoder(Encoder):
             self._open_type = ""
 
     def write_own_part(self, part: WireOnly) -> None:
-        self._begin_item("item", part.data)
-        self._end_item({})
+        if as_text(part.data.get("id")) not in self._hosted_items:
+            self._begin_hosted_item(part.data)
+        index = self._hosted_items.pop(as_text(part.data.get("id")))
+        self._items[index] |= part.data
+        self._write_numbered("output_item.done", output_index=index, item=self._items[index])
 
     def write_finish(self, reply: Reply) -> None:
-        span = {"type": "url_citation", "start_index": 0, "end_index": 0}
-        cited = [citation for citation in reply.citations if citation.url]
-        links = [span | {"url": citation.url, "title": citation.title or citation.url} for citation in cited]
-        if self._open_type == "message" and _ends_in_final_answer(reply):
-            self._items[-1]["phase"] = "final_answer"
-        self._end_message(links, "incomplete" if reply.finish in _INCOMPLETE else "completed")
+        self._end_message(reply)
         response = self.whole_body(reply)
         self._write_numbered(response["status"], response=response)
 
-    def write_error(self, message: str, code: str) -> None:
+    def write_error(self, error: ClientError) -> None:
+        code = error.code
         if code not in ERROR_CODES:
-            code = "server_error"
-        error = {"code": code, "message": message}
-        self._write_numbered("failed", response=self._response_object("failed") | {"error": error})
+            code = "rate_limit_exceeded" if error.status == 429 else "server_error"
+        response = self._response_object("failed") | {"error": {"code": code, "message": error.message}}
+        self._write_numbered("failed", response=response)
 
     def whole_body(self, reply: Reply) -> Json:
-        response = self._response_object("completed") | {"output": self._items, "usage": _write_usage(reply.usage)}
-        if reply.finish in _INCOMPLETE:
-            response |= {"status": "incomplete", "incomplete_details": {"reason": _INCOMPLETE[reply.finish]}}
+        usage = paths.merge(self._usage_fields, _write_usage(reply.usage))
+        response = self._response_object("completed") | {"output": self._items, "usage": usage}
+        reason = self._incomplete_reason(reply)
+        if reason:
+            response |= {"status": "incomplete", "incomplete_details": {"reason": reason}}
         else:
             response["completed_at"] = self.created + round(reply.timing.total or 0)
         return response
 
+    def _incomplete_reason(self, reply: Reply) -> str | None:
+        if reply.finish not in _INCOMPLETE or (reply.finish == "filtered" and self.refusing):
+            return None
+        if reply.wire == WIRE and reply.raw_finish != "completed":
+            return reply.raw_finish
+        return _INCOMPLETE[reply.finish]
+
     def _response_object(self, status: str) -> Json:
         return {
+            **self._settings,
             "id": f"resp_{self.reply_id}",
             "object": "response",
             "created_at": self.created,
@@ -127,14 +176,13 @@ class ResponsesEncoder(Encoder):
             "incomplete_details": None,
             "output": [],
             "usage": None,
-            **self._settings,
         }
 
     # Items
 
     def _begin_item(self, prefix: str, item: Json) -> None:
         """Close any open message and open an item. An item without an id gets one that starts with `prefix`."""
-        self._end_message([])
+        self._end_message()
         self._items.append({"id": f"{prefix}_{self.reply_id}_{len(self._items)}"} | item)
         self._open_type = str(item.get("type"))
         self._write_numbered("output_item.added", output_index=len(self._items) - 1, item=self._items[-1])
@@ -148,25 +196,62 @@ class ResponsesEncoder(Encoder):
 
     def _call_item(self, call: ToolCall) -> Json:
         """Return a call's item, with the type, name and namespace under which the client defined the tool."""
-        own_fields = {name: value for name, value in call.data_for(WIRE).items() if name == "namespace"}
-        return write_call(call, own_fields | self._call_fields.get(call.name, {}))
+        own_fields = {name: value for name, value in call.data_for(WIRE).items() if name != "id"}
+        extra = self.take_extra(f"call {self._calls_written}")
+        self._calls_written += 1
+        return extra | write_call(call, own_fields | self._call_fields.get(call.name, {}))
+
+    def _begin_hosted_item(self, item: Json) -> None:
+        """Begin a hosted tool's item. Several can be in progress at once, so none counts as the open item."""
+        self._begin_item("item", item)
+        self._hosted_items[as_text(item.get("id"))] = len(self._items) - 1
+        self._open_type = ""
 
     def _begin_message(self, fields: Json) -> None:
         item = {"type": "message", "role": "assistant", "status": "in_progress", "content": []} | fields
         self._begin_item("msg", item)
+        self._message_has_ended = False
         position = self._position(content_index=0)
-        part = {"type": "output_text", "text": "", "annotations": []}
-        self._write_numbered("content_part.added", **position, part=part)
-        self._prepare_deltas("output_text.delta", position | {"logprobs": []})
+        if self.refusing:
+            self._open_type = "refusal"
+            self._write_numbered("content_part.added", **position, part={"type": "refusal", "refusal": ""})
+            self._prepare_deltas("refusal.delta", position)
+        else:
+            part = {"type": "output_text", "text": "", "annotations": []}
+            self._write_numbered("content_part.added", **position, part=part)
+            self._prepare_deltas("output_text.delta", position | {"logprobs": []})
 
-    def _end_message(self, annotations: list[Json], status: str = "completed") -> None:
-        """Close the open item if it is a message."""
-        if self._open_type != "message":
+    def _end_message(self, finished: Reply | None = None) -> None:
+        """Close the open item if it is a message. `finished` is the reply, if the message is its last item."""
+        if self._open_type not in _MESSAGES:
             return
-        part = {"type": "output_text", "text": "".join(self._pieces), "annotations": annotations}
-        self._write_numbered("output_text.done", **self._position(content_index=0), text=part["text"], logprobs=[])
-        self._write_numbered("content_part.done", **self._position(content_index=0), part=part)
-        self._end_item({"status": status, "content": [part]})
+        text = "".join(self._pieces)
+        position = self._position(content_index=0)
+        if self._open_type == "refusal":
+            part: Json = {"type": "refusal", "refusal": text}
+            self._write_numbered("refusal.done", **position, refusal=text)
+        else:
+            part = self._end_output_text(text, self.take_citations(finished))
+        part = self.take_extra("part") | part
+        self._write_numbered("content_part.done", **position, part=part)
+        status = "incomplete" if finished and self._incomplete_reason(finished) else "completed"
+        self._end_item({"status": status} | self.take_extra("message") | {"content": [part]})
+
+    def _end_output_text(self, text: str, all_cited: list[Cited]) -> Json:
+        """Write the events that end the open message's text, and return its content part."""
+        position = self._position(content_index=0)
+        annotations = [
+            _write_annotation(cited, text) for cited in all_cited if cited.wire == WIRE or cited.citation.url
+        ]
+        for index, annotation in enumerate(annotations):
+            self._write_numbered(
+                "output_text.annotation.added", **position, annotation_index=index, annotation=annotation
+            )
+        logprobs = self._logprobs
+        self._logprobs = []
+        self._logprobs_written = 0
+        self._write_numbered("output_text.done", **position, text=text, logprobs=logprobs)
+        return {"type": "output_text", "text": text, "annotations": annotations, "logprobs": logprobs}
 
     # Events
 
@@ -179,22 +264,50 @@ class ResponsesEncoder(Encoder):
         self.write_event({"type": f"response.{kind}", "sequence_number": self._sequence, **fields}, named=True)
         self._sequence += 1
 
+    def _write_providers_event(self, event: Json) -> None:
+        """Write an event of the provider's, such as a hosted tool's progress, with the positions of this stream."""
+        if event["type"] == "response.output_item.added":
+            self._begin_hosted_item(event["item"])
+            return
+        fields = without(event, ("type", "sequence_number"))
+        if as_text(event.get("item_id")) in self._hosted_items:
+            fields["output_index"] = self._hosted_items[as_text(event.get("item_id"))]
+        elif "output_index" in event and self._open_type:
+            fields |= self._position()
+        elif "output_index" in event:
+            return  # it is about an item that the client has not been given
+        self.write_event({"type": event["type"], "sequence_number": self._sequence, **fields}, named=True)
+        self._sequence += 1
+
     def _prepare_deltas(self, kind: str, fields: Json) -> None:
         """Encode once the bytes that every delta of the open item starts with, up to the closing brace."""
         name = f"response.{kind}"
-        self._delta_prefix = b"event: %s\ndata: %s" % (name.encode(), jsontext.encode({"type": name} | fields)[:-1])
+        self._delta_event = {"type": name} | fields
+        self._delta_prefix = b"event: %s\ndata: %s" % (name.encode(), jsontext.encode(self._delta_event)[:-1])
 
     def _write_delta(self, text: str) -> None:
         self._pieces.append(text)
-        rest = b',"sequence_number":%d,"delta":%s}\n\n' % (self._sequence, jsontext.encode(text))
-        self.written.append(self._delta_prefix + rest)
+        if self._delta_has_extra:
+            self._write_delta_with_extra(text)
+        else:
+            rest = b',"sequence_number":%d,"delta":%s}\n\n' % (self._sequence, jsontext.encode(text))
+            self.written.append(self._delta_prefix + rest)
         self._sequence += 1
 
+    def _write_delta_with_extra(self, text: str) -> None:
+        event = self._delta_event | {"sequence_number": self._sequence, "delta": text}
+        if "logprobs" in event:
+            event["logprobs"] = self._logprobs[self._logprobs_written :]
+            self._logprobs_written = len(self._logprobs)
+            self._delta_has_extra = False
+        self.write_event(event, named=True)
 
-def _ends_in_final_answer(reply: Reply) -> bool:
-    """Whether the provider marked the last text as the final answer. OpenAI wants that mark sent back."""
-    texts = only(Text, reply.parts)
-    return bool(texts) and texts[-1].data_for(WIRE).get("phase") == "final_answer"
+
+def _write_annotation(cited: Cited, text: str) -> Json:
+    span = citations.locate(cited, text)
+    if cited.wire == WIRE:
+        return cited.fields | span
+    return {"type": "url_citation"} | citations.url_citation(cited.citation, span)
 
 
 def _write_usage(usage: Usage) -> Json:
@@ -202,7 +315,10 @@ def _write_usage(usage: Usage) -> Json:
     output = usage.output_tokens or 0
     return {
         "input_tokens": prompt,
-        "input_tokens_details": {"cached_tokens": usage.cached_tokens or 0, "cache_write_tokens": 0},
+        "input_tokens_details": {
+            "cached_tokens": usage.cached_tokens or 0,
+            "cache_write_tokens": usage.cache_write_tokens or 0,
+        },
         "output_tokens": output,
         "output_tokens_details": {"reasoning_tokens": usage.reasoning_tokens or 0},
         "total_tokens": prompt + output,
