@@ -41,8 +41,8 @@ def ask(cli, host):
 def start_server(cli):
     started = []
 
-    def start(*arguments):
-        started.append(Server(cli, *arguments))
+    def start(*arguments, env=None):
+        started.append(Server(cli, *arguments, env=env))
         return started[-1]
 
     yield start
@@ -54,7 +54,9 @@ def start_server(cli):
 @pytest.fixture
 def serve(start_server, host):
     """`thinkcli serve` in front of the loopback host."""
-    return lambda provider="deepseek", *arguments: start_server(provider, "--base-url", host.url, *arguments)
+    return lambda provider="deepseek", *arguments, env=None: start_server(
+        provider, "--base-url", host.url, *arguments, env=env
+    )
 
 
 @pytest.fixture

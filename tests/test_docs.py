@@ -94,7 +94,8 @@ def test_links_lead_somewhere():
 
 def test_the_commands_that_show_each_behaviour_run(cli):
     command = []
-    for cell in re.findall(r"(?m)\| `([^`]*)` \|$", (DOCS / "thinking.md").read_text("utf-8")):
+    page = (DOCS / "thinking.md").read_text("utf-8")
+    for cell in re.findall(r"(?m)\| `((?:thinkcli |-)[^`]*)` \|$", page):
         if cell.startswith("thinkcli"):
             command = cell.split()[1:-1]
         else:

@@ -1,7 +1,6 @@
 """Seeded properties. THINKCLI_FUZZ=N runs N times as many cases."""
 
 import json
-import os
 import random
 import re
 from contextlib import suppress
@@ -10,14 +9,13 @@ import pytest
 
 import thinkcli
 from tests.core.test_wire_spelling import REQUEST
-from tests.helpers.cli import ROOT
+from tests.helpers.cli import ROOT, SCALE
 from tests.helpers.streams import chat, think
 from thinkcli import AnswerDelta, Finish, SplitOptions, Splitter
 from thinkcli.catalog import Catalog
 from thinkcli.ui.markdown.spans import text_of
 from thinkcli.ui.markdown.stream import MarkdownStream
 
-SCALE = int(os.environ.get("THINKCLI_FUZZ", "1"))
 BODIES = sorted(
     path for path in (ROOT / "fixtures").rglob("*") if path.suffix in (".sse", ".json", ".ndjson", ".jsonl")
 )

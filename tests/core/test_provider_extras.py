@@ -53,7 +53,7 @@ def test_an_image_is_a_part_of_the_reply(body):
 def test_the_transcript_of_audio_is_the_answer():
     pieces = [{"audio": {"transcript": text, "data": data}} for text, data in [("Fo", "AA"), ("ur", "BB")]]
     reply = thinkcli.split(chat(*pieces))
-    assert (reply.answer, reply.parts[-1].data) == ("Four", {"audio": {"data": "AABB"}})
+    assert (reply.answer, reply.parts[-1].data) == ("Four", {"audio": {"data": "AABB", "transcript": "Four"}})
 
 
 @pytest.mark.parametrize(

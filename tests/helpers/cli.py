@@ -14,6 +14,7 @@ from tests.helpers.systems import WINDOWS
 KEY = "sk-test-0123456789abcdef"
 COMMAND = [sys.executable, "-m", "thinkcli"]
 ROOT = Path(__file__).parents[2]
+SCALE = int(os.environ.get("THINKCLI_FUZZ", "1"))
 SHARED = Path(os.environ.get("THINKCLI_TEST_SHARED", ""))
 needs_shared = pytest.mark.skipif(not SHARED.name, reason="THINKCLI_TEST_SHARED is not set")
 

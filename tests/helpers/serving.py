@@ -1,5 +1,6 @@
 """`thinkcli serve` as a process of its own."""
 
+import json
 import re
 import signal
 
@@ -12,12 +13,17 @@ TOKEN = "tk-test-token"
 HELLO = {"model": "any", "max_tokens": 99, "messages": [{"role": "user", "content": "Hi"}]}
 
 
+def events_in(response):
+    lines = response.text.split("\n")
+    return [json.loads(line[6:]) for line in lines if line.startswith("data: {")]
+
+
 class Server:
-    def __init__(self, cli, *arguments):
+    def __init__(self, cli, *arguments, env=None):
         self._log = cli.folder / "serve.log"
         with self._log.open("ab") as log:
             self.process = cli.start(
-                "serve", *arguments, "--port", "0", env={"THINKCLI_SERVE_TOKEN": TOKEN}, stderr=log
+                "serve", *arguments, "--port", "0", env={"THINKCLI_SERVE_TOKEN": TOKEN} | (env or {}), stderr=log
             )
         first = self.process.stdout.readline().decode()
         assert first, self.log

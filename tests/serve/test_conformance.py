@@ -8,6 +8,7 @@ from openai.types.responses import ResponseStreamEvent
 from pydantic import TypeAdapter
 
 from tests.helpers.cli import SHARED, needs_shared
+from tests.helpers.serving import events_in
 from tests.helpers.streams import call, chat, event, think
 
 PATH = "/v1/responses"
@@ -29,10 +30,6 @@ REPLIES = [
     chat("Low wa", finish="length"),
     [*chat("Low", finish=None), event({"error": {"message": "It broke.", "code": "1234"}})],
 ]
-
-
-def events_in(response):
-    return [json.loads(line[6:]) for line in response.text.splitlines() if line.startswith("data: ")]
 
 
 @pytest.fixture

@@ -218,13 +218,20 @@ def _body(request: Request, thinking: ThinkingFields, extra: Json, context: Tran
         provider_defaults = paths.merge(provider_defaults, rules.fields.with_tools)
     if rules.history.set and thinking.thinks and _has_reasoning(request):
         provider_defaults = paths.merge(provider_defaults, rules.history.set)
-    caller_fields = {name: body[name] for name in provider_defaults if name in body}
+    caller_fields = {name: _joined(body[name], default) for name, default in provider_defaults.items() if name in body}
     caller_switch = _switch_fields_to_keep(request, context)
 
     body = paths.merge(body, provider_defaults, caller_fields, caller_switch, thinking.fields, extra)
     if jsontext.as_object(body.get("thinking")).keys() == {"display"}:
         del body["thinking"]  # Anthropic refuses it without a type
     return body
+
+
+def _joined(given: object, default: object) -> object:
+    """The caller's value for a field that has a default. A list, such as `include`, adds to the default's."""
+    if isinstance(given, list) and isinstance(default, list):
+        return [*given, *(item for item in default if item not in given)]
+    return given
 
 
 def _has_reasoning(request: Request) -> bool:

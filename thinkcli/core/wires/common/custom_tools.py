@@ -6,7 +6,7 @@ from thinkcli.core.model.messages import ToolCall
 from thinkcli.core.model.request import Tool
 from thinkcli.core.wires.common.reading import Node
 
-ARGUMENTS_START = '{"input":"'
+ARGUMENTS_START = '{"input": "'
 ARGUMENTS_END = '"}'
 _PARAMETERS = {
     "type": "object",

@@ -22,7 +22,7 @@ _EXTRA_DEFAULTS: Json = {
     "top_logprobs": 0,
     "truncation": "disabled",
 }
-_CLIENTS_OWN = ("previous_response_id", "store", "instructions", "tools", "tool_choice", "output_text")
+_CLIENTS_OWN = ("previous_response_id", "store", "instructions", "tools", "tool_choice")
 _CREDENTIALS = ("authorization", "headers")  # of an MCP server; a response may be logged or stored
 
 

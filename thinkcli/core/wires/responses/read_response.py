@@ -72,6 +72,7 @@ class ResponsesDecoder(Decoder):
         self._message_key: Any = None  # the message that the last text belonged to
         self._section: tuple[Any, Any] | None = None  # the item's key and the summary index of the last reasoning
         self._any_other_item = False  # an item of a type outside `_CORE_ITEMS` has come
+        self._begun_ids: set[Any] = set()
         self._streams_logprobs = False
 
     def decode(self, event: Json) -> None:
@@ -100,6 +101,7 @@ class ResponsesDecoder(Decoder):
             if key is None:
                 key = as_key(item.get("id"))
             if kind.endswith("added"):
+                self._begun_ids.add(as_key(item.get("id")))
                 self._begin_item(item, key)
             else:
                 text_is_new = self._text_is_new(as_text(item.get("type")), key, item.get("id"))
@@ -249,7 +251,7 @@ class ResponsesDecoder(Decoder):
             output_tokens=usage.get("output_tokens"),
             reasoning_tokens=paths.get(usage, "output_tokens_details.reasoning_tokens"),
             cached_tokens=paths.get(usage, "input_tokens_details.cached_tokens"),
-            cache_write_tokens=paths.get(usage, "input_tokens_details.cache_write_tokens"),
+            cache_write_tokens=paths.get(usage, "input_tokens_details.cache_write_tokens") or None,
         )
         self.assembler.cost(usage.get("cost"))
         failure = failures.find({"error": response.get("error")}, marked=False)
@@ -272,7 +274,8 @@ class ResponsesDecoder(Decoder):
 
         for position, item in enumerate(items):
             kind = as_text(item.get("type"))
-            if kind not in _CORE_ITEMS and streamed_other_items:
+            was_begun = item.get("id") and as_key(item["id"]) in self._begun_ids
+            if kind not in _CORE_ITEMS and streamed_other_items and not was_begun:
                 continue
             key: Any = position
             if kind in _CALLS:

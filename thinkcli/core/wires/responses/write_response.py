@@ -149,6 +149,8 @@ class ResponsesEncoder(Encoder):
     def whole_body(self, reply: Reply) -> Json:
         usage = paths.merge(self._usage_fields, _write_usage(reply.usage))
         response = self._response_object("completed") | {"output": self._items, "usage": usage}
+        if "output_text" in response:  # some servers add this copy of the answer, which may have needed a repair
+            response["output_text"] = reply.answer
         reason = self._incomplete_reason(reply)
         if reason:
             response |= {"status": "incomplete", "incomplete_details": {"reason": reason}}
