@@ -15,6 +15,7 @@ from thinkcli.core.model.events import Event
 from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.reply.options import SplitOptions
+from thinkcli.core.request import healing
 from thinkcli.core.request import translate as core
 from thinkcli.core.request.read import read_request
 from thinkcli.core.request.translate import Translation
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     import httpx
 
 _DEFAULTS = RetryPolicy()
+_learned_rules: dict[str, dict[str, Json]] = {}
+"""The rules that `chat` and `achat` have learned from refusals, by URL and then by `provider:model`."""
 
 
 def translate(
@@ -69,12 +72,7 @@ def send(
     client: "httpx.Client | None" = None,
 ) -> Generator[Event, None, None]:
     """Send a translated request and yield its events, `Finish` last. Closing the generator closes the connection."""
-    import httpx
-
-    from thinkcli.client.sync_driver import Transport, drive
-
-    _check_client(client, httpx.Client)
-    return drive(_exchange(translation, key, timeout, retries), Transport(client))
+    return _send(_exchange(translation, key, timeout, retries), client)
 
 
 def asend(
@@ -86,13 +84,7 @@ def asend(
     client: "httpx.AsyncClient | None" = None,
 ) -> AsyncGenerator[Event, None]:
     """Send a translated request with asyncio, and yield its events as `send` does."""
-    import httpx
-
-    from thinkcli.client.async_driver import drive_in_task
-    from thinkcli.client.async_httpx import HttpxTransport
-
-    _check_client(client, httpx.AsyncClient)
-    return drive_in_task(_exchange(translation, key, timeout, retries), HttpxTransport(client))
+    return _asend(_exchange(translation, key, timeout, retries), client)
 
 
 def chat(
@@ -108,7 +100,7 @@ def chat(
 ) -> Generator[Event, None, None]:
     """Translate a prompt or a request, send it, and yield its events."""
     translation = translate(request, model, thinking=thinking, effort=effort, budget=budget, base_url=base_url)
-    return send(translation, key=key, client=client)
+    return _send(_remembering_exchange(translation, key), client)
 
 
 def achat(
@@ -124,7 +116,7 @@ def achat(
 ) -> AsyncGenerator[Event, None]:
     """Translate a prompt or a request, send it with asyncio, and yield its events."""
     translation = translate(request, model, thinking=thinking, effort=effort, budget=budget, base_url=base_url)
-    return asend(translation, key=key, client=client)
+    return _asend(_remembering_exchange(translation, key), client)
 
 
 def assistant_message(reply: Reply, translation: Translation) -> Json:
@@ -138,6 +130,36 @@ def _plain(value: Mapping[str, Any]) -> Json:
     except RecursionError:
         raise UsageError("The request is nested too deeply, or holds itself.") from None
     return plain
+
+
+def _send(exchange: Exchange, client: "httpx.Client | None") -> Generator[Event, None, None]:
+    import httpx
+
+    from thinkcli.client.sync_driver import Transport, drive
+
+    _check_client(client, httpx.Client)
+    return drive(exchange, Transport(client))
+
+
+def _asend(exchange: Exchange, client: "httpx.AsyncClient | None") -> AsyncGenerator[Event, None]:
+    import httpx
+
+    from thinkcli.client.async_driver import drive_in_task
+    from thinkcli.client.async_httpx import HttpxTransport
+
+    _check_client(client, httpx.AsyncClient)
+    return drive_in_task(exchange, HttpxTransport(client))
+
+
+def _remembering_exchange(translation: Translation, key: str | None) -> Exchange:
+    """Prepare an exchange that starts from what earlier calls have learned of its model, and adds to that."""
+    learned = _learned_rules.setdefault(translation.url, {})
+    name = str(translation.target)
+    if name in learned:
+        translation = healing.translate_again(translation, learned[name])
+    exchange = _exchange(translation, key, _DEFAULTS.timeout, _DEFAULTS.retries)
+    exchange.on_finish = lambda: learned.update(exchange.learned_rules(learned))
+    return exchange
 
 
 def _exchange(translation: Translation, key: str | None, timeout: float, retries: int) -> Exchange:

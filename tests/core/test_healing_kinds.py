@@ -1,6 +1,7 @@
 """Refusals of a limit, a schema, a name, a signature, a message's shape or an unstreamed request heal."""
 
 import json
+import re
 import tomllib
 
 import pytest
@@ -67,6 +68,9 @@ def advice(reply):
         (9000, "model[m] does not support max tokens > 4096 (2013)", 4096),
         (9000, "The maximum tokens you requested exceeds the model limit of 4096.", 4096),
         (9000, "`max_tokens` must be less than or equal to `4096`, which is less than the `context_window`", 4096),
+        (9000, "max_tokens (9000) exceeds model's maximum output tokens (4096) for model x", 4096),
+        (9000, "max_tokens=9000 cannot be greater than max_model_len=4096", 4096),
+        (9000, "max_tokens 9000 > 4096, see [1, 2]", 4096),
         (2, "Invalid 'max_tokens': integer below minimum value. Expected a value >= 16, but got 2 instead.", 16),
         (1, "max_tokens must be greater than 2", 3),
     ],
@@ -100,6 +104,7 @@ HEALED = {
     ),
     "answer": (ANSWER, "output_format.schema: property 'minimum' is not supported", '"minimum":', "Must satisfy"),
     "oneOf": (TOOL, "Invalid schema for function 'find': 'oneOf' is not permitted.", "oneOf", "anyOf"),
+    "no word of a schema": (TOOL, "tools.0.custom: property 'minimum' is not supported", '"minimum":', "Must satisfy"),
     "no schema": (with_tool(), "tools.0.custom.input_schema.type: Field required", "null", '"type": "object"'),
     "late system": (LATE, "System message must be at the beginning.", '"system"', "Be brief."),
     "named block": (FOUND, "unknown variant `search_result`, expected `text`", '"search_result"', "Tides."),
@@ -131,6 +136,8 @@ def test_a_changed_name_maps_back():
 STANDS = {
     "a full context": (limited(9000), "max_tokens is too large: maximum context length is 8192 tokens (9000 > 80)"),
     "a rate limit": (limited(9000), "Rate limit: max_tokens must be at most 6000 tokens per minute"),
+    "another field": (limited(9000), "temperature must be in [0, 2]; input: {'max_tokens': 9000}"),
+    "no streams": ({"messages": [HI], "stream": False}, "stream_options is only allowed when stream=true"),
     "no bound": (limited(9), "Could not finish because max_tokens was reached. Try a higher max_tokens."),
     "a limit that is in range": (limited(99), "The range of max_tokens is [1, 4096]"),
     "no schemas at all": (ANSWER, "This model does not support response format `json_schema`."),
@@ -169,3 +176,40 @@ def test_a_conversation_remembers_a_limit_and_strict_does_not_heal(ask, cli, hos
     assert ask("hi", "--max-tokens", "90").code == 0
     assert cli("chat", "-c", "again").code == 0
     assert [body["max_tokens"] for body in host.bodies] == [90, 90, 50, 50]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "This model's maximum context length is 8,192 tokens. However, you requested 15000 tokens (6000 in the "
+        "messages, 9000 in the completion).",
+        "max_tokens is too large: 9000. This model's maximum context length is 8192 tokens and your request has 6000 "
+        "input tokens (9000 > 8192 - 6000).",
+        "input length and `max_tokens` exceed context limit: 6000 + 9000 > 8192",
+        "`inputs` tokens + `max_new_tokens` must be <= 8192. Given: 6000 `inputs` tokens and 9000 `max_new_tokens`",
+        "max_tokens must be at most 2192 (context 8192 minus prompt 6000)",
+    ],
+)
+def test_a_limit_shrinks_to_the_room_beside_the_prompt_and_is_not_remembered(serve, host, message):
+    host.answers(refusal(message), chat("Yes"))
+    server = serve(MODEL)
+    assert [server.post(limited(9000)).status_code for _ in range(2)] == [200, 200]
+    assert [body["max_tokens"] for body in host.bodies] == [9000, 2192, 9000]
+
+
+def test_a_name_keeps_to_the_rule_that_the_refusal_states():
+    refused = refusal("Invalid 'tools[0].function.name': does not match pattern '^[a-zA-Z0-9_]{1,32}$'")
+    _, (_, second) = send(translated(with_tool("a-b" * 20)), refused, chat("Four"))
+    assert re.fullmatch(r"\w{32}", second["tools"][0]["function"]["name"])
+
+
+def test_the_library_remembers_only_a_rule_that_worked(host):
+    def ask():
+        *_, finish = thinkcli.chat(limited(90), MODEL, base_url=host.url)
+        return finish.reply.ok
+
+    host.answers(refusal("max_tokens must be <= 70"), refusal("No."))
+    assert not ask()
+    host.answers(lambda body: refusal("max_tokens must be <= 50") if body["max_tokens"] > 50 else chat("Yes"))
+    assert [ask(), ask()] == [True, True]
+    assert [body["max_tokens"] for body in host.bodies][-3:] == [90, 50, 50]

@@ -27,6 +27,7 @@ CALLS = {
     "Gemma 4": f"<|tool_call>call:weather{{city:{QUOTE}12{QUOTE},days:3}}<tool_call|>",
     "DeepSeek": DSML,
     "DeepSeek with a closer": f"{DSML}\n</｜DSML｜tool_calls>",
+    "DeepSeek V3.1": f"<｜tool▁call▁begin｜>weather<｜tool▁sep｜>{JSON}<｜tool▁call▁end｜>",
     "Inkling": f'<|message_model|>weather<|content_invoke_tool_json|>{{"name":"weather","args":{JSON}}}<|end_message|>',
     "Hunyuan A13B": f"<tool_calls>[{NAMED}]</tool_calls>",
     "Hunyuan Hy3": "<tool_calls:x1>\n<tool_call:x1>weather<tool_sep:x1>\n<arg_key:x1>city</arg_key:x1>\n"
@@ -43,6 +44,7 @@ ANSWERS = {
     f"{ANALYSIS}<|start|>assistant<|channel|>final <|constrain|>JSON<|message|>[1]<|return|>": "[1]",
     f"{INKLING_THOUGHT}{INKLING_TEXT}<|content_model_end_sampling|>": "Rain.",
     f"{INKLING_TEXT}{INKLING_THOUGHT}{INKLING_TEXT}": "Rain.\n\nRain.",
+    "<think>Hm</think><response>Rain.</response>": "Rain.",
     "<think>Hm</think>Write to=functions.weather there.": "Write to=functions.weather there.",
 }
 
@@ -107,3 +109,10 @@ def test_mixed_formats_do_not_depend_on_the_cuts():
         text = "".join(rng.choices(pieces, k=3))
         first, second = (thinkcli.split(chat(*deltas), OFFERED) for deltas in ([text], cut(rng, text)))
         assert (first.reasoning, first.answer, calls_of(first)) == (second.reasoning, second.answer, calls_of(second))
+
+
+def test_a_gpt_oss_preamble_before_a_call_is_plain_text():
+    preamble = "<|start|>assistant<|channel|>commentary<|message|>Look.<|end|>"
+    call = f"<|start|>assistant<|channel|>commentary to=functions.weather <|constrain|>json<|message|>{JSON}<|call|>"
+    for reply in replies(ANALYSIS + preamble + call):
+        assert (reply.answer, calls_of(reply)) == ("Look.", [("weather", {"city": "12", "days": 3})])

@@ -238,3 +238,27 @@ def test_an_overload_keeps_its_type_before_and_after_output(serve, host):
     assert server.post(HELLO | {"stream": True}, CHAT).status_code == 503
     host.answers([*anthropic(text_block("Well"))[:3], overloaded])
     assert events_in(server.post(HELLO | {"stream": True}, MESSAGES))[-1]["error"]["type"] == "overloaded_error"
+
+
+def test_blocks_that_stay_apart_get_no_blank_line(serve, host):
+    blocks = [text("Look."), {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}, text("So.")]
+    assert relay(serve, host, MESSAGES, message(*blocks), MESSAGES)["content"] == blocks
+    assert relay(serve, host, MESSAGES, message(*blocks), CHAT)["choices"][0]["message"]["content"] == "Look.\n\nSo."
+
+
+def test_a_refusal_that_is_sent_back_stays_in_the_history(serve, host):
+    history = [*HELLO["messages"], {"role": "assistant", "content": None, "refusal": "No."}, *HELLO["messages"]]
+    relay(serve, host, CHAT, completion({"content": "A"}), CHAT, messages=history)
+    assert host.bodies[-1]["messages"][1] == {"role": "assistant", "content": "No."}
+
+
+def test_a_reply_that_the_clients_wire_cannot_carry_is_no_success(serve, host):
+    picture = response({"type": "image_generation_call", "id": "ig", "result": "AAAA"})
+    assert "image_generation_call" in relay(serve, host, RESPONSES, picture, CHAT)["error"]["message"]
+
+
+def test_a_key_that_a_provider_quotes_in_an_unknown_field_is_masked(serve, host):
+    host.answers(chat("Low.", debug={"auth": "sk-test-0123456789abcdef"}))
+    server = serve("deepseek", env={"DEEPSEEK_API_KEY": "sk-test-0123456789abcdef"})
+    relayed = server.post(HELLO | {"stream": True}).text
+    assert '"debug"' in relayed and "0123456789" not in relayed

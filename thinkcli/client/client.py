@@ -42,6 +42,8 @@ class Client(Struct, frozen=True, kw_only=True):
         """
         target = translation.target
         split = self.split_options(translation.split)
+        if self.details and translation.request and translation.request.wire == target.wire:
+            split = replace(split, joins_messages=False)
         if opener_in_prompt is not None:
             split = replace(split, opener_in_prompt=opener_in_prompt)
         key = self.key(target)

@@ -26,9 +26,10 @@ from thinkcli.client.transport import HttpRequest, TransportError, new_request, 
 from thinkcli.core import jsontext, paths
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
-from thinkcli.core.model.events import Event, Finish, Started, coalesce
+from thinkcli.core.model.events import Event, Extra, Finish, Started, coalesce
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Failure, Reply
+from thinkcli.core.model.rules import REPLACED_WHOLE
 from thinkcli.core.request import size
 from thinkcli.core.request.translate import Translation
 from thinkcli.core.secrets import Redactor
@@ -81,8 +82,9 @@ class Exchange:
         self._redirect: HttpRequest | None = None
         self.wait = 0.0
         self.reply: Reply | None = None
-        self.learned_rule: Json | None = None
-        """The catalog rule that healing inferred from the provider's refusals, if there were any."""
+        self.on_finish: Callable[[], None] | None = None
+        """Called once `reply` is set, before the last events are returned."""
+        self._inferred_rule: Json = {}
         self._begin_attempt()
 
     def _begin_attempt(self) -> None:
@@ -91,6 +93,7 @@ class Exchange:
         self.body: list[bytes] = []
         self.wait = 0.0
         self._held: list[Event] = []
+        self._extras_redactor: Redactor | None = None
         self._stopwatch = Stopwatch()
         self._splitter = Splitter(self.translation.split, notices=self._all_notices)
 
@@ -206,12 +209,19 @@ class Exchange:
             events = self._splitter.close(cancelled=True)
         return self._finish(events, self._splitter.reply)
 
+    @property
+    def learned_rule(self) -> Json | None:
+        """The catalog rule that healing inferred from the provider's refusals, if the provider then took it."""
+        if not self._inferred_rule or not (self.has_output or (self.reply and not self.reply.failure)):
+            return None
+        return self._inferred_rule
+
     def learned_rules(self, earlier: Mapping[str, Json]) -> dict[str, Json]:
         """Add this exchange's learned rule, if any, to the `earlier` rules for each `provider:model`."""
         name = str(self.translation.target)
         if self.learned_rule is None:
             return dict(earlier)
-        return {**earlier, name: paths.merge(earlier.get(name, {}), self.learned_rule)}
+        return {**earlier, name: paths.merge(earlier.get(name, {}), self.learned_rule, whole=REPLACED_WHOLE)}
 
     def shown_request(self) -> Json:
         """The request as it may be shown to the user, without secrets."""
@@ -219,11 +229,16 @@ class Exchange:
 
     def redactor(self) -> Redactor:
         """Build a redactor that knows every secret in this request."""
+        redactor = self._redactor_of_credentials()
+        redactor.body(self.translation.body)
+        return redactor
+
+    def _redactor_of_credentials(self) -> Redactor:
+        """Build a redactor that knows the secrets of the address and the headers, which is quick for any body."""
         redactor = Redactor()
         redactor.key(self._key)
         redactor.url(self.translation.url)
         redactor.headers({name: value for name, value in self._request_headers.items() if not self._holds_key(value)})
-        redactor.body(self.translation.body)
         return redactor
 
     def _holds_key(self, header_value: str) -> bool:
@@ -267,15 +282,15 @@ class Exchange:
         outcome = healing.heal(refused, reply.failure)
         if outcome is None:
             return None
-        rule, self.translation = outcome
+        lasting_rule, self.translation = outcome
         self._healings += 1
-        self.learned_rule = paths.merge(self.learned_rule or {}, rule)
+        self._inferred_rule = paths.merge(self._inferred_rule, lasting_rule, whole=REPLACED_WHOLE)
 
         lines = [f"Sent again, after: {self.redactor().text(reply.failure.message).strip()}"]
         changes = [notice.message for notice in self.translation.all_notices if notice not in refused.all_notices]
         if changes:
             lines.append(" ".join(changes))
-        settings = healing.as_settings(self.learned_rule, refused.target)
+        settings = healing.as_settings(self._inferred_rule, refused.target)
         if settings:
             lines.append(f"To keep this, add to the settings:\n{settings}\n")
         return Notice("setting-healed", "\n".join(lines))
@@ -329,12 +344,17 @@ class Exchange:
             model=reply.model or self.translation.target.model,
             timing=self._stopwatch.timing(),
         )
+        if self.on_finish:
+            self.on_finish()
         return [*self._redacted(events), Finish(self.reply)]
 
     def _redacted(self, events: list[Event]) -> list[Event]:
         for position, event in enumerate(events):
             if type(event) is Notice:
                 events[position] = self._redacted_notice(event)
+            elif type(event) is Extra:
+                self._extras_redactor = self._extras_redactor or self._redactor_of_credentials()
+                events[position] = replace(event, fields=self._extras_redactor.quoted(event.fields))
         return events
 
     def _redacted_notice(self, notice: Notice) -> Notice:

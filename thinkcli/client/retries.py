@@ -27,7 +27,7 @@ class RetryPolicy(Struct, frozen=True):
     """Seconds without content. DeepSeek may queue a request for that long."""
     retries: int = 3
     heal: bool = True
-    """Send a request once more when the provider refuses its thinking setting and says what it takes."""
+    """Send a request again, changed, when the provider refuses it and says what it takes."""
 
 
 def refused_key(failure: Failure, rules: ErrorRules) -> bool:

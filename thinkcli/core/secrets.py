@@ -192,7 +192,8 @@ class Redactor:
             return {name: self.quoted(child) for name, child in value.items()}
         if isinstance(value, list):
             return [self.quoted(child) for child in value]
-        return self.text(value) if isinstance(value, str) else value
+        could_hold_secret = isinstance(value, str) and len(value) >= _SHORTEST_SECRET
+        return self.text(value) if could_hold_secret else value
 
     def _entry(self, name: str, value: Any, secret: bool) -> Any:
         """Mask the value of one field, in the way that its name calls for."""

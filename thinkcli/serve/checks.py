@@ -6,8 +6,8 @@ A client cannot see notices. So whatever it depends on is either honoured, or th
 from msgspec.structs import replace
 
 from thinkcli.core.errors import UsageError
-from thinkcli.core.model.messages import ToolCall
-from thinkcli.core.model.reply import Failure, Reply
+from thinkcli.core.model.messages import ToolCall, WireOnly, only
+from thinkcli.core.model.reply import Failure, Reply, is_output
 from thinkcli.core.model.request import OutputFormat, Request
 from thinkcli.core.request.translate import Translation
 
@@ -34,6 +34,10 @@ def check_reply(translation: Translation, reply: Reply) -> Reply:
         return _failed(reply, "The request forces a tool call, the provider cannot enforce that, and none was made.")
     if not reply.ok and not _may_be_empty(translation.request, reply):
         return _failed(reply, "The model's reply is empty.")
+    outputs = list(filter(is_output, reply.parts))
+    stuck = [part for part in only(WireOnly, outputs) if part.wire != translation.request.wire]
+    if stuck and len(stuck) == len(outputs):
+        return _failed(reply, f"The reply holds only {stuck[0].name}, which the client's wire cannot carry.")
     if demands.output and reply.ok:
         return _held_to_format(reply, demands.output)
     return reply

@@ -18,8 +18,6 @@ from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Citation, Reply
 
 PartKind = Literal["text", "reasoning", "tool_call", "other"]
-WHOLE_EVENT = "event"
-"""The `place` of an `Extra` that is a whole event, of a type that the reader has no use for."""
 
 
 class _Event(Struct, frozen=True):
@@ -95,7 +93,7 @@ class Extra(_Event, frozen=True):
 
     wire: str
     place: str
-    """The wire's own name for the object that held them, such as `choice` or `usage`."""
+    """The object that held them, as `wires.common.places` names it."""
     fields: Json
 
 
@@ -119,7 +117,9 @@ class Logprobs(_Event, frozen=True):
 
 
 class Refusing(_Event, frozen=True):
-    """The answer text that follows is the model's refusal."""
+    """The answer text that follows is the model's refusal, or is no longer."""
+
+    active: bool
 
 
 Detail = Extra | Cited | Logprobs | Refusing

@@ -36,6 +36,7 @@ class Channels:
     def __init__(self, parts: Parts, options: SplitOptions) -> None:
         self._parts = parts
         self._opener_in_prompt = options.opener_in_prompt
+        self._joins_messages = options.joins_messages
         self._tags = TagSplitter(self, options)
         self._mirror = Mirror(lambda: "".join(draft.text for draft in parts.of_kind("reasoning")))
         self._answer_deltas = Deltas()
@@ -80,7 +81,7 @@ class Channels:
         """Start a new message, so that a blank line sets any more answer text apart."""
         if self.last_answer_event:
             self.end_text()
-            self._needs_blank_line = bool(self._answer_end)
+            self._needs_blank_line = self._joins_messages and bool(self._answer_end)
 
     def end_text(self) -> None:
         """End the open part, so that any more answer text is a part of its own."""
@@ -88,13 +89,16 @@ class Channels:
             self._interrupt(confirm=True)
             self._parts.end_open()
 
-    def received_from(self, start: int) -> str:
-        """Return the text of the answer's channel from a position on. It is empty unless details are kept."""
+    def received_between(self, start: int, end: int | None = None) -> str:
+        """Return a slice of the answer's channel. It is empty unless details are kept."""
         if self.received is None:
             return ""
         self._release_answer()
-        self.received.seek(min(max(start, 0), self.received.tell()))
-        return self.received.read()
+        length = self.received.tell()
+        self.received.seek(min(start, length))
+        text = self.received.read(None if end is None else max(end - start, 0))
+        self.received.seek(length)
+        return text
 
     def whole_part(self, part: Part, separates: bool = True) -> None:
         """Add media or a hosted tool's work. If it `separates`, the text around it becomes two messages."""

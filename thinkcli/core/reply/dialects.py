@@ -49,6 +49,10 @@ _DSML_INVOKE = Dialect(
     argument=rf'<{_DSML}parameter name="(?P<key>[^"]+)"(?: string="(?P<type>\w+)")?>',
     argument_end=f"</{_DSML}parameter>",
 )
+_DEEPSEEK_CALL = Dialect(
+    call=rf"<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?{_NAME}(?:<｜tool▁sep｜>|\s*```json)",
+    call_end="(?:```)?<｜tool▁call▁end｜>",
+)
 _HARMONY_RECIPIENT = rf"to=functions\.{_NAME}"
 _HARMONY_BODY = r" ?(?:<\|constrain\|>)?(?:json|JSON)?<\|message\|>"
 _SUFFIX = r"(?::[\w-]{1,32})?"  # depends on Hunyuan's tokenizer
@@ -83,12 +87,8 @@ DIALECTS = (
     _DSML_INVOKE._replace(section=f"<{_DSML_SECTION}", section_end=f"</{_DSML_SECTION}"),
     _DSML_INVOKE._replace(section_end=f"(?:</{_DSML_SECTION})?", lacks_section=True),
     # DeepSeek V3, R1 and V3.1
-    Dialect(
-        section="<｜tool▁calls▁begin｜>",
-        section_end="<｜tool▁calls▁end｜>",
-        call=rf"<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?{_NAME}(?:<｜tool▁sep｜>|\s*```json)",
-        call_end="(?:```)?<｜tool▁call▁end｜>",
-    ),
+    _DEEPSEEK_CALL._replace(section="<｜tool▁calls▁begin｜>", section_end="<｜tool▁calls▁end｜>"),
+    _DEEPSEEK_CALL._replace(section_end="(?:<｜tool▁calls▁end｜>)?", lacks_section=True),
     # Kimi K2
     Dialect(
         section=r"<\|tool_calls_section_begin\|>",

@@ -33,9 +33,11 @@ BARE_CLOSER = "assistantfinal"
 
 WRAPPERS = {
     "<answer>": ("</answer>",),
+    "<response>": ("</response>",),
     "<|open|>response<|sep|>": ("<|close|>response<|sep|>",),
     "<|start|>assistant": (),
     "<|channel|>final<|message|>": ("<|end|>",),
+    "<|channel|>commentary<|message|>": ("<|end|>",),
     "<|START_TEXT|>": ("<|END_TEXT|>",),
     "to=user<|message|>": ("<|eom|>",),
     "<|begin_of_solution|>": ("<|end_of_solution|>",),
@@ -44,8 +46,11 @@ WRAPPERS = {
 }
 """Markers that may stand before an answer, each with the markers that then end the answer."""
 
-MESSAGE_END = "<|end_message|>"
-"""Inkling's reply is a series of messages, so more reasoning or another wrapper may follow this wrapper end."""
+PLAIN_WRAPPERS = ("<answer>", "<response>")
+"""Wrappers that are also ordinary element names, and so count only after inline reasoning."""
+
+MESSAGE_ENDS = ("<|end_message|>", "<|end|>")
+"""A reply of Inkling or gpt-oss is a series of messages, so more reasoning or another wrapper may follow these."""
 
 RESPONSE_END = "<|close|>response<|sep|>"
 """With thinking off, Kimi K3's wrapper opens in the prompt. Its end then counts as an end token."""
@@ -70,7 +75,7 @@ TOOL_MARKUP = (
     *("<｜DSML｜", "<｜｜DSML｜｜", "<|DSML|", "<｜tool▁calls▁begin｜>", "<|tool_calls_section_begin|>"),
     *("<|open|>tools<|sep|>", "<|channel|>commentary to=", "<|start|>assistant to=functions."),
     *("<|content_invoke_tool_json|>", "<tool_calls>", "<tool_calls:", "<|tool_call|>"),
-    *("<|python_tag|>", "<|python_start|>"),
+    *("<|python_tag|>", "<|python_start|>", "<｜tool▁call▁begin｜>"),
 )
 """The text that each format in `dialects` begins with."""
 

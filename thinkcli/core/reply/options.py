@@ -30,6 +30,8 @@ class SplitOptions(Struct, frozen=True, kw_only=True):
     """Yield `PartStart`, `PartEnd` and `ArgumentsDelta`."""
     details: bool = False
     """Yield the `Detail` events, with which a relay loses nothing of the response."""
+    joins_messages: bool = True
+    """Put a blank line between the reply's messages. A client that gets them apart, as they came, needs none."""
     thinking_off: bool = False
     """The request turned thinking off, so any reasoning draws a notice."""
     stop_sequences: bool = False

@@ -41,6 +41,7 @@ class Parts:
 
     def __init__(self, options: SplitOptions, line: Callable[[], int]) -> None:
         self._hold_provisional = options.hold
+        self._joins_messages = options.joins_messages
         needs_trimming = options.json_answer or options.cut_at
         self._trimmer = Trimmer(options, self.notice) if needs_trimming else None
         self._line = line
@@ -222,7 +223,7 @@ class Parts:
             self._announce(draft)
             if as_answer:
                 draft.kind = "text"
-                if number:
+                if number and self._joins_messages:
                     draft.text = "\n\n" + draft.text
                 self.events.append(AnswerDelta(draft.text))
             else:

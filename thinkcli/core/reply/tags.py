@@ -346,15 +346,15 @@ class TagSplitter:
     def _obey_wrapper(self, wrapper: str) -> bool:
         if self._has_answer and not self._is_between_messages:
             return False
-        if wrapper == "<answer>" and not self._used_pairs:
-            return False  # a common element name, so it is only a wrapper after inline reasoning
+        if wrapper in markers.PLAIN_WRAPPERS and not self._used_pairs:
+            return False
         self._wrapper_ends = markers.WRAPPERS[wrapper]
         self._leading_space = ["\n\n"] if self._has_answer else []
         return True
 
     def _end_wrapper(self, written: str, marker: Marker) -> None:
         self._wrapper_ends = ()
-        if written == markers.MESSAGE_END:
+        if written in markers.MESSAGE_ENDS:
             self._used_pairs.add(marker.pair)  # the next message may be reasoning
             self._is_between_messages = True
             self._enter(Phase.AFTER_BLOCK)

@@ -12,6 +12,8 @@ from thinkcli.core.request import schemas
 from thinkcli.core.request.context import TranslationContext
 
 _LONGEST_NAME = 64
+_SHORTEST_LIMIT = 24
+_NAMESPACE_KEPT = 12
 _NO_NAME = "unnamed_tool"
 
 
@@ -105,10 +107,13 @@ class _Names:
         ]
         return replace(message, parts=tuple(parts))
 
+    def _takes(self, name: str) -> bool:
+        return not self._pattern or re.fullmatch(self._pattern, name) is not None
+
     def _is_accepted(self, name: str) -> bool:
         """Whether a name can go as it is. With no rule, a name that was joined from two keeps to the usual limit."""
         if self._pattern:
-            return re.fullmatch(self._pattern, name) is not None
+            return self._takes(name)
         return name not in self._members or len(name) <= _LONGEST_NAME
 
     def _fit(self, name: str, path: str) -> str:
@@ -117,14 +122,18 @@ class _Names:
             return _NO_NAME
         if self._is_accepted(name):
             return name
-        fitted = re.sub("[^a-zA-Z0-9_-]", "_", name)
+        fitted = re.sub("[^a-zA-Z0-9_-]" if self._takes("tool-a") else "[^a-zA-Z0-9_]", "_", name)
         if not fitted[0].isalpha() or len(fitted) < 3:
             fitted = f"tool_{fitted}"
-        checksum = f"{crc32(name.encode(errors='replace')):08x}"
-        if len(fitted) > _LONGEST_NAME and name in self._members:  # the member's own name is at the end
-            fitted = f"{fitted[:12]}_{checksum}_{fitted[22 - _LONGEST_NAME :]}"
-        elif len(fitted) > _LONGEST_NAME or fitted in self._taken:
-            fitted = f"{fitted[: _LONGEST_NAME - 9]}_{checksum}"
+        longest = next(
+            (size for size in range(_LONGEST_NAME, _SHORTEST_LIMIT, -1) if self._takes("a" * size)), _LONGEST_NAME
+        )
+        checksum = f"_{crc32(name.encode(errors='replace')):08x}"
+        if len(fitted) > longest and name in self._members:  # the member's own name is at the end, so that is kept
+            start = f"{fitted[:_NAMESPACE_KEPT]}{checksum}_"
+            fitted = start + fitted[-(longest - len(start)) :]
+        elif len(fitted) > longest or fitted in self._taken:
+            fitted = fitted[: longest - len(checksum)] + checksum
         self._taken.add(fitted)
         self._context.notice(
             "name-changed", f"{self._context.model} refuses the name {name}; it went as {fitted}.", path

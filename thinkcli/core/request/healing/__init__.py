@@ -15,13 +15,16 @@ from thinkcli.core.request.translate import Translation, translate
 
 
 def heal(refused: Translation, failure: Failure) -> tuple[Json, Translation] | None:
-    """Return the rule that a refusal implies and the request to send next, or None if the refusal stands."""
+    """Return the rule to remember, which may be empty, and the request to send next. None if the refusal stands."""
     from thinkcli.core.request.healing import kinds
 
-    for rule in kinds.rules_for(refused, failure):
-        healed = _translate_again(refused, rule)
-        if healed:
-            return rule, healed
+    for rule, lasts in kinds.rules_for(refused, failure):
+        try:
+            healed = translate_again(refused, rule)
+        except UsageError:
+            continue
+        if (healed.url, healed.body) != (refused.url, refused.body):
+            return rule if lasts else {}, healed
     return None
 
 
@@ -42,16 +45,11 @@ def as_settings(learned_rule: Json, target: Target) -> str:
     return "\n".join(lines)
 
 
-def _translate_again(refused: Translation, rule: Json) -> Translation | None:
-    """Translate the request under one more rule. Returns None if that changes nothing, or cannot be done."""
-    assert refused.request
-    try:
-        healed = translate(refused.request, apply(rule, refused.target), refused.extra)
-    except UsageError:
-        return None
-    if (healed.url, healed.body) == (refused.url, refused.body):
-        return None
+def translate_again(earlier: Translation, rule: Json) -> Translation:
+    """Translate a request under one more rule."""
+    assert earlier.request
+    healed = translate(earlier.request, apply(rule, earlier.target), earlier.extra)
     # The other options for the split are the caller's preferences.
     new = healed.split
-    split = replace(refused.split, thinking_off=new.thinking_off, max_tokens=new.max_tokens, tools=new.tools)
+    split = replace(earlier.split, thinking_off=new.thinking_off, max_tokens=new.max_tokens, tools=new.tools)
     return replace(healed, split=split)

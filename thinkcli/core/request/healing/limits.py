@@ -1,56 +1,66 @@
-"""Learn the range of a model's token limit from a refusal that states it."""
+"""Learn a token limit from a refusal: the model's own range, or the room that this prompt leaves in its context."""
 
 import re
 
 from thinkcli.core.jsontext import Json
+from thinkcli.core.request.healing import bounds
 from thinkcli.core.request.healing.refusal import Refusal
 
 _WIDEST_RANGE = (1, 999_999)
-_NUMBER = r"[ `'\":]*(\d{1,3}(?:,\d{3})+|\d{1,9})\b"
-
-# Each wording of a bound, and what to add to its number for the nearest limit that is allowed
-_LOWER_BOUNDS = (
-    (rf"(?:>=|greater than or equal to|at least|no less than|minimum(?: value)?(?: is| of)?){_NUMBER}", 0),
-    (rf"(?:must|should) be greater than{_NUMBER}", 1),
-    (r"[\[(] ?(\d{1,9}) ?, ?\d+ ?[\])]", 0),
-    (rf"(?:between|from){_NUMBER}", 0),
-)
-_UPPER_BOUNDS = (
-    (rf"to{_NUMBER} \(exclusive\)", -1),  # Gemini
-    (r"[\[(] ?\d+ ?, ?(\d{1,9}) ?[\])]", 0),
-    (rf"(?:between|from) \d+ (?:\(inclusive\) )?(?:and|to){_NUMBER}", 0),
-    (rf"(?:<=|less than or equal to|at most|up to|no more than|not exceed|limit of){_NUMBER}", 0),
-    (rf"(?:not be (?:greater|larger|more) than|maximum(?: allowed)?(?: value)?(?: is| of)?){_NUMBER}", 0),
-    (rf"(?:\d|tokens) >{_NUMBER}", 0),  # Anthropic and MiniMax
-    (rf"(?:must|should) be less than{_NUMBER}", -1),
-)
+_LEAST_USEFUL_ROOM = 512
+_OTHER_SETTING = r"temperature|top_[pk]|penalty|budget"
+_WINDOW = r"(?:context (?:length|window|size)(?: is| of)?|\+ \S+ (?:>|must be <=))\W{0,3}(\d{3,9})"
 
 
-def rule(refusal: Refusal) -> Json | None:
+def within_range(refusal: Refusal) -> Json | None:
     """Return a rule that clamps the token limit, if the one that was sent is outside the stated range."""
     sent = refusal.sent.split.max_tokens
-    if sent is None or "budget" in refusal.message:
-        return None
-    rules = refusal.rules
-    low, high = map(int, rules.fields.clamp.get("max_tokens", _WIDEST_RANGE))
-    least = _bound(_LOWER_BOUNDS, refusal.message)
-    most = _bound(_UPPER_BOUNDS, refusal.message)
-    if least and sent < least:
-        return {"fields": {"clamp": {"max_tokens": [least, max(least, high)]}}}
-    if not most or sent <= most:
-        return None
-
-    learned: Json = {"fields": {"clamp": {"max_tokens": [min(low, most), most]}}}
-    if refusal.request.sampling.max_tokens is None:
-        learned["fields"]["default_limit"] = most
-    if rules.budget.below_max_tokens and (rules.budget.max or most) >= most:
-        learned["budget"] = {"max": max(rules.budget.min, most * 3 // 4)}  # the rest is room to answer
-    return learned
-
-
-def _bound(wordings: tuple[tuple[str, int], ...], message: str) -> int | None:
-    for pattern, offset in wordings:
-        found = re.search(pattern, message)
-        if found:
-            return int(found[1].replace(",", "")) + offset
+    clauses = re.split(r"[;\n]", refusal.message)
+    message = ";".join(clause for clause in clauses if not re.search(_OTHER_SETTING, clause))
+    least = bounds.least_in(message)
+    most = bounds.most_in(message)
+    if sent and least and sent < least:
+        return {"fields": {"clamp": {"max_tokens": [least, max(least, _range(refusal)[1])]}}}
+    if sent and most and sent > most:
+        return _at_most(most, refusal)
     return None
+
+
+def within_room(refusal: Refusal) -> Json | None:
+    """Return a rule that lowers the token limit, if the prompt fits the context and the two together do not."""
+    sent = refusal.sent.split.max_tokens
+    window = window_in(refusal.message)
+    numbers = [int(number) for number in re.findall(r"\d{3,9}", _without_commas(refusal.message))]
+    others = [number for number in numbers if number not in (sent, window)]
+    if not (sent and window and others) or sent not in numbers:
+        return None
+    prompt = max(others) - sent if max(others) > window else max(others)  # a number above the window is the total
+    room = window - prompt
+    if "at least" in refusal.message:  # vLLM stops counting at the first token too many
+        room //= 3
+    return _at_most(room, refusal) if _LEAST_USEFUL_ROOM <= room < sent else None
+
+
+def window_in(message: str) -> int | None:
+    """Return the size of the context window, if a refusal states it."""
+    found = re.search(_WINDOW, _without_commas(message))
+    return int(found[1]) if found else None
+
+
+def _without_commas(message: str) -> str:
+    return re.sub(r"(?<=\d),(?=\d{3}\b)", "", message)
+
+
+def _range(refusal: Refusal) -> tuple[int, int]:
+    low, high = refusal.rules.fields.clamp.get("max_tokens", _WIDEST_RANGE)
+    return int(low), int(high)
+
+
+def _at_most(most: int, refusal: Refusal) -> Json:
+    budget = refusal.rules.budget
+    rule: Json = {"fields": {"clamp": {"max_tokens": [min(_range(refusal)[0], most), most]}}}
+    if refusal.request.sampling.max_tokens is None:
+        rule["fields"]["default_limit"] = most
+    if budget.below_max_tokens and (budget.max or most) >= most:
+        rule["budget"] = {"max": max(budget.min, most * 3 // 4)}  # the rest is room to answer
+    return rule

@@ -3,9 +3,10 @@
 import re
 
 from thinkcli.core import paths, wires
-from thinkcli.core.jsontext import Json
+from thinkcli.core.jsontext import Json, without_none
 from thinkcli.core.model.intent import LEVELS
 from thinkcli.core.model.rules import Target
+from thinkcli.core.request.healing import bounds
 from thinkcli.core.request.healing.refusal import Refusal
 
 _OFF_REFUSED: Json = {"thinking": {"default": "on", "off": {"unsupported": "refused"}}}
@@ -55,13 +56,10 @@ def _budget_range(error: str, target: Target) -> Json:
     """A rule for the bounds that a message such as "must be between 128 and 32768" gives."""
     if "budget" not in error or not target.rules.budget.field:
         return {}
-    both = re.search(r"(?:between|from|range\D{0,10})\s*(\d{1,9})\s*(?:and|to|,|-)\s*(\d{1,9})", error)
-    least = re.search(r"(?:greater than or equal to|at least|>=)\s*(\d{1,9})", error)
-    most = re.search(r"(?:less than or equal to|at most|not greater than|<=)\s*(\d{1,9})", error)
-    if both:
-        return {"budget": {"min": max(int(both[1]), 1), "max": int(both[2])}}
-    bounds = {name: int(found[1]) for name, found in (("min", least), ("max", most)) if found}
-    return {"budget": bounds} if bounds else {}
+    stated = without_none({"min": bounds.least_in(error), "max": bounds.most_in(error)})
+    if stated.get("min") == 0:
+        stated["min"] = 1
+    return {"budget": stated} if stated else {}
 
 
 def _adaptive(error: str) -> Json | None:

@@ -132,7 +132,7 @@ def _read_assistant_part(block: Node) -> Part:
 def _read_result(block: Node) -> ToolResult:
     block.drop("type")
     return ToolResult(
-        block.need("tool_use_id", str),
+        block.take("tool_use_id", str) or "",
         "",
         tuple(map(_read_content, block.children("content", text_as="text"))),
         reading.read_failure(block),

@@ -4,11 +4,12 @@ from typing import Any
 
 from thinkcli.core import jsontext, paths
 from thinkcli.core.jsontext import Json, as_key, as_object, as_text, without, without_none
-from thinkcli.core.model.events import WHOLE_EVENT, Cited
+from thinkcli.core.model.events import Cited
 from thinkcli.core.model.messages import FinishReason, Opaque, WireOnly
 from thinkcli.core.model.reply import Citation
 from thinkcli.core.reply.assembly import Assembler
 from thinkcli.core.wires.anthropic.names import HOSTED_WORK, WIRE
+from thinkcli.core.wires.common import places
 from thinkcli.core.wires.common.decoder import Decoder, arguments_text, total
 
 FINISHES: dict[str, FinishReason] = {
@@ -25,6 +26,8 @@ _STREAM_EVENTS = ("message_start", "content_block_start", "content_block_stop", 
 _THINKING = ("thinking",)
 _CONSUMED_EVENT = ("type", "index", "delta", "content_block", "message", "usage")
 _CONSUMED_DELTA = ("type", "text", "thinking", "signature", "partial_json", "citation")
+_KEYS_OF_DELTA_EVENT = 3  # type, index and delta; counting them is the quickest test for any more
+_KEYS_OF_DELTA = 2
 _CONSUMED_MESSAGE = ("id", "type", "role", "model", "content", "stop_reason", "usage")
 _CONSUMED_BLOCK = {
     "text": ("type", "text", "citations"),
@@ -47,7 +50,9 @@ class _Block:
         self.kind = as_text(opening.get("type")) or "text"
         self.pieces: list[str] = []  # of its thinking, or of a hosted tool's input
         self.signature = [as_text(opening.get("signature"))]
-        self.extra = without_none(without(opening, _CONSUMED_BLOCK.get(self.kind, opening)))
+        self.extra: Json = {}  # a block of any other kind is kept whole
+        if self.kind in _CONSUMED_BLOCK:
+            self.extra = without_none(without(opening, _CONSUMED_BLOCK[self.kind]))
         self.citations: list[Json] = []
         self.text_start: int | None = None  # set once the block is a part of its own
 
@@ -67,7 +72,7 @@ class AnthropicDecoder(Decoder):
         kind = event.get("type")
         if kind == "content_block_delta":
             delta = self.expect_object(event.get("delta"))
-            if len(event) > 3 or len(delta) > 2:
+            if len(event) > _KEYS_OF_DELTA_EVENT or len(delta) > _KEYS_OF_DELTA:
                 self._pass_on_delta(event, delta)
             self._read_delta(event.get("index"), delta)
             return
@@ -78,7 +83,7 @@ class AnthropicDecoder(Decoder):
         elif kind == "content_block_stop":
             self._stop_block(as_key(event.get("index")))
         elif kind == "message_delta":
-            self.pass_on("ending", as_object(event.get("delta")), ("stop_reason",))
+            self.pass_on(places.ENDING, as_object(event.get("delta")), ("stop_reason",))
             self._read_stop_and_usage(as_object(event.get("delta")), event.get("usage"))
         elif kind == "message_stop":
             self.assembler.ended = True
@@ -86,13 +91,13 @@ class AnthropicDecoder(Decoder):
             message = self.expect_object(event.get("message", event))
             self.assembler.whole = kind == "message"
             self.assembler.identify(message.get("id"), message.get("model"))
-            self.pass_on("message", message, _CONSUMED_MESSAGE)
+            self.pass_on(places.MESSAGE, message, _CONSUMED_MESSAGE)
             for block in self.expect_objects(message.get("content")):
                 self._start_block(None, block)
                 self._stop_block(None)
             self._read_stop_and_usage(message, message.get("usage"))
         elif kind not in ("ping", "error") and as_text(kind).isidentifier() and "index" not in event:
-            self.pass_on(WHOLE_EVENT, event)
+            self.pass_on(places.WHOLE_EVENT, event)
 
     def close(self, framed: bool) -> None:
         self._stop_open_blocks()
@@ -105,15 +110,15 @@ class AnthropicDecoder(Decoder):
             call.opaque = Opaque(WIRE, block.extra) if block.extra else None  # such as `caller`, which has to go back
             self.calls.name(call, opening.get("id"), opening.get("name"))
         elif block.kind == "redacted_thinking":
-            self.pass_on("thinking", block.extra)
+            self.pass_on(places.REASONING, block.extra)
         elif block.kind == "thinking":
-            self.pass_on("thinking", block.extra)
+            self.pass_on(places.REASONING, block.extra)
             self._add_thinking(block, opening.get("thinking"))
         elif block.kind == "text":
             block.citations += self.expect_objects(opening.get("citations"))
             if block.extra or opening.get("citations") is not None:
                 self._set_apart(block)
-                self.pass_on("text", block.extra)
+                self.pass_on(places.TEXT, block.extra)
             self.text.answer(opening.get("text"))
 
     def _set_apart(self, block: _Block) -> None:
@@ -126,7 +131,7 @@ class AnthropicDecoder(Decoder):
         if block.text_start is None and not block.citations:
             return
         start = block.text_start or 0
-        span = self.text.received_from(start)
+        span = self.text.received_between(start)
         own_fields = block.extra | ({"citations": block.citations} if block.citations else {})
         if own_fields:
             self.text.sign_answer(Opaque(WIRE, own_fields))
@@ -137,7 +142,7 @@ class AnthropicDecoder(Decoder):
     def _pass_on_delta(self, event: Json, delta: Json) -> None:
         self.pass_on("content_block_delta", event, _CONSUMED_EVENT)
         if delta.get("type") != "compaction_delta":
-            self.pass_on("delta", delta, _CONSUMED_DELTA)
+            self.pass_on(places.DELTA, delta, _CONSUMED_DELTA)
 
     def _read_delta(self, index: Any, delta: Json) -> None:
         kind = delta.get("type")
@@ -244,7 +249,7 @@ class AnthropicDecoder(Decoder):
         if not _input_tokens(counts):  # gateways zero the input in the last event, so keep the earlier counts
             counts |= {name: self._usage[name] for name in _INPUT_COUNTS if name in self._usage}
         self._usage |= counts
-        self.pass_on("usage", counts)
+        self.pass_on(places.USAGE, counts)
         self.assembler.usage(
             input_tokens=_input_tokens(self._usage),
             output_tokens=self._usage.get("output_tokens"),

@@ -2,13 +2,14 @@
 
 from thinkcli.core import jsontext, paths
 from thinkcli.core.jsontext import Json, as_object, as_text, without_none
-from thinkcli.core.model.events import WHOLE_EVENT, Cited
+from thinkcli.core.model.events import Cited
 from thinkcli.core.model.messages import Reasoning, Text, ToolCall, WireOnly
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.request import Request
 from thinkcli.core.model.usage import Usage
 from thinkcli.core.wires.anthropic import citations
 from thinkcli.core.wires.anthropic.names import WIRE
+from thinkcli.core.wires.common import places
 from thinkcli.core.wires.common.encoder import Encoder
 from thinkcli.core.wires.common.errors import CONTEXT_FULL, KNOWN_TYPES, NO_QUOTA, ClientError
 
@@ -54,14 +55,14 @@ class AnthropicEncoder(Encoder):
         return error.status
 
     def add_extra(self, place: str, fields: Json) -> None:
-        if place == WHOLE_EVENT:
+        if place == places.WHOLE_EVENT:
             self.write_event(fields, named=True)
-        elif place == "message":
+        elif place == places.MESSAGE:
             self._message_fields |= fields
-        elif place == "usage":
+        elif place == places.USAGE:
             self._usage_fields |= fields
         else:
-            self._delta_has_extra |= place in ("delta", "content_block_delta")
+            self._delta_has_extra |= place in (places.DELTA, "content_block_delta")
             super().add_extra(place, fields)
 
     def write_start(self) -> None:
@@ -71,7 +72,7 @@ class AnthropicEncoder(Encoder):
     def write_text(self, text: str) -> None:
         if self._open_type != "text" or self._text_has_ended:
             self._text_has_ended = False
-            self._begin_block(self.take_extra("text") | {"type": "text", "text": ""})
+            self._begin_block(self.take_extra(places.TEXT) | {"type": "text", "text": ""})
         self._pieces.append(text)
         self._write_delta({"type": "text_delta", "text": text})
 
@@ -89,7 +90,7 @@ class AnthropicEncoder(Encoder):
     def end_reasoning(self, part: Reasoning) -> None:
         block = part.data_for(WIRE)
         if block.get("type") == "redacted_thinking":
-            self._begin_block(self.take_extra("thinking") | block)
+            self._begin_block(self.take_extra(places.REASONING) | block)
         elif block.get("signature"):
             if self._open_type != "thinking":
                 self._begin_thinking()
@@ -98,6 +99,8 @@ class AnthropicEncoder(Encoder):
         self._end_block()
 
     def write_tool_call(self, call: ToolCall) -> None:
+        if self._open_type == "text":
+            self._write_citations(self.take_citations())
         self._begin_block(call.data_for(WIRE) | {"type": "tool_use", "id": call.id, "name": call.name, "input": {}})
         arguments = call.arguments
         if not isinstance(arguments, dict):
@@ -119,13 +122,16 @@ class AnthropicEncoder(Encoder):
 
     def write_finish(self, reply: Reply) -> None:
         if self._open_type == "text":
-            self._write_citations(self.take_citations(reply))
+            self._write_citations(self.take_citations())
         self._end_block()
         stop_sequence = reply.stop_sequence if self._stop_reason(reply) == "stop_sequence" else None
         ending = {"stop_reason": self._stop_reason(reply), "stop_sequence": stop_sequence}
-        self._ending_fields = self.take_extra("ending") | ending
+        self._ending_fields = self.take_extra(places.ENDING) | ending
         usage = paths.merge(self._usage_fields, _write_usage(reply.usage))
-        self.write_event({"type": "message_delta", "delta": self._ending_fields, "usage": usage}, named=True)
+        beside_ending = self.take_extra("message_delta")  # such as `context_management`
+        self._message_fields |= beside_ending
+        event = {"type": "message_delta", "delta": self._ending_fields, "usage": usage}
+        self.write_event(beside_ending | event, named=True)
         self.write_event({"type": "message_stop"}, named=True)
 
     def write_error(self, error: ClientError) -> None:
@@ -162,18 +168,15 @@ class AnthropicEncoder(Encoder):
     def _write_citations(self, all_cited: list[Cited]) -> None:
         """Add citations to the open text block."""
         for cited in all_cited:
-            if cited.wire == WIRE:
-                written = cited.fields
-            elif cited.citation.url:
+            written = cited.fields
+            if cited.wire != WIRE:
                 written = citations.web_citation(cited)
                 self._spans.append((len(self._blocks) - 1, cited))
-            else:
-                continue
             self._blocks[-1].setdefault("citations", []).append(written)
             self._write_delta({"type": "citations_delta", "citation": written})
 
     def _begin_thinking(self) -> None:
-        self._begin_block(self.take_extra("thinking") | {"type": "thinking", "thinking": "", "signature": ""})
+        self._begin_block(self.take_extra(places.REASONING) | {"type": "thinking", "thinking": "", "signature": ""})
 
     def _begin_block(self, block: Json) -> None:
         self._end_block()
@@ -191,7 +194,7 @@ class AnthropicEncoder(Encoder):
         index = len(self._blocks) - 1
         if self._delta_has_extra:
             self._delta_has_extra = False
-            delta = self.take_extra("delta") | delta
+            delta = self.take_extra(places.DELTA) | delta
             self.write_event({"type": "content_block_delta", "index": index, "delta": delta}, named=True)
         else:
             self.written.append(_DELTA % (index, jsontext.encode(delta)))

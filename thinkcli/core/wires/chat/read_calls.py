@@ -6,7 +6,7 @@ from thinkcli.core.jsontext import Json, as_count, as_key, as_object, as_text, w
 from thinkcli.core.model.messages import Opaque
 from thinkcli.core.reply.drafts import CallDraft
 from thinkcli.core.wires.chat.names import WIRE
-from thinkcli.core.wires.common import custom_tools
+from thinkcli.core.wires.common import custom_tools, places
 from thinkcli.core.wires.common.decoder import Decoder, arguments_text
 
 # A false start is a fragment that looks like a new call and is not. Each costs a parse of the arguments so far.
@@ -57,8 +57,8 @@ class CallFragments:
             self._parts.count_size(signature)
             call.opaque = Opaque(WIRE, {"extra_content": signature})
         if self._decoder.keeps_details:
-            self._decoder.pass_on(f"call {call.position}", without_none(fragment), _CONSUMED_CALL)
-            self._decoder.pass_on(f"function {call.position}", without_none(function), ("name", "arguments"))
+            self._decoder.pass_on(places.call(call.position), without_none(fragment), _CONSUMED_CALL)
+            self._decoder.pass_on(places.function(call.position), without_none(function), ("name", "arguments"))
         self._calls.name(call, call_id, name)
         self._calls.arguments(call, arguments)
         if custom:

@@ -5,6 +5,7 @@ from typing import Any
 from thinkcli.core.jsontext import Json, as_list, as_object, without_none
 from thinkcli.core.model.events import Logprobs
 from thinkcli.core.wires.chat.names import BLOCKS, DETAILS, TEXT_FIELDS
+from thinkcli.core.wires.common import places
 from thinkcli.core.wires.common.decoder import Decoder
 
 _PADDING = ("obfuscation", "padding", "p")  # random text that hides the length of a delta
@@ -29,12 +30,12 @@ class ChunkExtras:
         for name in chunk.keys() - _CHUNK:
             value = chunk[name]
             if isinstance(value, dict | list):
-                self._decoder.pass_on("chunk", {name: value})
+                self._decoder.pass_on(places.RESPONSE, {name: value})
             elif value is not None and value != self._repeated.get(name):
                 self._repeated[name] = value
-                self._decoder.pass_on("every chunk", {name: value})
+                self._decoder.pass_on(places.EVERY_CHUNK, {name: value})
         if chunk.get("usage"):
-            self._decoder.pass_on("usage", as_object(chunk["usage"]))
+            self._decoder.pass_on(places.USAGE, as_object(chunk["usage"]))
         choices = chunk.get("choices")
         if choices and type(choices) is list:
             self._pass_on_choice(choices[0])
@@ -44,12 +45,12 @@ class ChunkExtras:
             return
         message = choice.get("delta") or choice.get("message")
         if type(message) is dict and not message.keys() <= _MESSAGE:
-            self._decoder.pass_on("message", without_none(message), _MESSAGE)
+            self._decoder.pass_on(places.MESSAGE, without_none(message), _MESSAGE)
         for name in choice.keys() - _CHOICE:
             value = choice[name]
             if value is None:
                 continue
-            self._decoder.pass_on("choice", {name: value})
+            self._decoder.pass_on(places.CHOICE, {name: value})
             if name == "logprobs":
                 tokens = [as_object(token) for token in as_list(as_object(value).get("content"))]
                 self._decoder.add_detail(Logprobs(self._decoder.wire, tokens))

@@ -145,6 +145,7 @@ def _read_message(node: Node) -> Message:
         older_call = node.child("function_call")
         if older_call.peek("name"):
             calls.append(_read_call(Node({}), older_call))
+        content.append(Text(node.take("refusal", str) or ""))
         content = [part for part in content if part != Text("")]
         parts = (*_read_reasoning(node), *content, *calls)
     else:

@@ -8,7 +8,7 @@ from typing import Any
 
 from thinkcli.core import jsontext
 from thinkcli.core.jsontext import Json, as_list, as_object, as_text
-from thinkcli.core.model.events import Refusing
+from thinkcli.core.model.events import Cited
 from thinkcli.core.model.messages import FinishReason, Image, Opaque, WireOnly
 from thinkcli.core.reply import failures
 from thinkcli.core.reply.assembly import Assembler
@@ -17,7 +17,7 @@ from thinkcli.core.wires.chat.names import BLOCKS, DETAILS, TEXT_FIELDS, WIRE
 from thinkcli.core.wires.chat.read_calls import CallFragments
 from thinkcli.core.wires.chat.read_extras import ChunkExtras
 from thinkcli.core.wires.chat.read_usage import read_usage
-from thinkcli.core.wires.common.decoder import Decoder, total
+from thinkcli.core.wires.common.decoder import Decoder, span_of, total
 
 FINISHES: dict[str, FinishReason] = {
     "stop": "stop",
@@ -62,6 +62,7 @@ class ChatDecoder(Decoder):
         self._extras = ChunkExtras(self)
         self._audio: dict[str, list[str]] = {"data": [], "transcript": []}
         self._audio_fields: Json = {}
+        self._has_annotations = False
         self._delta_object: Any = ""  # the `object` field of the last event that held a delta
 
         # Signed and encrypted reasoning, which the provider wants back.
@@ -179,7 +180,7 @@ class ChatDecoder(Decoder):
     def _read_summary(self, message: Json) -> None:
         """Read a last event that repeats the whole message, taking only the kinds of content not yet streamed."""
         self.assembler.notice("summary-event", "A last event repeats the whole message; it is kept once.")
-        new_fields = ["annotations"]
+        new_fields = [] if self._has_annotations else ["annotations"]
         if not self.text.sources:
             new_fields += _REASONING_KEYS
         if not self.text.last_answer_event:
@@ -311,7 +312,8 @@ class ChatDecoder(Decoder):
     def _read_rare_field(self, name: str, value: Any, whole: bool) -> None:
         """Read a field of a message that is not in `_COMMON_KEYS`."""
         if name == "refusal":
-            self._read_refusal(value)
+            self.set_refusing(True)
+            self.text.answer(value)
         elif name == "error":
             self._read_error(value)
         elif name == "function_call":
@@ -344,21 +346,17 @@ class ChatDecoder(Decoder):
     def _cite(self, sources: list[Any]) -> None:
         for source in sources:
             fields = source if isinstance(source, dict) else {"url": source}
-            self.assembler.cite(fields.get("url"), fields.get("title"))
+            self.cite_without_span(fields.get("url"), fields.get("title"))
 
     def _read_annotations(self, annotations: list[Json]) -> None:
-        text = self.text.received_from(0)
+        self._has_annotations = True
         for annotation in annotations:
             source = as_object(annotation.get("url_citation", annotation))
             citation = self.assembler.cite(source.get("url"), source.get("title"))
-            self.cite_span(citation, annotation, text, source.get("start_index"), source.get("end_index"))
-
-    def _read_refusal(self, text: Any) -> None:
-        if self.assembler.finish_reason != "filtered":
-            self.text.end_text()
-            self.add_detail(Refusing())
-        self.text.answer(text)
-        self.assembler.finish("content_filter", FINISHES)
+            span = span_of(source)
+            self.add_detail(
+                Cited(citation, self.text.received_between(span.start, span.stop), span.start, WIRE, annotation)
+            )
 
     def _read_audio(self, audio: Json) -> None:
         self.text.answer(audio.get("transcript"))

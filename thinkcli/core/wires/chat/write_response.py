@@ -11,7 +11,7 @@ from thinkcli.core.model.request import Request, functions_in
 from thinkcli.core.model.usage import Usage
 from thinkcli.core.wires.chat.names import OPAQUE_FIELDS, WIRE
 from thinkcli.core.wires.chat.write_request import write_call
-from thinkcli.core.wires.common import citations, custom_tools
+from thinkcli.core.wires.common import citations, custom_tools, places
 from thinkcli.core.wires.common.encoder import Encoder
 from thinkcli.core.wires.common.errors import ClientError
 from thinkcli.core.wires.common.logprobs import complete_token
@@ -33,20 +33,20 @@ class ChatEncoder(Encoder):
 
         # A provider's own fields: those for the next chunk, and all so far for the whole body.
         self._next_chunk: dict[str, Json] = {}
-        self._whole: dict[str, Json] = {"chunk": {}, "choice": {}, "message": {}}
+        self._whole: dict[str, Json] = {places.RESPONSE: {}, places.CHOICE: {}, places.MESSAGE: {}}
         self._every_chunk: Json = {}
         self._usage_fields: Json = {}
         self._delta_prefix = self._encode_delta_prefix()
 
     def add_extra(self, place: str, fields: Json) -> None:
-        if place == "every chunk":
+        if place == places.EVERY_CHUNK:
             self._every_chunk |= fields
             self._delta_prefix = self._encode_delta_prefix()
-        elif place == "usage":
+        elif place == places.USAGE:
             self._usage_fields = paths.merge(self._usage_fields, fields)
-        elif place == "chunk":
+        elif place == places.RESPONSE:
             self._whole[place] |= fields
-            self._next_chunk[place] = self._next_chunk.get(place, {}) | fields
+            self._add_to_next_chunk(place, fields)
         elif place in self._whole:
             if not self.request.stream:
                 _accumulate(self._whole[place], fields)
@@ -57,7 +57,7 @@ class ChatEncoder(Encoder):
     def add_logprobs(self, logprobs: Logprobs) -> None:
         if logprobs.wire != WIRE:  # this wire's own come as extra fields
             tokens = [complete_token(token) for token in logprobs.tokens]
-            self.add_extra("choice", {"logprobs": {"content": tokens, "refusal": None}})
+            self.add_extra(places.CHOICE, {"logprobs": {"content": tokens, "refusal": None}})
 
     def write_start(self) -> None:
         self.written.insert(0, self._encode_delta({"role": "assistant", "content": ""}))
@@ -84,8 +84,8 @@ class ChatEncoder(Encoder):
             self._write_fields({"function_call": write_call(call)["function"]})
             return
         calls = self._message.setdefault("tool_calls", [])
-        written = self.take_extra(f"call {len(calls)}") | write_call(call) | call.data_for(WIRE)
-        written["function"] = self.take_extra(f"function {len(calls)}") | written["function"]
+        written = self.take_extra(places.call(len(calls))) | write_call(call) | call.data_for(WIRE)
+        written["function"] = self.take_extra(places.function(len(calls))) | written["function"]
         if call.name in self._custom_tools or written["type"] == "custom":
             del written["function"]
             written |= {"type": "custom", "custom": {"name": call.name, "input": custom_tools.input_of(call)}}
@@ -106,7 +106,7 @@ class ChatEncoder(Encoder):
             self._write_fields(part.data)
 
     def write_finish(self, reply: Reply) -> None:
-        all_cited = [cited for cited in self.take_citations(reply) if cited.wire == WIRE or cited.citation.url]
+        all_cited = self.take_citations()
         if all_cited:
             answer = reply.answer
             self._write_fields({"annotations": [_write_annotation(cited, answer) for cited in all_cited]})
@@ -134,17 +134,20 @@ class ChatEncoder(Encoder):
             message["refusal"] = refusal
         if self._reasoning_pieces:
             message["reasoning_content"] = "".join(self._reasoning_pieces)
-        message = self._whole["message"] | message | self._message
-        choice = self._whole["choice"] | {"index": 0, "message": message, "finish_reason": self._finish_reason(reply)}
-        body = self._whole["chunk"] | self._top_level_fields("chat.completion")
+        message = self._whole[places.MESSAGE] | message | self._message
+        choice = self._whole[places.CHOICE] | {
+            "index": 0,
+            "message": message,
+            "finish_reason": self._finish_reason(reply),
+        }
+        body = self._whole[places.RESPONSE] | self._top_level_fields("chat.completion")
         return body | {"choices": [choice], "usage": self._usage(reply)}
 
     def _finish_reason(self, reply: Reply) -> str:
         if reply.finish == "tool_calls" and "function_call" in self._message:
             return "function_call"
-        if reply.finish == "filtered" and self.refusing:
-            return "stop"  # the model finished its refusal, and no filter stopped it
-        return _FINISHES.get(reply.finish, reply.finish)
+        finish = self.finish_of(reply)
+        return _FINISHES.get(finish, finish)
 
     def _usage(self, reply: Reply) -> Json:
         return without_none({"cost": reply.usage.cost}) | paths.merge(self._usage_fields, _write_usage(reply.usage))
@@ -171,9 +174,9 @@ class ChatEncoder(Encoder):
         """Make a chunk, with the provider's own fields that have come since the last."""
         extra = self._next_chunk
         self._next_chunk = {}
-        choice = {"index": 0, "delta": extra.get("message", {}) | delta, "finish_reason": finish_reason}
-        chunk = extra.get("chunk", {}) | self._top_level_fields("chat.completion.chunk")
-        return chunk | {"choices": [extra.get("choice", {}) | choice]}
+        choice = {"index": 0, "delta": extra.get(places.MESSAGE, {}) | delta, "finish_reason": finish_reason}
+        chunk = extra.get(places.RESPONSE, {}) | self._top_level_fields("chat.completion.chunk")
+        return chunk | {"choices": [extra.get(places.CHOICE, {}) | choice]}
 
     def _add_to_next_chunk(self, place: str, fields: Json) -> None:
         """Queue fields for the next chunk. Text may be held back, so earlier ones may have to go without theirs."""

@@ -5,8 +5,7 @@ from typing import Any, ClassVar
 
 from thinkcli.core import jsontext
 from thinkcli.core.jsontext import Json, without
-from thinkcli.core.model.events import Cited, Detail, Extra
-from thinkcli.core.model.reply import Citation
+from thinkcli.core.model.events import Cited, Detail, Extra, Refusing
 from thinkcli.core.reply.assembly import Assembler
 
 
@@ -17,6 +16,8 @@ class Decoder:
 
     def __init__(self, assembler: Assembler) -> None:
         self.assembler = assembler
+        self.refusing = False
+        self._spanless_urls: set[str | None] = set()
         self.keeps_details = assembler.keeps_details
         self.text = assembler.text
         self.calls = assembler.calls
@@ -39,11 +40,21 @@ class Decoder:
             if fields:
                 self.add_detail(Extra(self.wire, place, fields))
 
-    def cite_span(self, citation: Citation, fields: Json, text: str, start: Any, end: Any) -> None:
-        """Add the detail of a citation that supports `text[start:end]`. Some citations have no span."""
-        start = jsontext.as_count(start) or 0
-        end = jsontext.as_count(end) or 0
-        self.add_detail(Cited(citation, text[start:end], start, self.wire, fields))
+    def cite_without_span(self, url: Any, title: Any) -> None:
+        """Record a source of the whole answer. Some providers repeat their sources in every event."""
+        citation = self.assembler.cite(url, title)
+        if citation.url not in self._spanless_urls:
+            self._spanless_urls.add(citation.url)
+            self.add_detail(Cited(citation, "", 0, "", {}))
+
+    def set_refusing(self, active: bool) -> None:
+        """Say whether the text that follows is the model's refusal, which makes the reply count as filtered."""
+        if active != self.refusing:
+            self.refusing = active
+            self.text.end_text()
+            self.add_detail(Refusing(active))
+        if active:
+            self.assembler.finish("content_filter", {"content_filter": "filtered"})
 
     def expect_object(self, value: Any) -> Json:
         """Return `value` if it is an object, and otherwise an empty one. A non-empty wrong value is reported."""
@@ -81,3 +92,8 @@ def total(*counts: Any) -> int | None:
     """Add up the token counts that are given. Return None if none is."""
     known = [count for count in map(jsontext.as_count, counts) if count is not None]
     return sum(known) if known else None
+
+
+def span_of(citation: Json) -> slice:
+    """Return the span that a citation of OpenAI's wires gives. It is empty if the citation has none."""
+    return slice(jsontext.as_count(citation.get("start_index")) or 0, jsontext.as_count(citation.get("end_index")) or 0)

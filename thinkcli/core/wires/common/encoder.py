@@ -15,7 +15,6 @@ from typing import ClassVar
 from thinkcli.core import jsontext, paths
 from thinkcli.core.jsontext import Json, as_text
 from thinkcli.core.model.events import (
-    WHOLE_EVENT,
     AnswerDelta,
     Cited,
     Commentary,
@@ -30,10 +29,11 @@ from thinkcli.core.model.events import (
     Refusing,
     Started,
 )
-from thinkcli.core.model.messages import Image, Part, Reasoning, Text, ToolCall, WireOnly
+from thinkcli.core.model.messages import FinishReason, Image, Part, Reasoning, Text, ToolCall, WireOnly
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.request import Request
+from thinkcli.core.wires.common import places
 from thinkcli.core.wires.common.errors import NO_QUOTA, ClientError, error_for
 
 
@@ -53,10 +53,10 @@ class Encoder:
         self.created = created
         self.written: list[bytes] = []
         self.refusing = False
-        """Whether the answer text is the model's refusal."""
+        """Whether the answer text is now the model's refusal."""
+        self._has_refused = False
         self._extra: dict[str, Json] = {}
         self._citations: list[Cited] = []
-        self._cited_urls: set[str | None] = set()
         self._started = False
         self._in_reasoning = False
 
@@ -103,14 +103,15 @@ class Encoder:
     def take_extra(self, place: str) -> Json:
         return self._extra.pop(place, {})
 
-    def take_citations(self, reply: Reply | None = None) -> list[Cited]:
-        """Return the citations that are not written yet. With the `reply`, those that came with no span are added."""
-        citations = self._citations
+    def take_citations(self) -> list[Cited]:
+        """Return the citations that are not written yet, of those that this wire can carry."""
+        citations = [cited for cited in self._citations if cited.wire == self.wire or cited.citation.url]
         self._citations = []
-        for citation in reply.citations if reply else ():
-            if citation.url not in self._cited_urls:
-                citations.append(Cited(citation, "", 0, "", {}))
         return citations
+
+    def finish_of(self, reply: Reply) -> FinishReason:
+        """Return the reply's finish reason, on a wire where a model's refusal is a reply that finished."""
+        return "stop" if reply.finish == "filtered" and self._has_refused else reply.finish
 
     def add_logprobs(self, logprobs: Logprobs) -> None:
         """Keep log probabilities for the text that follows. Not every wire has a place for them."""
@@ -203,11 +204,11 @@ class Encoder:
     def _add_detail(self, detail: Detail) -> None:
         if isinstance(detail, Cited):
             self._citations.append(detail)
-            self._cited_urls.add(detail.citation.url)
         elif isinstance(detail, Logprobs):
             self.add_logprobs(detail)
         elif isinstance(detail, Refusing):
-            self.refusing = True
+            self.refusing = detail.active
+            self._has_refused |= detail.active
         elif detail.wire == self.wire:
             self.add_extra(detail.place, detail.fields)
 
@@ -226,5 +227,5 @@ class Encoder:
 def _is_about_the_start(event: Event) -> bool:
     """Whether an event can be handled before the stream opens, since it writes nothing by itself."""
     if isinstance(event, Extra):
-        return event.place != WHOLE_EVENT
+        return event.place != places.WHOLE_EVENT
     return isinstance(event, Started | Notice)

@@ -62,6 +62,9 @@ def error_for(reply: Reply, wire: str) -> ClientError | None:
         return ClientError(failure.message, _status_for(failure, timed_out), code, failure.fields)
     if reply.raw_finish in _RESUMABLE_FINISHES and wire == reply.wire:
         return None  # an Anthropic client resumes such a turn itself
+    if reply.raw_finish in _RESUMABLE_FINISHES:
+        message = f"The provider paused its turn ({reply.raw_finish}), which only a client of its own wire can resume."
+        return ClientError(message, 400, "paused_reply")
     if reply.finish in ("truncated", "cancelled"):
         status = 504 if timed_out else 502
         return ClientError("The provider's reply ended before it was finished.", status, "incomplete_reply")

@@ -70,7 +70,7 @@ class GeminiDecoder(Decoder):
         if "citationMetadata" in candidate:
             cited = as_object(candidate["citationMetadata"])
             for source in self.expect_objects(cited.get("citationSources") or cited.get("citations")):
-                self.assembler.cite(source.get("uri"), source.get("title"))
+                self.cite_without_span(source.get("uri"), source.get("title"))
 
         reason = candidate.get("finishReason")
         if reason and reason != "FINISH_REASON_UNSPECIFIED":
@@ -86,6 +86,9 @@ class GeminiDecoder(Decoder):
         for index, chunk in enumerate(self.expect_objects(grounding.get("groundingChunks"))):
             for source in map(as_object, chunk.values()):
                 sources[index] = self.assembler.cite(source.get("uri"), source.get("title"))
+        if not grounding.get("groundingSupports"):
+            for citation in sources.values():
+                self.cite_without_span(citation.url, citation.title)
         for support in map(as_object, as_list(grounding.get("groundingSupports"))):
             segment = as_object(support.get("segment"))
             start = as_count(segment.get("startIndex")) or 0

@@ -8,13 +8,13 @@ from typing import Any
 
 from thinkcli.core import paths
 from thinkcli.core.jsontext import Json, as_key, as_list, as_object, as_text
-from thinkcli.core.model.events import WHOLE_EVENT, Logprobs, Refusing
+from thinkcli.core.model.events import Cited, Logprobs
 from thinkcli.core.model.messages import FinishReason, Opaque, WireOnly
 from thinkcli.core.model.reply import Citation
 from thinkcli.core.reply import failures
 from thinkcli.core.reply.assembly import Assembler
-from thinkcli.core.wires.common import custom_tools
-from thinkcli.core.wires.common.decoder import Decoder, arguments_text
+from thinkcli.core.wires.common import custom_tools, places
+from thinkcli.core.wires.common.decoder import Decoder, arguments_text, span_of
 from thinkcli.core.wires.responses.names import WIRE
 
 FINISHES: dict[str, FinishReason] = {
@@ -40,7 +40,7 @@ _SENT_BACK = ("id", "phase", "namespace", "async", "caller")
 _CORE_EVENTS = (
     *("response.created", "response.in_progress", "response.queued", "response.output_item.", "response.content_part."),
     *("response.output_text.", "response.refusal.", "response.reasoning", "response.function_call_arguments."),
-    *("response.custom_tool_call_input.", *_ENDINGS),
+    *("response.custom_tool_call_input.", "response.error", *_ENDINGS),
 )
 """The prefixes of the events that an encoder writes by itself. All others are passed on whole."""
 _CONSUMED_EVENT = frozenset(
@@ -81,6 +81,8 @@ class ResponsesDecoder(Decoder):
         if self.keeps_details:
             self._pass_on_event(kind, event)
         if kind == "response.output_text.delta":
+            if self.refusing:
+                self.set_refusing(False)
             self._add_text(event.get("delta"), key)
         elif kind in _REASONING_DELTAS:
             self._add_reasoning(event.get("delta"), _REASONING_DELTAS[kind], key, event.get("summary_index"))
@@ -90,7 +92,7 @@ class ResponsesDecoder(Decoder):
             if self._text_is_new("message", key, event.get("item_id")):
                 self._add_text(event.get("text"), key)
         elif kind == "response.refusal.delta":
-            self._begin_refusal()
+            self.set_refusing(True)
             self._add_text(event.get("delta"), key)
         elif kind == "response.function_call_arguments.done":
             self._confirm_arguments(key, event.get("arguments"))
@@ -111,7 +113,7 @@ class ResponsesDecoder(Decoder):
         elif kind == "response.created":
             response = as_object(event.get("response"))
             self.assembler.identify(response.get("id"), response.get("model"))
-            self.pass_on("response", response, _CONSUMED_RESPONSE)
+            self.pass_on(places.RESPONSE, response, _CONSUMED_RESPONSE)
         elif "output" in event and not kind.startswith("response."):
             self._read_response(event, "completed")
 
@@ -121,9 +123,9 @@ class ResponsesDecoder(Decoder):
         item_type = as_object(event.get("item")).get("type")
         if kind == "response.output_item.added" and item_type not in (*_CORE_ITEMS, None):
             self.text.new_message()  # the text so far goes before a hosted tool's item
-            self.pass_on(WHOLE_EVENT, event)
+            self.pass_on(places.WHOLE_EVENT, event)
         elif not kind.startswith(_CORE_EVENTS) and kind.replace(".", "_").isidentifier():
-            self.pass_on(WHOLE_EVENT, event)
+            self.pass_on(places.WHOLE_EVENT, event)
         elif not event.keys() <= _CONSUMED_EVENT:
             self.pass_on(kind, event, _CONSUMED_EVENT)
         if kind == "response.output_text.delta" and event.get("logprobs"):
@@ -132,12 +134,6 @@ class ResponsesDecoder(Decoder):
 
     def _add_logprobs(self, tokens: Any) -> None:
         self.add_detail(Logprobs(WIRE, [as_object(token) for token in as_list(tokens)]))
-
-    def _begin_refusal(self) -> None:
-        if self.assembler.finish_reason != "filtered":
-            self.text.end_text()
-            self.add_detail(Refusing())
-            self.assembler.finish("content_filter", FINISHES)
 
     def _text_is_new(self, kind: str, key: Any, item_id: Any) -> bool:
         """Whether this item has had no text yet, under its key, under its id or without either."""
@@ -189,7 +185,9 @@ class ResponsesDecoder(Decoder):
         elif kind == "reasoning":
             if text_is_new:
                 self._read_reasoning_text(item, key)
-            self.pass_on("reasoning", item, _CONSUMED_ITEM)
+            self.pass_on(places.REASONING, item, _CONSUMED_ITEM)
+            for section in map(as_object, as_list(item.get("summary"))):
+                self.pass_on(places.SUMMARY, section, _CONSUMED_PART)
             self.text.sign_reasoning(Opaque(WIRE, item), kind, key)
         elif kind == "message":
             self._end_message(item, key, text_is_new)
@@ -213,15 +211,15 @@ class ResponsesDecoder(Decoder):
         else:
             self._confirm_arguments(key, item.get("arguments"))
         call.opaque = Opaque(WIRE, own_fields) if own_fields else None
-        self.pass_on(f"call {call.position}", item, _CONSUMED_ITEM)
+        self.pass_on(places.call(call.position), item, _CONSUMED_ITEM)
 
     def _end_message(self, item: Json, key: Any, text_is_new: bool) -> None:
         parts = self.expect_objects(item.get("content"))
         if text_is_new:
             self._begin_item(item, key)
         for part in parts:
-            if part.get("refusal"):
-                self._begin_refusal()
+            if text_is_new or part.get("refusal"):
+                self.set_refusing(bool(part.get("refusal")))
             if part.get("logprobs") and not self._streams_logprobs:
                 self._add_logprobs(part["logprobs"])
             if text_is_new:
@@ -230,22 +228,24 @@ class ResponsesDecoder(Decoder):
         if own_fields:
             self.text.sign_answer(Opaque(WIRE, own_fields))
 
-        self.pass_on("message", item, (*_CONSUMED_ITEM, "phase"))
+        self.pass_on(places.MESSAGE, item, (*_CONSUMED_ITEM, "phase"))
         for part in parts:
-            self.pass_on("part", part, _CONSUMED_PART)
+            self.pass_on(places.TEXT, part, _CONSUMED_PART)
             for annotation in self.expect_objects(part.get("annotations")):
-                span = (annotation.get("start_index"), annotation.get("end_index"))
-                self.cite_span(self._cite(annotation), annotation, as_text(part.get("text")), *span)
+                span = span_of(annotation)
+                self.add_detail(
+                    Cited(self._cite(annotation), as_text(part.get("text"))[span], span.start, WIRE, annotation)
+                )
 
     def _read_response(self, response: Json, implied_status: str) -> None:
         """Read the final response. `implied_status` is used if it has no status of its own."""
         self.assembler.ended = True
         self.assembler.identify(response.get("id"), response.get("model"))
-        self.pass_on("response", response, _CONSUMED_RESPONSE)
+        self.pass_on(places.RESPONSE, response, _CONSUMED_RESPONSE)
         self._read_unseen_items(self.expect_objects(response.get("output")))
 
         usage = as_object(response.get("usage"))
-        self.pass_on("usage", usage)
+        self.pass_on(places.USAGE, usage)
         self.assembler.usage(
             input_tokens=usage.get("input_tokens"),
             output_tokens=usage.get("output_tokens"),

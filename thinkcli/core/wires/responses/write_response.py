@@ -2,19 +2,19 @@
 
 from thinkcli.core import jsontext, paths
 from thinkcli.core.jsontext import Json, as_text, without
-from thinkcli.core.model.events import WHOLE_EVENT, Cited, Logprobs
-from thinkcli.core.model.messages import Reasoning, Text, ToolCall, WireOnly
+from thinkcli.core.model.events import Cited, Logprobs
+from thinkcli.core.model.messages import INLINE, Reasoning, Text, ToolCall, WireOnly
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.request import Request, functions_in
 from thinkcli.core.model.usage import Usage
-from thinkcli.core.wires.common import citations
+from thinkcli.core.wires.common import citations, places
 from thinkcli.core.wires.common.encoder import Encoder
 from thinkcli.core.wires.common.errors import NO_QUOTA, ClientError
 from thinkcli.core.wires.common.logprobs import complete_token
 from thinkcli.core.wires.responses.echo import echo_settings, with_providers_settings
 from thinkcli.core.wires.responses.names import CALL_FIELDS, ERROR_CODES, WIRE, write_call
 
-_MESSAGES = ("message", "refusal")  # the values of `_open_type` for a message with each kind of content
+_MESSAGES = ("message", "refusal")
 _INCOMPLETE = {"length": "max_output_tokens", "filtered": "content_filter"}
 # For each type of call whose input streams: the prefix of its id, the input's field, and the name of its events.
 _CALL_INPUTS = {
@@ -31,7 +31,7 @@ class ResponsesEncoder(Encoder):
     def __init__(self, request: Request, reply_id: str, model: str, created: int) -> None:
         super().__init__(request, reply_id, model, created)
         self._items: list[Json] = []
-        self._open_type = ""  # the type of the last item, until it is closed
+        self._open_type = ""  # the type of the last item until it is closed, or "refusal" for a message that is one
         self._pieces: list[str] = []  # the text of the open item
         self._delta_event: Json = {}  # the fields that every delta of the open item has
         self._delta_prefix = b""
@@ -41,7 +41,7 @@ class ResponsesEncoder(Encoder):
         functions = functions_in(request.tools_in_force)
         self._call_fields = {tool.name: tool.data_for(WIRE).get(CALL_FIELDS, {}) for tool in functions}
         self._calls_written = 0
-        self._hosted_items: dict[str, int] = {}  # the index of each hosted tool's item that has begun, by its id
+        self._hosted_items: list[int] = []  # the indexes of the hosted tools' items that are in progress
         self._logprobs: list[Json] = []  # of the open message
         self._logprobs_written = 0
         self._delta_has_extra = False
@@ -52,11 +52,11 @@ class ResponsesEncoder(Encoder):
         return 429 if error.code == NO_QUOTA else super().error_status(error)
 
     def add_extra(self, place: str, fields: Json) -> None:
-        if place == WHOLE_EVENT:
+        if place == places.WHOLE_EVENT:
             self._write_providers_event(fields)
-        elif place == "response":
+        elif place == places.RESPONSE:
             self._settings = with_providers_settings(self._settings, fields, self.request)
-        elif place == "usage":
+        elif place == places.USAGE:
             self._usage_fields = fields
         else:
             self._delta_has_extra |= place.endswith(".delta")
@@ -96,16 +96,18 @@ class ResponsesEncoder(Encoder):
 
     def end_reasoning(self, part: Reasoning) -> None:
         encrypted = part.data_for(WIRE).get("encrypted_content")
+        if part.source == INLINE:
+            _drop_tokens_of_thought(self._logprobs, part.text)
         if self._open_type != "reasoning":
             if not encrypted:
                 return
             self._begin_item("rs", {"type": "reasoning", "summary": []})
         if self._pieces:
-            summary = {"type": "summary_text", "text": "".join(self._pieces)}
+            summary = self.take_extra(places.SUMMARY) | {"type": "summary_text", "text": "".join(self._pieces)}
             self._write_numbered("reasoning_summary_text.done", **self._position(summary_index=0), text=summary["text"])
             self._write_numbered("reasoning_summary_part.done", **self._position(summary_index=0), part=summary)
             self._items[-1]["summary"] = [summary]
-        self._end_item(self.take_extra("reasoning") | ({"encrypted_content": encrypted} if encrypted else {}))
+        self._end_item(self.take_extra(places.REASONING) | ({"encrypted_content": encrypted} if encrypted else {}))
 
     def write_tool_call(self, call: ToolCall) -> None:
         item = self._call_item(call)
@@ -128,10 +130,13 @@ class ResponsesEncoder(Encoder):
             self._open_type = ""
 
     def write_own_part(self, part: WireOnly) -> None:
-        if as_text(part.data.get("id")) not in self._hosted_items:
-            self._begin_hosted_item(part.data)
-        index = self._hosted_items.pop(as_text(part.data.get("id")))
-        self._items[index] |= part.data
+        begun = [index for index in self._hosted_items if self._items[index]["type"] == part.data.get("type")]
+        if not begun:
+            begun = [self._begin_hosted_item(part.data)]
+        # Some gateways change an item's id on the way.
+        index = next((index for index in begun if self._items[index]["id"] == part.data.get("id")), begun[0])
+        self._hosted_items.remove(index)
+        self._items[index] |= without(part.data, ("id",))
         self._write_numbered("output_item.done", output_index=index, item=self._items[index])
 
     def write_finish(self, reply: Reply) -> None:
@@ -159,7 +164,7 @@ class ResponsesEncoder(Encoder):
         return response
 
     def _incomplete_reason(self, reply: Reply) -> str | None:
-        if reply.finish not in _INCOMPLETE or (reply.finish == "filtered" and self.refusing):
+        if self.finish_of(reply) not in _INCOMPLETE:
             return None
         if reply.wire == WIRE and reply.raw_finish != "completed":
             return reply.raw_finish
@@ -198,16 +203,19 @@ class ResponsesEncoder(Encoder):
 
     def _call_item(self, call: ToolCall) -> Json:
         """Return a call's item, with the type, name and namespace under which the client defined the tool."""
-        own_fields = {name: value for name, value in call.data_for(WIRE).items() if name != "id"}
-        extra = self.take_extra(f"call {self._calls_written}")
+        own_fields = without(call.data_for(WIRE), ("id",))
+        extra = self.take_extra(places.call(self._calls_written))
         self._calls_written += 1
         return extra | write_call(call, own_fields | self._call_fields.get(call.name, {}))
 
-    def _begin_hosted_item(self, item: Json) -> None:
+    def _begin_hosted_item(self, item: Json) -> int:
         """Begin a hosted tool's item. Several can be in progress at once, so none counts as the open item."""
+        if self._open_type == "reasoning":
+            self.end_reasoning(Reasoning(""))
         self._begin_item("item", item)
-        self._hosted_items[as_text(item.get("id"))] = len(self._items) - 1
+        self._hosted_items.append(len(self._items) - 1)
         self._open_type = ""
+        return self._hosted_items[-1]
 
     def _begin_message(self, fields: Json) -> None:
         item = {"type": "message", "role": "assistant", "status": "in_progress", "content": []} | fields
@@ -233,18 +241,16 @@ class ResponsesEncoder(Encoder):
             part: Json = {"type": "refusal", "refusal": text}
             self._write_numbered("refusal.done", **position, refusal=text)
         else:
-            part = self._end_output_text(text, self.take_citations(finished))
-        part = self.take_extra("part") | part
+            part = self._end_output_text(text, self.take_citations())
+        part = self.take_extra(places.TEXT) | part
         self._write_numbered("content_part.done", **position, part=part)
         status = "incomplete" if finished and self._incomplete_reason(finished) else "completed"
-        self._end_item({"status": status} | self.take_extra("message") | {"content": [part]})
+        self._end_item({"status": status} | self.take_extra(places.MESSAGE) | {"content": [part]})
 
     def _end_output_text(self, text: str, all_cited: list[Cited]) -> Json:
         """Write the events that end the open message's text, and return its content part."""
         position = self._position(content_index=0)
-        annotations = [
-            _write_annotation(cited, text) for cited in all_cited if cited.wire == WIRE or cited.citation.url
-        ]
+        annotations = [_write_annotation(cited, text) for cited in all_cited]
         for index, annotation in enumerate(annotations):
             self._write_numbered(
                 "output_text.annotation.added", **position, annotation_index=index, annotation=annotation
@@ -257,11 +263,11 @@ class ResponsesEncoder(Encoder):
 
     # Events
 
-    def _position(self, **more: int) -> Json:
+    def _position(self, /, **more: int) -> Json:
         """Return the fields by which an event refers to the open item."""
         return {"item_id": self._items[-1]["id"], "output_index": len(self._items) - 1, **more}
 
-    def _write_numbered(self, kind: str, **fields: object) -> None:
+    def _write_numbered(self, kind: str, /, **fields: object) -> None:
         """Write a `response.<kind>` event with the next sequence number."""
         self.write_event({"type": f"response.{kind}", "sequence_number": self._sequence, **fields}, named=True)
         self._sequence += 1
@@ -272,14 +278,14 @@ class ResponsesEncoder(Encoder):
             self._begin_hosted_item(event["item"])
             return
         fields = without(event, ("type", "sequence_number"))
-        if as_text(event.get("item_id")) in self._hosted_items:
-            fields["output_index"] = self._hosted_items[as_text(event.get("item_id"))]
+        hosted = [index for index in self._hosted_items if self._items[index]["id"] == event.get("item_id")]
+        if hosted:
+            fields["output_index"] = hosted[0]
         elif "output_index" in event and self._open_type:
             fields |= self._position()
         elif "output_index" in event:
             return  # it is about an item that the client has not been given
-        self.write_event({"type": event["type"], "sequence_number": self._sequence, **fields}, named=True)
-        self._sequence += 1
+        self._write_numbered(event["type"].removeprefix("response."), **fields)
 
     def _prepare_deltas(self, kind: str, fields: Json) -> None:
         """Encode once the bytes that every delta of the open item starts with, up to the closing brace."""
@@ -301,8 +307,18 @@ class ResponsesEncoder(Encoder):
         if "logprobs" in event:
             event["logprobs"] = self._logprobs[self._logprobs_written :]
             self._logprobs_written = len(self._logprobs)
-            self._delta_has_extra = False
+        self._delta_has_extra = self._logprobs_written < len(self._logprobs)
         self.write_event(event, named=True)
+
+
+def _drop_tokens_of_thought(tokens: list[Json], thought: str) -> None:
+    """Remove the leading tokens that spell a block of inline reasoning, up to the end of its closer."""
+    written = ""
+    for count, token in enumerate(tokens, 1):
+        written += as_text(token.get("token"))
+        if len(written) > len(thought) and written.endswith(">") and "</" in written[len(thought) :]:
+            del tokens[:count]
+            return
 
 
 def _write_annotation(cited: Cited, text: str) -> Json:
