@@ -7,11 +7,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import peers, scaling, serving
+from tests.bench import peers, scaling, serving, session
 from tests.bench.workplace import Workplace
 
-PARTS = {"peers": peers.run, "scaling": scaling.run, "serve": serving.run}
-NEEDS = {"peers": ("llm", "aichat"), "scaling": (), "serve": ("aichat", "litellm")}
+PARTS = {"peers": peers.run, "scaling": scaling.run, "serve": serving.run, "session": session.run}
+NEEDS = {"peers": ("llm", "aichat"), "scaling": (), "serve": ("aichat", "litellm"), "session": ("aichat",)}
 
 
 def main():
