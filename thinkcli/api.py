@@ -3,6 +3,8 @@
 from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from thinkcli.catalog import Address, Catalog
 from thinkcli.client.client import Client
 from thinkcli.client.exchange import Exchange
@@ -52,7 +54,8 @@ def translate(
     address = Address(wire=wire, base_url=base_url, headers=dict(headers or {}))
     target = Catalog(hosts).target(None, model or as_text(body.get("model")), address)
     parsed = read_request(body, likely=target.wire).with_intent(Intent(thinking, effort, budget))
-    return core.translate(parsed, target, _plain(extra or {}))
+    translation = core.translate(parsed, target, _plain(extra or {}))
+    return replace(translation, payload=None)  # the caller may change the body
 
 
 def split(body: Chunk | Sequence[Chunk], options: SplitOptions | None = None, *, status: int | None = None) -> Reply:

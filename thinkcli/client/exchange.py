@@ -108,7 +108,7 @@ class Exchange:
             self._sent = self._redirect
             self._redirect = None
         else:
-            body = jsontext.encode(self.translation.body)
+            body = self.translation.payload or jsontext.encode(self.translation.body)
             self._sent = new_request(self.translation.url, self._request_headers, body, self._policy.timeout)
         return self._sent
 

@@ -13,7 +13,8 @@ from thinkcli.core.limits import MAX_CONTAINERS, MAX_NESTING, LimitError
 Json = dict[str, Any]
 
 _decode = msgspec.json.Decoder().decode
-_encode = msgspec.json.Encoder().encode
+encode_strictly = msgspec.json.Encoder().encode
+"""Write compact JSON. Raises UnicodeError for half a surrogate pair."""
 _lenient = json.JSONDecoder(strict=False)
 _STRING = r'(?s)"[^"\\]*+(?:\\.[^"\\]*+)*+"?'
 _TOO_DEEP = f"JSON is nested more than {MAX_NESTING} levels deep"
@@ -68,7 +69,7 @@ def dumps(value: Any, indent: int | None = None) -> str:
 def encode(value: Any) -> bytes:
     """Write compact JSON for the network."""
     try:
-        return _encode(value)
+        return encode_strictly(value)
     except UnicodeError:  # half a surrogate pair can only be written as an escape
         return dumps(value).encode()
 

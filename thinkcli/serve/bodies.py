@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
-from thinkcli.core import jsontext
 from thinkcli.core.jsontext import Json
 from thinkcli.core.limits import MIB, LimitError
 from thinkcli.serve.guard import RefusalError
+from thinkcli.serve.parsing import BodyParser
 
 MAX_BODY = 32 * MIB
 
@@ -24,6 +24,7 @@ class BodyReader:
     def __init__(self) -> None:
         self._room = _ROOM_FOR_LARGE_BODIES
         self._room_freed = asyncio.Event()
+        self._parser = BodyParser()
 
     @asynccontextmanager
     async def read(self, request: web.BaseRequest) -> AsyncIterator[Json]:
@@ -34,7 +35,7 @@ class BodyReader:
         data = bytearray()
         await _read_into(data, request, _SMALL_BODY)
         if len(data) <= _SMALL_BODY:
-            yield _parse(data)
+            yield self._parse(data)
             return
 
         is_compressed = "content-encoding" in request.headers
@@ -45,9 +46,18 @@ class BodyReader:
             _check_size(len(data))
             self._release(reserved - len(data))
             reserved = len(data)
-            yield _parse(data)
+            yield self._parse(data)
         finally:
             self._release(reserved)
+
+    def _parse(self, data: bytearray) -> Json:
+        try:
+            body = self._parser.parse(data)
+        except (ValueError, LimitError) as error:
+            raise RefusalError(400, f"The request is not valid JSON: {error}.") from None
+        if not isinstance(body, dict):
+            raise RefusalError(400, "A request is a JSON object.")
+        return body
 
     async def _reserve(self, size: int) -> None:
         try:
@@ -81,16 +91,3 @@ async def _read_into(data: bytearray, request: web.BaseRequest, limit: int) -> N
         raise RefusalError(408, f"The request's body did not arrive within {_TIMEOUT:g} s.") from None
     except web.RequestPayloadError:
         raise RefusalError(400, "The request's body is cut, or its compression is damaged.") from None
-
-
-def _parse(data: bytearray) -> Json:
-    """Parse a body, and empty `data` so that its memory is free."""
-    try:
-        text = data.decode("utf-8-sig")
-        data.clear()
-        body = jsontext.loads(text)
-    except (ValueError, LimitError) as error:
-        raise RefusalError(400, f"The request is not valid JSON: {error}.") from None
-    if not isinstance(body, dict):
-        raise RefusalError(400, "A request is a JSON object.")
-    return body

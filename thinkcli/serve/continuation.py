@@ -3,14 +3,13 @@
 from msgspec.structs import replace
 
 from thinkcli.core.jsontext import Json, as_list
-from thinkcli.core.model.messages import Message, directive_in
+from thinkcli.core.model.messages import Message, WireOnly, directive_in
 from thinkcli.core.model.request import Request
 from thinkcli.core.request.read import read_request
 from thinkcli.core.wires.common.formats import ServedFormat
 from thinkcli.serve import ids
 from thinkcli.serve.guard import RefusalError
 from thinkcli.serve.reply_store import ReplyStore
-from thinkcli.store.tool_tokens import without_tool_tokens
 
 
 def with_earlier_turns(request: Request, body: Json, store: ReplyStore) -> Request:
@@ -28,7 +27,10 @@ def with_earlier_turns(request: Request, body: Json, store: ReplyStore) -> Reque
     messages = (*instructions, *record.prompt, reply, *request.messages[len(instructions) :])
     request = replace(request, messages=messages)
 
-    earlier_directives = [item for message in record.prompt for item in map(directive_in, message.parts) if item]
+    earlier_parts = [
+        part for message in record.prompt for part in message.parts if part.opaque or type(part) is WireOnly
+    ]
+    earlier_directives = [item for item in map(directive_in, earlier_parts) if item]
     if earlier_directives:  # tools that an earlier turn added are still on offer
         items = [*earlier_directives, *as_list(body.get("input"))]
         request = replace(request, resolved=read_request(body | {"input": items}, wire=request.wire).resolved)
@@ -49,4 +51,4 @@ def is_stored(request: Request, wire: ServedFormat) -> bool:
 
 def prompt_to_store(request: Request) -> list[Message]:
     """The messages that a later request may go on from. Instructions do not carry over."""
-    return [without_tool_tokens(message) for message in request.messages if not message.is_instructions]
+    return [message for message in request.messages if not message.is_instructions]

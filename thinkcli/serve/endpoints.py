@@ -99,6 +99,7 @@ class Endpoints:
         own_id = ids.read_id(response_id)
         if own_id is None or not self._upstream.store.delete(own_id.reply_id):
             raise _response_not_found(response_id)
+        self._upstream.recent.clear()
         return {"id": response_id, "object": "response.deleted", "deleted": True}
 
     def _refuse(self, request: web.BaseRequest, wire: ServedFormat, error: RefusalError) -> web.Response:

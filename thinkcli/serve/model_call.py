@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from thinkcli.client.async_driver import AsyncTransport
@@ -17,9 +17,10 @@ from thinkcli.core.request.translate import Translation, translate
 from thinkcli.core.wires.common.formats import ServedFormat
 from thinkcli.serve import checks, continuation, unsupported
 from thinkcli.serve.headers import with_client_headers
+from thinkcli.serve.recent import RecentHistories
 from thinkcli.serve.reply_store import ReplyStore
 from thinkcli.serve.request_log import RequestLog
-from thinkcli.serve.restoring import Restorer
+from thinkcli.serve.restoring import Restored, Restorer
 from thinkcli.serve.routing import Route, Router
 
 _SESSION_HEADERS = ("x-claude-code-session-id", "session-id", "x-session-id", "thread-id")
@@ -38,6 +39,7 @@ class Upstream(Struct, kw_only=True):
     default_intent: Intent = Intent()
     """Thinking options from the settings, for a request that has none."""
     extra: Json = {}
+    recent: RecentHistories[Restored] = field(default_factory=RecentHistories)
 
 
 class ModelCall(Struct, frozen=True, kw_only=True):
@@ -66,7 +68,7 @@ def prepare_call(upstream: Upstream, wire: ServedFormat, body: Json, headers: Ma
 
     session = " ".join(headers.get(name, "") for name in _SESSION_HEADERS)
     restorer = Restorer(upstream.store, session, checks_prefix=wire.name != route.target.wire)
-    restored = restorer.restore(continuation.without_own_id(given))
+    restored = restorer.restore(continuation.without_own_id(given), upstream.recent)
     restored = replace(restored, stream=bool(given.stream), intent=given.intent or upstream.default_intent)
     if given.wire != wire.name:  # the stream's options are for the reply, which is on the path's wire
         restored = replace(

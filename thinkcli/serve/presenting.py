@@ -5,7 +5,6 @@ from msgspec.structs import replace
 from thinkcli.core.model.events import AnswerDelta, Event, Finish, PartEnd, PartStart, ReasoningDelta, Retraction
 from thinkcli.core.model.messages import Opaque, Origin, Part, Reasoning, ToolCall
 from thinkcli.core.model.reply import Reply
-from thinkcli.core.model.request import Request
 from thinkcli.core.request import size
 from thinkcli.core.wires.common.formats import ServedFormat
 from thinkcli.serve import envelope, ids
@@ -15,11 +14,11 @@ from thinkcli.serve.envelope import Envelope
 class Presenter:
     """Rewrites the events of one reply for its client."""
 
-    def __init__(self, reply_id: str, client_wire: ServedFormat, origin: Origin, request: Request) -> None:
+    def __init__(self, reply_id: str, client_wire: ServedFormat, origin: Origin, input_tokens: int) -> None:
         self._reply_id = reply_id
         self._wire = client_wire
         self._origin = origin
-        self._request = request
+        self._input_tokens = input_tokens
         self._sealed: list[Part] = []
         self._skipping_thought = False
         self._new_paragraph = False
@@ -71,7 +70,7 @@ class Presenter:
         """Fill in missing token counts with estimates, since clients decide from them when to compact."""
         usage = reply.usage
         if usage.input_tokens is None:
-            usage = replace(usage, input_tokens=size.count_tokens(self._request))
+            usage = replace(usage, input_tokens=self._input_tokens)
         if usage.output_tokens is None:
             usage = replace(usage, output_tokens=size.tokens_in(reply.parts))
         return replace(reply, usage=usage)

@@ -16,6 +16,7 @@ from thinkcli.core.model.events import Event
 from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.messages import Message
 from thinkcli.core.model.reply import Reply
+from thinkcli.core.request import size
 from thinkcli.core.secrets import Redactor
 from thinkcli.core.wires.common.errors import ClientError, error_for
 from thinkcli.serve import checks, continuation, errors, headers, ids
@@ -40,7 +41,9 @@ class Relay:
             translation, opener_in_prompt=may_lack_opener, check=checks.check_reply
         )
         self._reply_id = ids.new_reply_id()
-        self._presenter = Presenter(self._reply_id, call.wire, translation.origin, call.restored)
+        self._presenter = Presenter(
+            self._reply_id, call.wire, translation.origin, call.restorer.tokens + size.tokens_in_tools(call.given)
+        )
         self._encoder = call.wire.encoder()(call.given, self._reply_id, translation.target.model, int(time.time()))
 
     async def run(self, http_request: web.BaseRequest, streams: OpenStreams) -> web.StreamResponse:

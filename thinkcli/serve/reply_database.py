@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import blake2b
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -20,7 +20,9 @@ from thinkcli.core.jsontext import Json
 from thinkcli.core.limits import MIB, LimitError
 from thinkcli.core.model.messages import Message
 from thinkcli.serve import ids
+from thinkcli.serve.recent import RecentHistories
 from thinkcli.store import files
+from thinkcli.store.tool_tokens import without_tool_tokens
 
 T = TypeVar("T")
 
@@ -75,6 +77,13 @@ class _Entry(Struct, omit_defaults=True):
     previous: str | None = None
 
 
+class _Link(NamedTuple):
+    """A message's hash in its chain, and the bytes of the chain up to it."""
+
+    hash: bytes
+    size: int
+
+
 class DamagedRowError(sqlite3.Error):
     """A row cannot be decoded."""
 
@@ -90,6 +99,7 @@ class ReplyDatabase:
         if path:
             files.create_private(path)
         self._max_size = max_size
+        self._recent: RecentHistories[_Link] = RecentHistories()
         self._prune_every = min(_PRUNE_EVERY, max_size // 8)
         self._written_since_pruning = self._prune_every
         self._db = sqlite3.connect(path or ":memory:", timeout=_BUSY_TIMEOUT, isolation_level=None)
@@ -134,6 +144,7 @@ class ReplyDatabase:
 
     def delete(self, reply_id: str) -> bool:
         """Delete a reply, and the messages that no other reply needs. Returns whether it was there."""
+        self._recent.clear()
         with self._transaction():
             return self._delete_where("id = ?", reply_id) > 0
 
@@ -170,21 +181,26 @@ class ReplyDatabase:
 
     # Prompts
 
-    def _add_prompt(self, messages: Sequence[Message], parent: bytes = _NO_MESSAGES) -> bytes:
-        """Store the messages that are not there yet, as following `parent`. Returns the hash of the last."""
-        rows = []
-        for message in messages:
-            data = jsontext.encode(message)
-            own_hash = blake2b(parent + data, digest_size=20).digest()
-            rows.append((own_hash, parent, data))
-            parent = own_hash
-        for row in reversed(rows):
-            if not self._db.execute("INSERT OR IGNORE INTO prompts VALUES (?, ?, ?)", row).rowcount:
+    def _add_prompt(self, messages: Sequence[Message], root: bytes = _NO_MESSAGES) -> bytes:
+        """Store the messages that are not there yet, as following `root`. Returns the hash of the last."""
+        links = self._recent.results_for(root, messages)
+        for message in messages[len(links) :]:
+            links.append(_link_after(links[-1] if links else _Link(root, 0), _encode_message(message)))
+        hashes = [root, *(link.hash for link in links)]
+        for position in reversed(range(len(messages))):
+            if self._db.execute("SELECT 1 FROM prompts WHERE hash = ?", [hashes[position + 1]]).fetchone():
                 break  # it is stored already, and so is all before it
-            self._written_since_pruning += len(row[2]) + 100
-        return parent
+            data = _encode_message(messages[position])
+            self._db.execute("INSERT INTO prompts VALUES (?, ?, ?)", [hashes[position + 1], hashes[position], data])
+            self._written_since_pruning += len(data) + 100
+        if links:
+            self._recent.keep(root, messages, links, links[-1].size)
+        return hashes[-1]
 
     def _prompt(self, last: bytes) -> list[Message] | None:
+        known = self._recent.ending_with(_NO_MESSAGES, lambda link: link.hash == last)
+        if known:
+            return list(known)
         messages = []
         while last != _NO_MESSAGES:
             row = self._db.execute("SELECT parent, message FROM prompts WHERE hash = ?", [last]).fetchone()
@@ -254,7 +270,15 @@ class ReplyDatabase:
         if row is None:
             return None
         previous_reply = ids.with_client_ids(_decode(row[0], _Entry).reply, entry.previous)
-        return self._add_prompt([previous_reply, *given], parent=row[1])
+        return self._add_prompt([previous_reply, *given], root=row[1])
+
+
+def _link_after(parent: _Link, data: bytes) -> _Link:
+    return _Link(blake2b(parent.hash + data, digest_size=20).digest(), parent.size + len(data))
+
+
+def _encode_message(message: Message) -> bytes:
+    return jsontext.encode(without_tool_tokens(message))
 
 
 def _decode(data: bytes, kind: type[T]) -> T:

@@ -10,6 +10,7 @@ Afterwards the request holds no envelope, and no item id that only this server k
 """
 
 from hashlib import blake2b
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -29,14 +30,26 @@ from thinkcli.core.model.messages import (
 )
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.request import Request
-from thinkcli.core.request import attribution
+from thinkcli.core.request import attribution, size
 from thinkcli.serve import edits, envelope, ids
 from thinkcli.serve.envelope import Envelope
 from thinkcli.serve.guard import RefusalError
 from thinkcli.serve.ids import OwnId
+from thinkcli.serve.recent import RecentHistories
 from thinkcli.serve.reply_store import ReplyStore
 
 _RESPONSES = wires.RESPONSES.name
+
+
+class Restored(NamedTuple):
+    """One message after it is restored, and the restorer's state at that point."""
+
+    message: Message
+    history: "blake2b"
+    size: int
+    tokens: int
+    provider_ids: dict[str, str]
+    """The provider's ids for this message's calls, by the client's."""
 
 
 class Restorer:
@@ -48,24 +61,35 @@ class Restorer:
 
     def __init__(self, store: ReplyStore, session: str, checks_prefix: bool) -> None:
         self._store = store
+        self._session = session
         self._checks_prefix = checks_prefix
         self._history = blake2b(session.encode(errors="replace"), digest_size=20)
+        self._size = 0
+        self.tokens = 0
+        """An estimate of the tokens in the messages so far."""
         self._provider_ids: dict[str, str] = {}
+        self._added_ids: dict[str, str] = {}  # by the message that is being restored
         self._answered: set[str] = set()
         self._room_for_envelopes = MAX_FILE
         self.notices: list[Notice] = []
 
-    def restore(self, request: Request) -> Request:
-        self._answered = {result.call_id for message in request.messages for result in only(ToolResult, message.parts)}
+    def restore(self, request: Request, recent: RecentHistories[Restored]) -> Request:
+        """Restore the messages that `recent` does not have from an earlier request."""
+        key = (self._session, self._checks_prefix)
+        given = attribution.without_lines(request.messages)
+        steps = recent.results_for(key, given)
+        new = given[len(steps) :]
+        self._resume_after(steps)
+        self._answered = {result.call_id for message in new for result in only(ToolResult, message.parts)}
+        steps += map(self._restore_message, new)
+        recent.keep(key, given, steps, self._size)
+
         messages = []
-        for message in request.messages:
-            digest = self.add_to_digest(attribution.without_line(message))
-            if message.role == "assistant":
-                message = self._restore_reply(message, digest)
-            elif message.role == "tool":
-                message = self._with_provider_ids(message)
-            if message.parts or message.role != "assistant":
-                messages.append(message)
+        for written, step in zip(request.messages, steps, strict=True):
+            if written.role not in ("assistant", "tool"):
+                messages.append(written)
+            elif step.message.parts:
+                messages.append(step.message)
         return replace(request, messages=tuple(messages))
 
     def add_to_digest(self, message: Message) -> bytes:
@@ -80,6 +104,28 @@ class Restorer:
                 content.append(getattr(part, "url", None) or getattr(part, "data", None))
         self._history.update(jsontext.encode([item for item in content if item]))
         return self._history.digest()
+
+    def _resume_after(self, steps: list[Restored]) -> None:
+        if steps:
+            self._history = steps[-1].history.copy()
+            self._size = steps[-1].size
+            self.tokens = steps[-1].tokens
+        for step in steps:
+            self._provider_ids.update(step.provider_ids)
+
+    def _restore_message(self, message: Message) -> Restored:
+        digest = self.add_to_digest(message)
+        self._size += len(jsontext.encode(message))
+        restored = message
+        if message.role == "assistant":
+            restored = self._restore_reply(message, digest)
+        elif message.role == "tool":
+            restored = self._with_provider_ids(message)
+        added_ids = self._added_ids
+        self._added_ids = {}
+        self._provider_ids |= added_ids
+        self.tokens += size.tokens_in_message(restored)
+        return Restored(restored, self._history.copy(), self._size, self.tokens, added_ids)
 
     def _restore_reply(self, message: Message, digest: bytes) -> Message:
         """Choose one of the three paths in the module's header for an assistant message."""
@@ -104,8 +150,8 @@ class Restorer:
         envelopes = []
         for part in only(Reasoning, message.parts):
             for text in envelope.sealed_in(part):
-                opened, size = envelope.unseal(text, self._room_for_envelopes)
-                self._room_for_envelopes -= size
+                opened, unpacked = envelope.unseal(text, self._room_for_envelopes)
+                self._room_for_envelopes -= unpacked
                 if opened:
                     envelopes.append(opened)
                 else:
@@ -173,7 +219,7 @@ class Restorer:
     def _merge(self, written: Message, original: Message) -> Message:
         """Put back all of the original reply that the client's edits leave valid."""
         matches = _matching_calls(written.calls, original.calls)
-        self._provider_ids |= {client_id: call.id for client_id, call in matches.items()}
+        self._added_ids = {client_id: call.id for client_id, call in matches.items()}
         if edits.same_content(written, original):
             return self._as_reply(written, _with_cache_marker(original.parts, written), original.origin)
 

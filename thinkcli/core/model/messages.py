@@ -164,6 +164,11 @@ class ToolResult(Cacheable, frozen=True, tag="tool_result"):
     def text(self) -> str:
         return paragraphs(self.parts)
 
+    @property
+    def is_text(self) -> bool:
+        """Whether the result holds no image or other file."""
+        return set(map(type, self.parts)) <= {Text}
+
     def to_dict(self) -> Json:
         return {"type": "tool_result", **self.summary()}
 

@@ -3,6 +3,7 @@
 The line changes with every request, so it would defeat the provider's prompt cache.
 """
 
+from collections.abc import Sequence
 from itertools import takewhile
 
 from msgspec.structs import replace
@@ -21,13 +22,17 @@ def remove(request: Request, context: TranslationContext) -> Request:
         return request
     notice = "The client's attribution line was left out, since it changes and so defeats the prompt cache."
     context.notice("history-changed", notice, "system[0]")
-    kept = [message for message in map(without_line, opening) if message.parts]
+    kept = [message for message in without_lines(opening) if message.parts]
     return replace(request, messages=(*kept, *request.messages[len(opening) :]))
 
 
-def without_line(message: Message) -> Message:
-    """Return the message without its first part, if that is the billing line."""
-    return replace(message, parts=message.parts[1:]) if _begins_with_line(message) else message
+def without_lines(messages: Sequence[Message]) -> list[Message]:
+    """Return the messages, with the billing line taken out of the system prompt."""
+    result = list(messages)
+    for position, message in enumerate(takewhile(lambda message: message.role == "system", messages)):
+        if _begins_with_line(message):
+            result[position] = replace(message, parts=message.parts[1:])
+    return result
 
 
 def _begins_with_line(message: Message) -> bool:

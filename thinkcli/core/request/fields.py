@@ -106,7 +106,8 @@ class _Settings:
         self._context = context
         self._model = context.model
         fields = paths.merge({}, request.extra, request.sampling.given())
-        fields["messages"] = [dict(message.data_for(_CHAT)) for message in request.messages]
+        self._keyed = [position for position, message in enumerate(request.messages) if message.opaque]
+        fields["messages"] = [dict(request.messages[position].data_for(_CHAT)) for position in self._keyed]
         fields["tools"] = [_tool_view(tool) for tool in request.tools]
         fields["stream"] = request.stream
         fields["parallel_tool_calls"] = request.parallel_calls
@@ -144,7 +145,9 @@ class _Settings:
         fields = dict(self.fields)
         sampling = Sampling(**{name: fields.pop(name, None) for name in Sampling.__struct_fields__})
         tools = tuple(map(_tool_from_view, request.tools, fields.pop("tools", [])))
-        keys_of_messages = fields.pop("messages", None) or [{}] * len(request.messages)
+        messages = list(request.messages)
+        for position, keys in zip(self._keyed, fields.pop("messages", []), strict=False):
+            messages[position] = _with_keys(messages[position], keys)
 
         choice = request.tool_choice
         if choice and fields.pop("tool_choice", None) is None:
@@ -157,7 +160,7 @@ class _Settings:
             output = None
         return replace(
             request,
-            messages=tuple(map(_with_keys, request.messages, keys_of_messages)),
+            messages=tuple(messages),
             tools=tools,
             tool_choice=choice,
             parallel_calls=fields.pop("parallel_tool_calls", None),

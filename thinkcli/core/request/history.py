@@ -19,7 +19,9 @@ _NAMES_AN_ERROR = re.compile(r"\W*(tool_use_)?error\b", re.IGNORECASE)
 def fit(request: Request, reader: Origin, thinks: bool, context: TranslationContext) -> Request:
     """Repair a request's messages. `reader` is the model that will read them, and `thinks` whether it will think."""
     rules = context.rules.history
-    messages = [_without_agents_work(message) for message in _without_dead_ends(request.messages, context)]
+    messages = list(request.messages)
+    if any(message.finish for message in messages):  # only a stored conversation's replies say how they ended
+        messages = [_without_agents_work(message) for message in _without_dead_ends(messages, context)]
     if rules.no_empty:
         messages = list(_without_empty_replies(messages, context))
     messages = send_back.fit(messages, request, reader, thinks, context)
@@ -123,7 +125,7 @@ def _with_text_results(messages: Iterable[Message], context: TranslationContext)
             yield Message("user", tuple(moved))
             moved = []
         result = message.parts[0] if message.role == "tool" else None
-        if isinstance(result, ToolResult) and not all(isinstance(part, Text) for part in result.parts):
+        if isinstance(result, ToolResult) and not result.is_text:
             notice = "A tool's result can only be text on this wire, so its files follow in a user message."
             context.notice("history-changed", notice, message.path)
             moved.append(Text(f"From tool call {result.call_id}:"))

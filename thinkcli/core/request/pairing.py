@@ -7,12 +7,13 @@ exactly one result, which follows its message directly.
 import re
 from collections import deque
 from collections.abc import Iterable
+from zlib import crc32
 
 from msgspec.structs import replace
 
-from thinkcli.core.model.messages import Message, Text, ToolCall, ToolResult, WireOnly, only, result_message
+from thinkcli.core.model.messages import Message, Text, ToolCall, ToolResult, WireOnly, result_message
+from thinkcli.core.request import surrogates
 from thinkcli.core.request.context import TranslationContext
-from thinkcli.core.request.send_back import digest
 
 NOT_RUN = "Error: the call was interrupted, and has no result."
 STILL_RUNNING = "The call is still running. Its result will come in a later message."
@@ -36,6 +37,8 @@ class _Pairing:
     def __init__(self, context: TranslationContext, calls_are_stored: bool) -> None:
         self._context = context
         self._calls_are_stored = calls_are_stored
+        rules = context.rules.history
+        self._accepted_id = re.compile(r"functions\..+:\d+" if rules.numbered_call_ids else rules.call_ids or ".+")
         self._used_ids: set[str] = set()
         self._open: dict[str, deque[ToolCall]] = {}  # by the id that their results will quote
         self._other_calls: set[str] = set()  # calls of a kind that only their own wire has
@@ -45,8 +48,9 @@ class _Pairing:
 
     def add(self, message: Message) -> None:
         if message.role == "tool":
-            for result in only(ToolResult, message.parts):
-                self._add_result(message, result)
+            for part in message.parts:
+                if type(part) is ToolResult:
+                    self._add_result(message, part)
         elif message.role == "assistant":
             self._add_reply(message)
         elif self._open:
@@ -61,8 +65,9 @@ class _Pairing:
             for call in calls:
                 self._leave_unanswered(call)
         self._open.clear()
-        self.messages += self._deferred
-        self._deferred.clear()
+        if self._deferred:
+            self.messages += self._deferred
+            self._deferred.clear()
 
     def _leave_unanswered(self, call: ToolCall) -> None:
         if call.data_for(self._context.wire.name).get("async"):  # this wire lets the result come later
@@ -78,16 +83,19 @@ class _Pairing:
         self._context.notice("history-changed", notice, self._step_path)
 
     def _add_reply(self, message: Message) -> None:
-        calls = message.calls
-        self._other_calls.update(str(part.data.get("call_id")) for part in only(WireOnly, message.parts))
         # Some clients write each of a step's parallel calls as a message of its own.
-        goes_on = bool(calls) and self._follows_open_calls()
+        goes_on = self._follows_open_calls() and bool(message.calls)
         if not goes_on:
             self.end_step()
             self._step_path = message.path
-        if calls:
-            parts = [self._call(part, message) if isinstance(part, ToolCall) else part for part in message.parts]
-            message = replace(message, parts=tuple(parts))
+        parts = []
+        for part in message.parts:
+            if type(part) is ToolCall:
+                part = self._call(part, message)
+            elif type(part) is WireOnly:
+                self._other_calls.add(str(part.data.get("call_id")))
+            parts.append(part)
+        message = replace(message, parts=tuple(parts))
         if goes_on:
             self._context.notice("history-changed", "Parallel calls were joined into one message.", message.path)
             self.messages[-1] = replace(self.messages[-1], parts=self.messages[-1].parts + message.parts)
@@ -104,6 +112,7 @@ class _Pairing:
             notice = f"The broken arguments of an earlier call to {call.name} went back as {{}}."
             self._context.notice("history-changed", notice, message.path)
             call = replace(call, raw_arguments="{}")
+        call = surrogates.replace_in_arguments(call, message.path, self._context)
         fitted = replace(call, id=self._id_for(call, message))
         self._used_ids.add(fitted.id)
         self._open.setdefault(call.id, deque()).append(fitted)
@@ -113,15 +122,14 @@ class _Pairing:
         """The call's own id if the provider accepts it and it is still free, or else a new one."""
         rules = self._context.rules.history
         number = len(self._used_ids)
-        pattern = r"functions\..+:\d+" if rules.numbered_call_ids else rules.call_ids or ".+"
-        accepted = re.fullmatch(pattern, call.id)
+        accepted = self._accepted_id.fullmatch(call.id)
         if accepted and call.id not in self._used_ids:
             return call.id
         if call.id and not (accepted and message.origin):
             notice = f"Call ids that {self._context.model} would refuse, or that repeat, were replaced."
             self._context.notice("name-changed", notice, message.path)
         if not rules.numbered_call_ids:
-            return f"c{digest(f'{call.id} {number}')}"
+            return f"c{crc32(f'{call.id} {number}'.encode(errors='replace')):08x}"
         while f"functions.{call.name}:{number}" in self._used_ids:
             number += 1
         return f"functions.{call.name}:{number}"
@@ -152,7 +160,7 @@ class _Pairing:
         if not calls:
             return None
         call = calls[0]
-        if result.name:
+        if result.name and len(calls) > 1:
             call = next((waiting for waiting in calls if waiting.name == result.name), call)
         calls.remove(call)
         if not calls:

@@ -198,7 +198,7 @@ class _WireConverter:
         for message in messages:
             if message.opaque:
                 self._report_extra_fields(message, message.path)
-            if not any(map(_may_need_converting, message.parts)):
+            if not _may_need_converting(message.parts):
                 yield message
                 continue
             parts = tuple(self._parts(message.parts, message))
@@ -260,7 +260,10 @@ def _extra_field_names(data: Json) -> Iterator[str]:
             yield name
 
 
-def _may_need_converting(part: Part) -> bool:
-    if isinstance(part, ToolResult) and any(map(_may_need_converting, part.parts)):
-        return True
-    return isinstance(part, WireOnly) or part.cache is not None or part.opaque is not None
+def _may_need_converting(parts: Iterable[Part]) -> bool:
+    for part in parts:
+        if part.cache is not None or part.opaque is not None or type(part) is WireOnly:
+            return True
+        if type(part) is ToolResult and _may_need_converting(part.parts):
+            return True
+    return False

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from thinkcli.core import jsontext
-from thinkcli.core.model.messages import Document, Image, Part, Text, ToolCall, ToolResult
+from thinkcli.core.model.messages import Document, Image, Message, Part, Text, ToolCall, ToolResult
 from thinkcli.core.model.request import Request, functions_in
 from thinkcli.core.model.usage import estimate_tokens
 
@@ -17,11 +17,16 @@ _SMALLEST_WINDOW = 256
 
 def count_tokens(request: Request) -> int:
     """Estimate the tokens of a request's messages and tools."""
+    return tokens_in_tools(request) + sum(map(tokens_in_message, request.messages))
+
+
+def tokens_in_tools(request: Request) -> int:
     tools = request.tools_in_force
-    total = estimate_tokens(jsontext.dumps(tools)) if tools else 0
-    for message in request.messages:
-        total += _TOKENS_A_MESSAGE + tokens_in(message.parts)
-    return total
+    return estimate_tokens(jsontext.encode(tools).decode()) if tools else 0
+
+
+def tokens_in_message(message: Message) -> int:
+    return _TOKENS_A_MESSAGE + tokens_in(message.parts)
 
 
 def tokens_in(parts: Iterable[Part]) -> int:

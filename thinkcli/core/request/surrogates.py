@@ -2,17 +2,29 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from thinkcli.core import jsontext
 from thinkcli.core.jsontext import Json
+from thinkcli.core.model.messages import ToolCall
 from thinkcli.core.request.context import TranslationContext
 
 
-def replace_halves(body: Json, context: TranslationContext) -> Json:
-    """Return the body with U+FFFD in place of each lone surrogate."""
-    if b"\\ud" not in jsontext.encode(body):  # a surrogate can only be written as such an escape
-        return body
-    repaired: Json = _repaired(body, "", context)
-    return repaired
+def encode_body(body: Json, context: TranslationContext) -> tuple[Json, bytes]:
+    """Return the body with U+FFFD in place of each lone surrogate, and its bytes. Encoding is the quickest test."""
+    try:
+        return body, jsontext.encode_strictly(body)
+    except UnicodeError:
+        repaired = _repaired(body, "", context)
+        return repaired, jsontext.encode(repaired)
+
+
+def replace_in_arguments(call: ToolCall, path: str, context: TranslationContext) -> ToolCall:
+    """Do the same for a call's valid arguments, where a surrogate can hide as an escape in their own JSON."""
+    if "\\ud" not in call.raw_arguments and "\\uD" not in call.raw_arguments:
+        return call
+    repaired = _repaired(call.arguments, path, context)
+    return call if repaired == call.arguments else replace(call, raw_arguments=jsontext.dumps(repaired))
 
 
 def _repaired(value: Any, path: str, context: TranslationContext) -> Any:
@@ -31,9 +43,4 @@ def _repaired(value: Any, path: str, context: TranslationContext) -> Any:
     text = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if text != value:
         context.notice("history-changed", "Half of a surrogate pair is not text, so it went as U+FFFD.", path)
-    if path.endswith(".arguments") and "\\ud" in text and jsontext.is_valid(text):  # JSON within a string
-        arguments = jsontext.loads(text)
-        repaired_arguments = _repaired(arguments, path, context)
-        if repaired_arguments != arguments:
-            return jsontext.dumps(repaired_arguments)
     return text

@@ -99,12 +99,13 @@ class _Names:
         return self._fitted[name]
 
     def in_calls(self, message: Message) -> Message:
-        if message.role != "assistant" or all(self.of(call.name, message.path) == call.name for call in message.calls):
+        """Return the message with its calls under the names that are sent."""
+        if message.role != "assistant":
             return message
-        parts = [
-            replace(part, name=self.of(part.name, message.path)) if isinstance(part, ToolCall) else part
-            for part in message.parts
-        ]
+        parts = list(message.parts)
+        for position, part in enumerate(parts):
+            if type(part) is ToolCall and self.of(part.name, message.path) != part.name:
+                parts[position] = replace(part, name=self.of(part.name, message.path))
         return replace(message, parts=tuple(parts))
 
     def _takes(self, name: str) -> bool:

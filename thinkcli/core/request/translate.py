@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from thinkcli.core import jsontext, paths, wires
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json, as_count
+from thinkcli.core.limits import MIB
 from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.messages import Message, Origin, Reasoning, only
 from thinkcli.core.model.notices import Notice
@@ -41,6 +42,7 @@ from thinkcli.core.secrets import MASK, Redactor
 
 T = TypeVar("T", bound=Message | Tool | HostedTool)
 
+_LARGEST_KEPT_PAYLOAD = 8 * MIB
 _STOP_PATHS = ("stop", "stop_sequences", "generationConfig.stopSequences")
 _LIMIT_PATHS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "generationConfig.maxOutputTokens")
 
@@ -60,6 +62,8 @@ class Translation(Struct, frozen=True):
     extra: Json = {}
     """`request` and `extra` are the inputs, kept for healing. `request` is None for a body that goes as it is."""
     demands: Demands = Demands()
+    payload: bytes | None = None
+    """`body` as bytes, which saves encoding it again. Whoever changes `body` must clear it."""
 
     @property
     def notices(self) -> list[Notice]:
@@ -118,10 +122,12 @@ def _translate(given: Request, target: Target, extra: Json) -> Translation:
 
     stream = bool(extra.get("stream", request.stream is not False))
     body = _body(replace(request, model=target.model, stream=stream), thinking, extra, context)
-    body = surrogates.replace_halves(body, context)
+    body, payload = surrogates.encode_body(body, context)
     split = split_options(wanted, body, target, offered, thinking.stopped)
     split = replace(split, json_answer=wanted.output is not None, cut_at=unenforced.stop)
-    return Translation(url_of(target, stream), body, context.notices, target, origin, split, given, extra, unenforced)
+    kept_payload = payload if len(payload) <= _LARGEST_KEPT_PAYLOAD else None
+    url = url_of(target, stream)
+    return Translation(url, body, context.notices, target, origin, split, given, extra, unenforced, kept_payload)
 
 
 def _without_send_back(target: Target) -> Target:

@@ -1,7 +1,5 @@
 """Read an Anthropic Messages request."""
 
-from collections.abc import Iterator
-
 from thinkcli.core.jsontext import Json, as_list, as_object, as_text
 from thinkcli.core.model.messages import (
     Content,
@@ -15,7 +13,6 @@ from thinkcli.core.model.messages import (
     ToolCall,
     ToolResult,
     WireOnly,
-    only,
 )
 from thinkcli.core.model.request import HostedTool, Request, Tool
 from thinkcli.core.wires.anthropic import citations
@@ -41,8 +38,8 @@ def read_request(value: Json) -> Request:
     system = tuple(map(_read_content, body.children("system", text_as="text")))
     if system:
         messages.append(Message("system", system, path="system"))
-    for node in body.children("messages"):
-        messages += _read_message(node)
+    for run in body.read_each("messages", body.items("messages"), _read_message):
+        messages += run
 
     config = body.child("output_config")
     output = reading.read_output(config, "format") or reading.read_output(body, "output_format")
@@ -77,8 +74,8 @@ def _apply_tool_changes(declared: list[Node], messages: list[Message]) -> ToolSe
     """Apply the messages' `tool_addition` and `tool_removal` blocks to the declared tools, in order."""
     tool_set = ToolSet(_read_tool, declared)
     for message in messages:
-        for part in only(WireOnly, message.parts):
-            if part.name not in _TOOL_CHANGES:
+        for part in message.parts:
+            if type(part) is not WireOnly or part.name not in _TOOL_CHANGES:
                 continue
             tool = as_object(part.data.get("tool"))
             if part.name == "tool_removal":
@@ -90,21 +87,23 @@ def _apply_tool_changes(declared: list[Node], messages: list[Message]) -> ToolSe
     return tool_set
 
 
-def _read_message(node: Node) -> Iterator[Message]:
+def _read_message(node: Node) -> list[Message]:
     """Read one message. This wire puts tool results in a user message, and each becomes a message of its own."""
     role = reading.read_role(node, _ROLES)
+    messages = []
     parts: list[Part] = []
     blocks = node.children("content", text_as="text")
     for block in blocks:
         if block.peek("type") == "tool_result":
-            yield Message("tool", (_read_result(block),), path=block.path)
+            messages.append(Message("tool", (_read_result(block),), path=block.path))
         elif role == "assistant":
             parts.append(_read_assistant_part(block))
         else:
             parts.append(_read_content(block))
     if parts or not blocks:
         settings = node.opaque(WIRE) if role == "system" else None  # such as Claude Code's `output_config`
-        yield Message(role, tuple(parts), path=node.path, opaque=settings)
+        messages.append(Message(role, tuple(parts), path=node.path, opaque=settings))
+    return messages
 
 
 def _read_assistant_part(block: Node) -> Part:

@@ -1,5 +1,6 @@
 """Read a Chat Completions request."""
 
+from itertools import takewhile
 from typing import Any
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from thinkcli.core.model.messages import (
     ToolCall,
     ToolResult,
     WireOnly,
+    only,
 )
 from thinkcli.core.model.request import HostedTool, Request, Tool
 from thinkcli.core.model.upgrade import upgrade_message
@@ -64,7 +66,7 @@ def read_request(value: Json) -> Request:
     tool_set.limit_to(body.peek("tool_choice"))
     return Request(
         model=body.take("model", str),
-        messages=_read_messages(body.children("messages")),
+        messages=_read_messages(body),
         tools=tuple(map(_read_tool, declared)),
         tool_choice=tool_choice,
         resolved=tool_set.resolved(tool_choice),
@@ -103,18 +105,17 @@ def _read_custom_tool(node: Node) -> HostedTool:
     return HostedTool(WIRE, "custom", {"type": "custom", "custom": definition}, (function,), path=node.path)
 
 
-def _read_messages(nodes: list[Node]) -> tuple[Message, ...]:
-    messages: list[Message] = []
-    any_call = False
-    for node in nodes:
-        message = _read_stored_message(node) or _read_message(node)
-        if message.calls:
-            any_call = True
-        can_be_paired = any_call or node.raw.get("tool_call_id")
-        if message.role == "tool" and not can_be_paired:
-            raise UsageError(f"{node.path} is a tool result, and needs a tool_call_id.", path=node.at("tool_call_id"))
-        messages.append(message)
+def _read_messages(body: Node) -> tuple[Message, ...]:
+    messages = body.read_each("messages", body.items("messages"), _read_any_message)
+    for message in takewhile(lambda message: not message.calls, messages):
+        if any(not result.call_id for result in only(ToolResult, message.parts)):
+            problem = f"{message.path} is a tool result, and needs a tool_call_id."
+            raise UsageError(problem, path=f"{message.path}.tool_call_id")
     return tuple(messages)
+
+
+def _read_any_message(node: Node) -> Message:
+    return _read_stored_message(node) or _read_message(node)
 
 
 def _read_stored_message(node: Node) -> Message | None:

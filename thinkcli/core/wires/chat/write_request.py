@@ -136,19 +136,30 @@ def _write_earlier_call(call: ToolCall, custom_names: set[str]) -> Json:
 
 
 def _write_message(message: Message, custom_names: set[str], rules: HistoryRules) -> Json:
-    written: Json = {"role": message.role, "content": _write_content(message)}
+    content: list[Content] = []
+    blocks: list[Reasoning] = []
+    calls: list[Json] = []
+    for part in message.parts:
+        if isinstance(part, ToolCall):
+            calls.append(_write_earlier_call(part, custom_names))
+        elif isinstance(part, Reasoning):
+            blocks.append(part)
+        elif not isinstance(part, ToolResult) and not _is_commentary(part):
+            content.append(part)
+
+    text = message.text if content else ""
+    written: Json = {"role": message.role, "content": _write_content(content, text)}
     if message.role == "assistant":
-        written |= _write_reasoning(only(Reasoning, message.parts), message.text, rules)
-        if message.calls:
-            written["tool_calls"] = [_write_earlier_call(call, custom_names) for call in message.calls]
-    return written | message.data_for(WIRE)
+        written |= _write_reasoning(blocks, text, rules)
+        if calls:
+            written["tool_calls"] = calls
+    return written | message.data_for(WIRE) if message.opaque else written
 
 
-def _write_content(message: Message) -> str | list[Json]:
-    """Write a message's content as a string if nothing is lost by that, and otherwise as a list of parts."""
-    content = [part for part in message.parts if isinstance(part, Content) and not _is_commentary(part)]
-    if all(_is_plain_text(part) for part in content):
-        return message.text
+def _write_content(content: list[Content], text: str) -> str | list[Json]:
+    """Write a message's content as its `text` if nothing is lost by that, and otherwise as a list of parts."""
+    if all(map(_is_plain_text, content)):
+        return text
     return [_write_part(part) for part in content]
 
 
@@ -164,18 +175,20 @@ def _is_plain_text(part: Content) -> bool:
 def _write_results(message: Message) -> list[Json]:
     """Write one `tool` message for each result."""
     messages = []
-    for result in only(ToolResult, message.parts):
-        written = {"role": "tool", "tool_call_id": result.call_id, "content": _write_result_content(result)}
-        messages.append(written | message.data_for(WIRE))
+    for part in message.parts:
+        if isinstance(part, ToolResult):
+            written = {"role": "tool", "tool_call_id": part.call_id, "content": _write_result_content(part)}
+            messages.append(written | message.data_for(WIRE) if message.opaque else written)
     return messages
 
 
 def _write_result_content(result: ToolResult) -> str | list[Json]:
     if result.cache is not None:
         return [_write_part(Text(result.text, cache=result.cache))]
-    if all(isinstance(part, Text) and part.cache is None for part in result.parts):
-        return result.text
-    return [_write_part(part) for part in result.parts]
+    for part in result.parts:
+        if not isinstance(part, Text) or part.cache is not None:
+            return list(map(_write_part, result.parts))
+    return result.text
 
 
 def _write_part(part: Content) -> Json:
@@ -199,8 +212,8 @@ def _write_reasoning(blocks: list[Reasoning], answer: str, rules: HistoryRules) 
     The provider's rules choose the form: tags in the content, a thinking part in the content, or separate fields.
     """
     forms = _accepted_forms(blocks, rules)
-    text = "".join(block.text for block in blocks)
-    if text:
+    text = "".join([block.text for block in blocks])
+    if text and not forms.isdisjoint(("inline", "tags", "parts")):
         sources = {block.source for block in blocks if block.text}
         keeps_inline = "inline" in forms and sources == {INLINE}
         if "tags" in forms or keeps_inline:
@@ -231,18 +244,16 @@ def _write_thinking_parts(blocks: list[Reasoning], text: str, answer: str) -> li
 
 def _write_reasoning_fields(blocks: list[Reasoning], text: str, forms: set[str], rules: HistoryRules) -> Json:
     fields: Json = {}
-    received = {block.source for block in blocks}
     for name in TEXT_FIELDS:
-        send_even_if_empty = rules.pad or name in received
-        if name in forms and (text or send_even_if_empty):
+        if name in forms and (text or rules.pad or any(block.source == name for block in blocks)):
             fields[name] = text
 
     opaque = _opaque_fields(blocks)
     takes_unsigned_details = rules.unsigned and DETAILS in rules.send
     if text and takes_unsigned_details:
         opaque.setdefault(DETAILS, [{"type": "reasoning.text", "text": text}])
-    for name in OPAQUE_FIELDS:
-        if name in forms and name in opaque:
+    for name in opaque:
+        if name in forms and name in OPAQUE_FIELDS:
             fields[name] = opaque[name]
     return fields
 

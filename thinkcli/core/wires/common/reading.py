@@ -4,7 +4,7 @@ A reader takes keys out of a `Node` one by one, so the keys that remain are exac
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypeVar
 
 from thinkcli.core import jsontext
@@ -43,6 +43,18 @@ class _ItemBudget:
         self._remaining -= items
         if self._remaining < 0:
             raise UsageError(f"The request has more than {MAX_PARTS:,} messages, parts and tools.")
+
+
+class KeptItem(dict[str, Any]):
+    """A message or an input item that its caller keeps for later requests, so that it is only read once."""
+
+    __slots__ = ("position", "reader", "result")
+
+    def __init__(self, fields: Json) -> None:
+        super().__init__(fields)
+        self.reader: object = None
+        self.position = 0
+        self.result: Any = None
 
 
 class Node:
@@ -103,18 +115,39 @@ class Node:
 
         With `text_as`, a string is read as `{"type": text_as, "text": string}`.
         """
-        value = self._unread.pop(key, [])
-        if isinstance(value, dict) or (text_as and isinstance(value, str)):
-            value = [value]
-        if not isinstance(value, list):
-            raise _wrong_type(self.at(key), list, value)
-        self._budget.spend(len(value))
+        if text_as and isinstance(self.peek(key), str):
+            self._unread[key] = [self._unread[key]]
         nodes = []
-        for position, item in enumerate(value):
+        for position, item in enumerate(self.items(key)):
             if text_as and isinstance(item, str):
                 item = {"type": text_as, "text": item}
             nodes.append(Node(item, f"{self.at(key)}[{position}]", self._camel_case, self._budget))
         return nodes
+
+    def items(self, key: str) -> list[Any]:
+        """Read a list as it is. A lone object counts as a list of one."""
+        value = self._unread.pop(key, [])
+        if isinstance(value, dict):
+            value = [value]
+        if not isinstance(value, list):
+            raise _wrong_type(self.at(key), list, value)
+        self._budget.spend(len(value))
+        return value
+
+    def read_each(self, key: str, items: list[Any], reader: Callable[["Node"], T]) -> list[T]:
+        """Apply `reader` to each of the items of `key`, unless a `KeptItem` has been read so at the same place."""
+        results: list[T] = []
+        for position, item in enumerate(items):
+            is_kept = type(item) is KeptItem
+            if is_kept and item.position == position and item.reader is reader:
+                results.append(item.result)
+                continue
+            results.append(reader(Node(item, f"{self.at(key)}[{position}]", self._camel_case, self._budget)))
+            if is_kept:
+                item.reader = reader
+                item.position = position
+                item.result = results[-1]
+        return results
 
     def keep(self, key: str, child: "Node") -> None:
         """Put a child's unread keys back under `key`, if it has any."""

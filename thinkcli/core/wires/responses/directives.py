@@ -1,5 +1,7 @@
 """Read the input items of a Responses request that only OpenAI understands, such as a change of tools."""
 
+from typing import Any
+
 from msgspec.structs import replace
 
 from thinkcli.core.jsontext import Json, as_list, as_object, as_text
@@ -15,16 +17,15 @@ _SETTING_ITEMS = ("additional_tools", "tool_search_output", "configuration_updat
 _CIPHERTEXT_START = "gAAAAA"
 
 
-def resolve(body: Node, declared: list[Node], items: list[Node], tool_choice: ToolChoice | None) -> Resolved | None:
+def resolve(body: Node, declared: list[Node], items: list[Any], tool_choice: ToolChoice | None) -> Resolved | None:
     """Apply the items that change the request's settings, in order. Return None if nothing changes."""
     tool_set = ToolSet(read_tool, declared)
     settings: Json = {}
-    for original in items:
-        kind = original.peek("type")
-        if kind not in _SETTING_ITEMS:
+    for position, fields in enumerate(items):
+        if not isinstance(fields, dict) or fields.get("type") not in _SETTING_ITEMS:
             continue
-        item = Node(original.raw, original.path)  # a copy, since the item is read again as a message
-        if kind == "configuration_update":
+        item = Node(fields, f"input[{position}]")
+        if fields["type"] == "configuration_update":
             _update_tools(tool_set, item.child("tools"))
             settings |= _read_settings(item)
         else:

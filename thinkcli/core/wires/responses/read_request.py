@@ -1,7 +1,7 @@
 """Read a Responses request."""
 
 from collections import deque
-from itertools import chain, groupby
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -55,12 +55,11 @@ def read_request(value: Json) -> Request:
     output = reading.read_output(text, "format")
     body.keep("text", text)
 
-    items = body.children("input")
+    items = body.items("input")
     declared = body.children("tools")
     tool_choice = reading.read_tool_choice(body)
     resolved = directives.resolve(body, declared, items, tool_choice)
-    _supply_call_ids(items)
-    messages += _join_replies([_read_item(node) for node in items])
+    messages += _join_replies(body.read_each("input", _with_call_ids(items), _read_item))
     return Request(
         model=body.take("model", str),
         messages=tuple(messages),
@@ -77,35 +76,45 @@ def read_request(value: Json) -> Request:
     )
 
 
-def _supply_call_ids(items: list[Node]) -> None:
+def _with_call_ids(items: list[Any]) -> list[Any]:
     """Give a result that has no `call_id` the id of an earlier call which nothing else answers, if one fits."""
-    results = [item for item in items if item.peek("type") in _RESULTS]
-    if all(result.peek("call_id") for result in results):
-        return
-    answered = {as_text(result.peek("call_id")) for result in results}
-    waiting: deque[Node] = deque()
-    for item in items:
-        kind = item.peek("type")
-        if kind in _CALLS and as_text(item.peek("call_id")) not in answered:
+    results = [item for item in items if isinstance(item, dict) and item.get("type") in _RESULTS]
+    if all(result.get("call_id") for result in results):
+        return items
+    answered = {as_text(result.get("call_id")) for result in results}
+    waiting: deque[Json] = deque()
+    completed = list(items)
+    for position, item in enumerate(map(as_object, items)):
+        if item.get("type") in _CALLS and as_text(item.get("call_id")) not in answered:
             waiting.append(item)
-        elif kind in _RESULTS and not item.peek("call_id"):
-            if waiting and item.peek("name") in (None, waiting[0].peek("name")):
-                item.rest()["call_id"] = waiting.popleft().peek("call_id")
-        elif item.peek("role") == "user":
+        elif item.get("type") in _RESULTS and not item.get("call_id"):
+            if waiting and item.get("name") in (None, waiting[0].get("name")):
+                completed[position] = item | {"call_id": waiting.popleft().get("call_id")}
+        elif item.get("role") == "user":
             waiting.clear()
+    return completed
 
 
 def _join_replies(items: list[Message]) -> list[Message]:
     """Join each run of assistant items into one message, since this wire gives each part of a reply its own item."""
     messages = []
-    for role, group in groupby(items, lambda message: message.role):
-        run = list(group)
-        if role == "assistant":
-            parts = chain.from_iterable(message.parts for message in run)
-            messages.append(replace(run[0], parts=tuple(parts)))
-        else:
-            messages += run
-    return messages
+    run: list[Message] = []
+    for message in items:
+        if message.role == "assistant":
+            run.append(message)
+            continue
+        if run:
+            messages.append(_joined(run))
+            run = []
+        messages.append(message)
+    return [*messages, _joined(run)] if run else messages
+
+
+def _joined(run: list[Message]) -> Message:
+    parts: list[Part] = []
+    for message in run:
+        parts += message.parts
+    return replace(run[0], parts=tuple(parts))
 
 
 def _read_item(node: Node) -> Message:
