@@ -1,16 +1,16 @@
-"""Summarise a model's thinking controls from its rules, for tables and JSON output."""
+"""Summarise what a model can do from its rules, for tables and JSON output."""
 
 from msgspec import Struct
 
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.choices import Level, Wire
 from thinkcli.core.model.intent import TOKENS, Intent
-from thinkcli.core.model.rules import Standing, Target
+from thinkcli.core.model.rules import Inputs, Price, Standing, Target
 from thinkcli.core.request.switch import ThinkingFields
 
 
 class Abilities(Struct, frozen=True):
-    """One model's thinking controls: its default, whether it can stop, its effort levels and its budget range."""
+    """One model's thinking controls, and its window, output limit, inputs and price."""
 
     provider: str
     model: str
@@ -21,6 +21,11 @@ class Abilities(Struct, frozen=True):
     budget: tuple[int, int | None] | None
     standing: Standing
     source: str
+    context_window: int | None
+    max_output: int | None
+    inputs: Inputs
+    price: Price | None
+    facts_source: str
 
     @classmethod
     def of(cls, target: Target) -> "Abilities":
@@ -35,6 +40,11 @@ class Abilities(Struct, frozen=True):
             budget=(rules.budget.min, rules.budget.max) if rules.budget.field else None,
             standing=rules.standing if target.known_model else "unconfirmed",
             source=rules.source,
+            context_window=rules.context_window,
+            max_output=rules.max_output,
+            inputs=rules.inputs,
+            price=rules.price,
+            facts_source=rules.facts_source,
         )
 
     @property
@@ -53,7 +63,17 @@ class Abilities(Struct, frozen=True):
             budget = f"{lowest}..{highest or ''}"
         return [self.default, can_stop, efforts, budget, self.standing]
 
+    def fact_cells(self) -> list[str]:
+        """Return a table row, with one cell for each of `FACT_COLUMNS`."""
+        sizes = [f"{tokens:,}" if tokens else "?" for tokens in (self.context_window, self.max_output)]
+        inputs = "?" if self.inputs == Inputs() else " ".join(self.inputs.names)
+        price = "?"
+        if self.price:
+            price = f"{self.price.input:g} / {self.price.output:g} {self.price.currency}".strip()
+        return [*sizes, inputs, price]
 
+
+FACT_COLUMNS = ("window", "output", "inputs", "price in / out")
 COLUMNS = ("default", "off", "efforts", "budget", "standing")
 
 

@@ -6,6 +6,8 @@ from typing import get_args
 
 from msgspec import Struct
 
+from thinkcli.catalog import model_facts
+from thinkcli.catalog.model_facts import ModelFacts
 from thinkcli.catalog.retirements import Retirement
 from thinkcli.core import paths
 from thinkcli.core.errors import UsageError
@@ -43,6 +45,7 @@ class Facts(_Scope, kw_only=True):
     id_prefixes: tuple[str, ...] = ()
     domains: tuple[str, ...] = ()
     serves: tuple[str, ...] = ()
+    list_prices: tuple[str, ...] = ()
     models: list[_ModelScope] = []
     retirements: list[Retirement] = []
 
@@ -55,7 +58,8 @@ class Provider:
     """One provider, built from layers of TOML tables.
 
     Later layers override earlier ones: the provider that it extends, then its own file, then the user's settings.
-    Under them all lies `families`, the rules that belong to a model wherever it is served.
+    Under them all lies `families`, the rules that belong to a model wherever it is served, and under that
+    the model's facts.
     """
 
     def __init__(self, name: str, layers: list[Json], families: Json, source: str) -> None:
@@ -63,6 +67,7 @@ class Provider:
         self._layers = layers
         self._families = families
         self._source = source
+        self._listed: dict[str, ModelFacts] = {}
         self.target = lru_cache(maxsize=256)(self._target)
         """Return the `Target` for a model on a wire. Either defaults to the provider's own. Results are cached."""
         self.facts = convert(paths.merge({}, *layers), Facts, source, f"hosts.{name}")
@@ -114,6 +119,7 @@ class Provider:
         layers = [_layer_rules(layer, aliases, wire) for layer in self._layers]
         rules = paths.merge({}, *layers, whole=REPLACED_WHOLE)
         rules = _over_family(rules, _layer_rules(self._families, aliases, wire))
+        rules = _over_facts(rules, self._facts_of(model))
         has_key_source = bool(facts.keys or facts.key_command)
         return Target(
             provider=self.name,
@@ -126,6 +132,16 @@ class Provider:
             key_optional=facts.key_optional or not has_key_source,
             stored_key_name=self.name,
         )
+
+    def take_listed(self, listed: dict[str, ModelFacts]) -> None:
+        """Use what the provider's own list says of its models. It overrides the catalog's facts, and no rule."""
+        self._listed = listed
+        self.target.cache_clear()
+
+    def _facts_of(self, model: str) -> Json:
+        known = model_facts.rules_for(model, self.facts.list_prices)
+        reported = self._listed.get(model, ModelFacts()).as_rules()
+        return paths.merge(known, reported, {"facts_source": "the provider's list of models"} if reported else {})
 
     def base_urls(self) -> set[str]:
         """Return the provider's base URL on each of its wires."""
@@ -206,6 +222,11 @@ def _over_family(rules: Json, family: Json) -> Json:
     if own_steps and isinstance(own_steps, list):
         merged["tools"]["schema"] = [*paths.get(family, "tools.schema", []), *own_steps]
     return merged
+
+
+def _over_facts(rules: Json, facts: Json) -> Json:
+    """Merge rules over a model's facts. A price in the rules replaces the list price whole, with its currency."""
+    return paths.merge(facts, rules, whole=(*REPLACED_WHOLE, "price"))
 
 
 def _is_pattern(name: str) -> bool:

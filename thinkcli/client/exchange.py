@@ -279,7 +279,7 @@ class Exchange:
         from thinkcli.core.request import healing
 
         refused = self.translation
-        outcome = healing.heal(refused, reply.failure)
+        outcome = healing.heal(refused, reply.failure, self._policy.drops_files)
         if outcome is None:
             return None
         lasting_rule, self.translation = outcome
@@ -297,7 +297,10 @@ class Exchange:
 
     def _retry(self, reply: Reply, error: TransportError | None) -> Notice | None:
         """Schedule another attempt if the failure may pass. A notice means that one follows."""
-        if self._retries == self._policy.retries or not self._is_retryable(reply, error):
+        allowed = self._policy.retries
+        if self.status == 429 and "retry-after" not in self.headers:
+            allowed = max(allowed, self._policy.rate_limit_retries)
+        if self._retries >= allowed or not self._is_retryable(reply, error):
             return None
         failure = reply.failure or Failure("The connection was cut.")
         wait = retries.wait_before(self._retries, failure, self.headers)
@@ -332,14 +335,11 @@ class Exchange:
         if failure:
             redactor = self.redactor()
             failure = replace(failure, message=redactor.text(failure.message), fields=redactor.quoted(failure.fields))
-        usage = reply.usage
         price = self.translation.target.rules.price
-        if price and usage.cost is None:
-            usage = replace(usage, cost=price.of(usage))
         self.reply = replace(
             reply,
             failure=failure,
-            usage=usage,
+            usage=price.applied_to(reply.usage) if price else reply.usage,
             all_notices=tuple(map(self._redacted_notice, all_notices)),
             model=reply.model or self.translation.target.model,
             timing=self._stopwatch.timing(),

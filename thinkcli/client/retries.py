@@ -28,6 +28,10 @@ class RetryPolicy(Struct, frozen=True):
     retries: int = 3
     heal: bool = True
     """Send a request again, changed, when the provider refuses it and says what it takes."""
+    drops_files: bool = False
+    """Healing may also replace a refused image or PDF with a note."""
+    rate_limit_retries: int = 0
+    """The fewest retries after a 429 that does not say how long to wait."""
 
 
 def refused_key(failure: Failure, rules: ErrorRules) -> bool:

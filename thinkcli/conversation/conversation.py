@@ -24,6 +24,8 @@ from thinkcli.core.model.request import Request
 from thinkcli.core.model.rules import Target
 from thinkcli.core.reply.options import SplitOptions
 from thinkcli.core.request.translate import Translation, as_it_is, translate
+from thinkcli.store import attachments
+from thinkcli.store.attachments import Attachment
 from thinkcli.store.sessions import Attempt, Session
 from thinkcli.store.setup import Setup
 
@@ -223,6 +225,11 @@ class Conversation:
         step = self.agent.step(request, self.policy.client.split_options(SplitOptions()), user)
         self._enforce(step.notices)
         return step
+
+    def check_readable(self, attached: Sequence[Attachment]) -> None:
+        """Raise UsageError if the model in use could not read one of these files."""
+        if attached and not self.agent:
+            attachments.check_readable(attached, self.setup.target(self.catalog))
 
     # Steps
 

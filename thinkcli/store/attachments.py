@@ -11,6 +11,8 @@ from thinkcli.core import jsontext
 from thinkcli.core.errors import UsageError
 from thinkcli.core.limits import MAX_FILE, MIB
 from thinkcli.core.model.messages import Document, Image, Message, Text
+from thinkcli.core.model.rules import Target
+from thinkcli.core.request import media
 from thinkcli.store import files
 
 MAX_ATTACHMENTS = 1000
@@ -43,6 +45,14 @@ def attach(names: Iterable[str]) -> list[Attachment]:
         shown_name = path.name if unique_names else path.as_posix()
         attachments.append(Attachment(path, _part(path, data, shown_name)))
     return attachments
+
+
+def check_readable(attached: Iterable[Attachment], target: Target) -> None:
+    """Raise UsageError for a file of a kind that the model is known not to take."""
+    for attachment in attached:
+        for kind in media.refused_kinds([attachment.part], target.rules.inputs):
+            problem = f"{target.model} takes no {media.NOUNS[kind]}, so it could not read {attachment.path}."
+            raise UsageError(problem, "`thinkcli models PROVIDER` shows which models take them.")
 
 
 def taken_from(message: Message) -> tuple[list[Attachment], str]:

@@ -76,12 +76,14 @@ class Resolver:
             return False
         return bool(setup.model or self.catalog.provider(setup.provider).facts.default_model)
 
-    def served_models(self, provider: str, address: Address) -> list[str]:
-        """Ask a provider for its list of models."""
+    def served_models(self, provider: str, address: Address, timeout: float | None = None) -> list[str]:
+        """Ask a provider for its list of models. The catalog then has what the list says of each."""
         from thinkcli.client import listing
 
         target = self.catalog.target(provider, "any", address)
-        return listing.served_models(target, self.settings.client().key(target))
+        listed = listing.served_models(target, self.settings.client().key(target), timeout)
+        self.catalog.provider(provider).take_listed(listed)
+        return list(listed)
 
     def _usual_model(self, provider: str | None, current: Setup) -> str | None:
         """The model of the settings, if a setup is changing to the provider that it belongs to."""

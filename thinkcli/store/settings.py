@@ -64,6 +64,9 @@ class Preset(_Choices, frozen=True):
 
     temperature: Annotated[float, Meta(ge=0)] | None = None
     max_tokens: Annotated[int, Meta(ge=1)] | None = None
+    small: str | None = None
+    fallback: tuple[str, ...] = ()
+    allow_origin: tuple[str, ...] = ()
 
 
 class Settings(_Choices, frozen=True, omit_defaults=False):

@@ -59,6 +59,7 @@ def run(options: ChatOptions) -> int:
             show_dry_run(conversation.translation(first_turn.messages), options.as_json)
             return 0
 
+        conversation.check_readable(first_turn.attachments)
         display = options.reasoning or config.reasoning
         output = TurnOutput(conversation, options, display)
         if first_turn.interactive:

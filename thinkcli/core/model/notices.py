@@ -54,6 +54,7 @@ _REQUEST_CODES = {
     ),
     "field-changed": Code("unmet", "The nearest accepted value is sent.", "Use that value; `--extra` sends yours."),
     "request-invalid": Code("unmet", "The request cannot be sent.", "Correct what the message names."),
+    "media-removed": Code("unmet", "The model is told that it cannot read the file.", "Use a model that takes it."),
     "tool-removed": Code("unmet", "The model cannot use that tool.", "Use a provider that runs it."),
     "essential-removed": Code(
         "unmet", "The task goes without it, and `serve` refuses it.", "Use a provider that supports it."
@@ -80,7 +81,9 @@ _REQUEST_CODES = {
         "info", "The provider's usual thinking fields are sent.", "Check the id, or add a rule for it."
     ),
     "model-retiring": Code("info", "The provider will soon stop serving the model.", "Move to another model."),
-    "model-replaced": Code("info", "The provider's default model answers.", "Name a model, as in PROVIDER:MODEL."),
+    "model-replaced": Code("info", "Another model answers.", "Name a model, as in PROVIDER:MODEL."),
+    "fallback-used": Code("info", "The next model of `--fallback` answers for a while.", "Check the first provider."),
+    "prefix-changed": Code("info", "The provider's cache ends at that place.", "Have the client only append."),
     "unconfirmed-rule": Code("info", "The provider may ignore the switch.", "Check it with `thinkcli probe --live`."),
     "schema-retry": Code("info", "The model is asked once more, with the validation error.", "Nothing."),
     "retrying": Code("info", "The request is sent again after a wait.", "`--retries 0` fails at once."),
@@ -193,6 +196,8 @@ class Notice(Struct, frozen=True, omit_defaults=True):
     line: int | None = None
     path: str | None = None
     """For a notice about a request, the field concerned, such as `messages[1].reasoning_content`."""
+    harmless: bool = False
+    """Whether the change makes no difference to the model's work, so that `serve` does not log it."""
 
     @property
     def level(self) -> Severity:

@@ -126,6 +126,8 @@ class Request(Struct, frozen=True, omit_defaults=True):
     extra: Json = {}
     """Fields that only that wire understands."""
     resolved: Resolved | None = None
+    wants_cache: bool = False
+    """Whether later requests will extend this one, so that it is worth marking for a cache."""
 
     # Facts about the body that was read, which notices need
     switch: Json = {}

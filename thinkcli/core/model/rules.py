@@ -4,6 +4,7 @@ import re
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import asdict, replace
 
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.choices import Level, Wire
@@ -26,7 +27,9 @@ SchemaStep = Literal[
     "object-root", "plain-root", "inline-refs", "closed", "no-bounds", "any-of", "common-formats", "lone-refs"
 ]
 
-REPLACED_WHOLE = ("set", "with_tools", "allow")
+InputKind = Literal["image", "pdf"]
+
+REPLACED_WHOLE = ("set", "with_tools", "allow", "search")
 """Tables that a later layer of rules replaces, where it merges all others key by key."""
 
 
@@ -123,6 +126,7 @@ class ToolRules(Section, frozen=True):
     schema: tuple[SchemaStep, ...] = ()
     refused_keywords: tuple[str, ...] = ()
     hosted: tuple[str, ...] = ("*",)
+    search: Json = {}
 
     def __post_init__(self) -> None:
         _check_pattern("names", self.names)
@@ -175,22 +179,41 @@ class Cures(Section, frozen=True):
     separate: str = ""
 
 
+class Inputs(Section, frozen=True):
+    """Whether a model takes each kind of file. None means that it is not known, and so the file is sent."""
+
+    image: bool | None = None
+    pdf: bool | None = None
+
+    @property
+    def names(self) -> list[str]:
+        """The kinds of input that may be sent, which are all that are not known to be refused."""
+        return ["text", *(name for name, taken in asdict(self).items() if taken is not False)]
+
+
 class Price(Section, frozen=True):
     """A model's prices for a million tokens."""
 
     input: Annotated[float, Meta(ge=0)]
     output: Annotated[float, Meta(ge=0)]
     cached: Annotated[float, Meta(ge=0)] | None = None
+    cache_write: Annotated[float, Meta(ge=0)] | None = None
+    currency: str = ""
 
-    def of(self, usage: Usage) -> float | None:
-        """Return the cost of `usage`, or None if its token counts are not known."""
+    def applied_to(self, usage: Usage) -> Usage:
+        """Add the cost to `usage`, unless it has one or lacks token counts. With a currency, that is an estimate."""
+        if usage.cost is not None or not (usage.input_tokens or usage.output_tokens):
+            return usage
         if usage.input_tokens is None or usage.output_tokens is None:
-            return None
-        cached_tokens = usage.cached_tokens or 0
-        cached_price = self.input if self.cached is None else self.cached
-        input_cost = (usage.input_tokens - cached_tokens) * self.input + cached_tokens * cached_price
-        output_cost = usage.output_tokens * self.output
-        return (input_cost + output_cost) / 1e6
+            return usage
+        read = usage.cached_tokens or 0
+        written = usage.cache_write_tokens or 0
+        total = max(usage.input_tokens - read - written, 0) * self.input + usage.output_tokens * self.output
+        total += read * (self.input if self.cached is None else self.cached)
+        total += written * (self.input if self.cache_write is None else self.cache_write)
+        if self.currency:
+            return replace(usage, estimated_cost={self.currency: total / 1e6})
+        return replace(usage, cost=total / 1e6)
 
 
 class Rules(Section, frozen=True):
@@ -215,6 +238,10 @@ class Rules(Section, frozen=True):
     errors: ErrorRules = ErrorRules()
     cures: Cures = Cures()
     price: Price | None = None
+    context_window: Annotated[int, Meta(ge=1)] | None = None
+    inputs: Inputs = Inputs()
+    facts_source: str = ""
+    needs_cache_markers: bool = False
     structured: Literal["schema", "json", "prompt"] = "prompt"
     opener_in_prompt: bool = False
     owns_wire: bool = False
@@ -223,6 +250,12 @@ class Rules(Section, frozen=True):
     def __post_init__(self) -> None:
         if (self.effort.levels or self.effort.off) and not self.effort.field:
             raise ValueError("effort.levels and effort.off need effort.field")
+
+    @property
+    def max_output(self) -> int | None:
+        """The most tokens that the model writes in one reply, if that is known."""
+        limits = self.fields.clamp.get("max_tokens")
+        return int(limits[1]) if limits else None
 
     @property
     def reasons(self) -> bool:

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):
@@ -16,6 +18,8 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     cost: float | None = None
     """The cost that the provider reports, or one worked out from a price in the settings."""
     cache_write_tokens: int | None = None
+    estimated_cost: dict[str, float] | None = None
+    """The cost at list prices, by currency, where `cost` is not known."""
 
 
 class Timing(Struct, frozen=True, omit_defaults=True):
@@ -28,13 +32,31 @@ class Timing(Struct, frozen=True, omit_defaults=True):
 
 def total_usage(usages: Iterable[Usage]) -> Usage:
     """Add up usages. A figure stays None only if every usage lacks it."""
-    totals: dict[str, float] = {}
+    totals: dict[str, Any] = {}
+    estimates: dict[str, float] = {}
     for usage in usages:
-        for name in Usage.__struct_fields__:
-            value = getattr(usage, name)
-            if value is not None:
+        for currency, amount in (usage.estimated_cost or {}).items():
+            estimates[currency] = estimates.get(currency, 0) + amount
+        for name, value in asdict(usage).items():
+            if isinstance(value, int | float):
                 totals[name] = totals.get(name, 0) + value
-    return Usage(**totals)  # type: ignore[arg-type]
+    return Usage(**totals, estimated_cost=estimates or None)
+
+
+def describe_cost(usage: Usage) -> str:
+    """Write a usage's cost, with a tilde before each estimate. It is empty if no cost is known."""
+    amounts = [] if usage.cost is None else [money(usage.cost)]
+    amounts += [f"~{money(amount, currency)}" for currency, amount in (usage.estimated_cost or {}).items()]
+    return " + ".join(amounts)
+
+
+def money(amount: float, currency: str = "USD") -> str:
+    """Format an amount, with enough decimals for a small one to keep two significant digits."""
+    decimals = 2
+    while 0 < amount < 10 ** (1 - decimals) and decimals < 8:
+        decimals += 1
+    number = f"{amount:,.{decimals}f}"
+    return f"${number}" if currency == "USD" else f"{number} {currency}"
 
 
 def estimate_tokens(text: str) -> int:

@@ -39,7 +39,7 @@ KINDS = (
         "quota-exhausted",
         "The account is out of credit or quota.",
         r"insufficient.(quota|balance|credit|fund)|current.quota|credit balance|(monthly|more) (included )?credits"
-        r"|spend(ing)? limit|usage limit|arrearage|余额|欠费",
+        r"|spend(ing)? limit|usage limit|arrearage|余额|欠费|使用上限",
         (402,),
     ),
     Kind(

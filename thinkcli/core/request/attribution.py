@@ -21,7 +21,7 @@ def remove(request: Request, context: TranslationContext) -> Request:
     if not any(map(_begins_with_line, opening)):
         return request
     notice = "The client's attribution line was left out, since it changes and so defeats the prompt cache."
-    context.notice("history-changed", notice, "system[0]")
+    context.notice("history-changed", notice, "system[0]", harmless=True)
     kept = [message for message in without_lines(opening) if message.parts]
     return replace(request, messages=(*kept, *request.messages[len(opening) :]))
 

@@ -13,6 +13,11 @@ _ESSENTIAL_FIELDS = (
     *("response_format", "text.format", "structured_outputs", "guided_json", "guided_choice", "guided_regex"),
     *("grammar", "json_schema", "audio", "documents", "compaction", "prefill"),
 )
+# Fields that only label a request or tune a provider's own cache.
+_HINTS = (
+    *("metadata", "client_metadata", "user", "safety_identifier", "service_tier", "store", "include"),
+    *("prompt_cache_key", "prompt_cache_retention", "cache_control", "context_management"),
+)
 
 
 class TranslationContext:
@@ -27,16 +32,16 @@ class TranslationContext:
         self._messages: set[str] = set()
         self._counts: Counter[str] = Counter()
 
-    def notice(self, code: str, message: str, path: str) -> None:
+    def notice(self, code: str, message: str, path: str, harmless: bool = False) -> None:
         """Add a notice. Each message is given once, with the path of the first place that it concerns."""
         if message not in self._messages and self._counts[code] < _MAX_NOTICES_A_CODE:
             self._messages.add(message)
             self._counts[code] += 1
-            self.notices.append(Notice(code, message, path=path))
+            self.notices.append(Notice(code, message, path=path, harmless=harmless))
 
     def removed(self, path: str, reason: str, value: object) -> None:
         """Give notice that a field with no neutral form was left out."""
         if path in _ESSENTIAL_FIELDS and value not in (False, []):
             self.notice("essential-removed", f"{reason}.", path)
         else:
-            self.notice("field-removed", f"{reason}; it was removed.", path)
+            self.notice("field-removed", f"{reason}; it was removed.", path, harmless=path in _HINTS)

@@ -190,8 +190,8 @@ class _Settings:
             if isinstance(value, int | float) and not low <= value <= high:
                 bound = low if value < low else high
                 holder[key] = int(bound) if bound.is_integer() else bound
-                takes = f"{self._model} takes {path} from {low:g} to {high:g}{when}"
-                self._notice("field-changed", f"{takes}; {value} became {bound:g}.", path)
+                takes = f"{self._model} takes {path} from {low:.10g} to {high:.10g}{when}"
+                self._notice("field-changed", f"{takes}; {value} became {bound:.10g}.", path)
 
     def _notice(self, code: str, message: str, path: str) -> None:
         self._context.notice(code, message, self._request.path_of(path).replace(".*", "[*]"))

@@ -127,7 +127,7 @@ def _with_text_results(messages: Iterable[Message], context: TranslationContext)
         result = message.parts[0] if message.role == "tool" else None
         if isinstance(result, ToolResult) and not result.is_text:
             notice = "A tool's result can only be text on this wire, so its files follow in a user message."
-            context.notice("history-changed", notice, message.path)
+            context.notice("history-changed", notice, message.path, harmless=True)
             moved.append(Text(f"From tool call {result.call_id}:"))
             moved += [part for part in result.parts if not isinstance(part, Text)]
             text = Text(result.text or "The result is in the next user message.")
@@ -143,7 +143,7 @@ def _with_one_system_prompt(messages: list[Message], context: TranslationContext
     if len(system) > 1:
         if context.rules.history.one_system:
             notice = f"{context.model} takes one system message, so those at the start were joined."
-            context.notice("history-changed", notice, system[1].path)
+            context.notice("history-changed", notice, system[1].path, harmless=True)
         system = [replace(system[0], parts=tuple(part for message in system for part in message.parts))]
 
     fitted = system
@@ -152,7 +152,7 @@ def _with_one_system_prompt(messages: list[Message], context: TranslationContext
         was_system = message.role == "system"
         if was_system:
             notice = f"{context.model} takes a system message only at the start; a later one went as the user's."
-            context.notice("history-changed", notice, message.path)
+            context.notice("history-changed", notice, message.path, harmless=True)
             message = replace(message, role="user")
         follows_user = bool(fitted) and fitted[-1].role == "user"
         if (was_system or follows_system) and follows_user and message.role == "user":

@@ -127,7 +127,7 @@ class _Pairing:
             return call.id
         if call.id and not (accepted and message.origin):
             notice = f"Call ids that {self._context.model} would refuse, or that repeat, were replaced."
-            self._context.notice("name-changed", notice, message.path)
+            self._context.notice("name-changed", notice, message.path, harmless=True)
         if not rules.numbered_call_ids:
             return f"c{crc32(f'{call.id} {number}'.encode(errors='replace')):08x}"
         while f"functions.{call.name}:{number}" in self._used_ids:

@@ -66,7 +66,7 @@ def _owns_wire(target: Target, wire: str) -> bool:
 
 def fit(request: Request, context: TranslationContext) -> Request:
     """Keep only the tools, parts and fields that the target's wire can carry."""
-    converter = _WireConverter(context, _keeps_cache_markers(request, context))
+    converter = _WireConverter(context, keeps_cache_markers(request, context))
     tools = tuple(converter.tools(request.tools))
     _report_removed_tools(request, converter.removed_tools, bool(tools), context)
     if request.tools and not tools:
@@ -99,7 +99,7 @@ def _loaded(tool: Tool | HostedTool, names: set[str]) -> Tool | HostedTool:
     return replace(tool, opaque=replace(tool.opaque, data=data))
 
 
-def _keeps_cache_markers(request: Request, context: TranslationContext) -> bool:
+def keeps_cache_markers(request: Request, context: TranslationContext) -> bool:
     if context.wire.cache_markers == "optional":
         return request.wire == context.wire.name or context.rules.fields.cache_markers
     return context.wire.cache_markers == "always"
@@ -242,7 +242,8 @@ class _WireConverter:
     def _cached(self, part: C, path: str) -> C:
         if part.cache is None or self._keeps_cache:
             return part
-        self._context.notice("field-removed", f"{self._context.model} takes no cache markers; they were removed.", path)
+        message = f"{self._context.model} takes no cache markers; they were removed."
+        self._context.notice("field-removed", message, path, harmless=True)
         return replace(part, cache=None)
 
     def _report_extra_fields(self, holder: Cacheable | Message, path: str) -> None:

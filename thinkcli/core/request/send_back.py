@@ -74,7 +74,8 @@ def _unsigned(message: Message, context: TranslationContext) -> Message:
             parts.append(Reasoning(part.text))
         elif not isinstance(part, WireOnly):
             parts.append(replace(part, opaque=None))
-    return replace(message, parts=tuple(parts))
+    # With no origin, the message is checked for the signed reasoning that this wire needs, as any caller's is.
+    return replace(message, parts=tuple(parts), origin=None if needs_signature(context.target) else message.origin)
 
 
 def _with_tags_read(message: Message, context: TranslationContext) -> Message:

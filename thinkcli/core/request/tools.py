@@ -79,7 +79,8 @@ def _with_schema_reduced(tool: Tool, context: TranslationContext) -> Tool:
         return _with_schema_reduced(replace(tool, strict=None), context)
     if not reasons:
         return tool
-    context.notice("schema-reduced", f"{context.model} {reasons}, so the schema of {tool.name} was changed.", tool.path)
+    message = f"{context.model} {reasons}, so the schema of {tool.name} was changed."
+    context.notice("schema-reduced", message, tool.path, harmless=True)
     return replace(tool, parameters=schema)
 
 
@@ -137,6 +138,6 @@ class _Names:
             fitted = fitted[: longest - len(checksum)] + checksum
         self._taken.add(fitted)
         self._context.notice(
-            "name-changed", f"{self._context.model} refuses the name {name}; it went as {fitted}.", path
+            "name-changed", f"{self._context.model} refuses the name {name}; it went as {fitted}.", path, harmless=True
         )
         return fitted

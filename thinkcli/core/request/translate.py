@@ -24,12 +24,15 @@ from thinkcli.core.reply import markers
 from thinkcli.core.reply.options import OfferedTool, SplitOptions
 from thinkcli.core.request import (
     attribution,
+    cache_markers,
     demands,
     fields,
     history,
+    media,
     output,
     portability,
     send_back,
+    size,
     surrogates,
     switch_notices,
     tools,
@@ -43,6 +46,9 @@ from thinkcli.core.secrets import MASK, Redactor
 T = TypeVar("T", bound=Message | Tool | HostedTool)
 
 _LARGEST_KEPT_PAYLOAD = 8 * MIB
+_FEWEST_BYTES_A_TOKEN = 3
+_ESTIMATE_MARGIN = 1.1
+_LEAST_ROOM = 4096  # with less left, only the provider can tell whether the prompt fits
 _STOP_PATHS = ("stop", "stop_sequences", "generationConfig.stopSequences")
 _LIMIT_PATHS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "generationConfig.maxOutputTokens")
 
@@ -86,6 +92,12 @@ class Translation(Struct, frozen=True):
 def translate(request: Request, target: Target, extra: Json | None = None) -> Translation:
     """Make every repair that the target needs, and write the body. `extra` is merged into it last."""
     translation = _translate(request, target, extra or {})
+    room = _room_for_output(translation)
+    if room:
+        message = f"The prompt leaves about {room:,} tokens of {target.model}'s context, so that is the token limit."
+        notice = Notice("field-changed", message, path=request.path_of("max_tokens"), harmless=True)
+        smaller = translate(replace(request, sampling=replace(request.sampling, max_tokens=room)), target, extra)
+        return replace(smaller, all_notices=[notice, *smaller.all_notices])
     missing = [notice for notice in translation.all_notices if notice.code == "reasoning-missing"]
     if not (missing and send_back.needs_signature(target) and target.rules.can_stop):
         return translation
@@ -99,6 +111,20 @@ def translate(request: Request, target: Target, extra: Json | None = None) -> Tr
     return replace(translation, all_notices=notices + translation.all_notices)
 
 
+def _room_for_output(translation: Translation) -> int | None:
+    """Return a lower token limit if the request's own does not fit into the context window beside its prompt."""
+    request = translation.request
+    window = translation.target.rules.context_window
+    limit = translation.split.max_tokens
+    if not (request and window and limit) or any(paths.get(translation.extra, path) for path in _LIMIT_PATHS):
+        return None
+    if translation.payload and len(translation.payload) // _FEWEST_BYTES_A_TOKEN + limit <= window:
+        return None  # this spares counting
+    room = max(window - round(size.count_tokens(request) * _ESTIMATE_MARGIN), _LEAST_ROOM)
+    is_new = room != request.sampling.max_tokens
+    return room if room < limit and is_new else None
+
+
 def _translate(given: Request, target: Target, extra: Json) -> Translation:
     wanted = portability.with_directives_applied(given, target)
     _check_sendable(wanted, target)
@@ -109,6 +135,7 @@ def _translate(given: Request, target: Target, extra: Json) -> Translation:
 
     request = attribution.remove(_with_paths(wanted), context)
     origin = send_back.origin_of(target, request)
+    request = media.fit(request, context)
     request = portability.fit(request, context)
     request = workarounds.fit(request, context)
     request = fields.fit(request, thinking, context)
@@ -119,6 +146,7 @@ def _translate(given: Request, target: Target, extra: Json) -> Translation:
     request = history.fit(request, origin, thinking.thinks, context)
     if drops_reasoning:  # a block or an item that the provider itself made would still go back
         request = replace(request, messages=tuple(map(send_back.without_reasoning, request.messages)))
+    request = cache_markers.fit(request, context)
 
     stream = bool(extra.get("stream", request.stream is not False))
     body = _body(replace(request, model=target.model, stream=stream), thinking, extra, context)

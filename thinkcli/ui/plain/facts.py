@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from thinkcli.core.model.messages import Message
-from thinkcli.core.model.usage import Usage, total_usage
+from thinkcli.core.model.usage import Usage, describe_cost, total_usage
 
 
 def usage_facts(usage: Usage) -> list[str]:
@@ -15,17 +15,8 @@ def usage_facts(usage: Usage) -> list[str]:
     if usage.output_tokens is not None:
         reasoning = f" ({usage.reasoning_tokens:,} reasoning)" if usage.reasoning_tokens else ""
         facts.append(f"{usage.output_tokens:,} out{reasoning}")
-    if usage.cost is not None:
-        facts.append(money(usage.cost))
-    return facts
-
-
-def money(amount: float) -> str:
-    """Format dollars, with enough decimals for a small amount to keep two significant digits."""
-    decimals = 2
-    while 0 < amount < 10 ** (1 - decimals) and decimals < 8:
-        decimals += 1
-    return f"${amount:,.{decimals}f}"
+    cost = describe_cost(usage)
+    return [*facts, cost] if cost else facts
 
 
 def totals(messages: Sequence[Message], replaced: Sequence[Message]) -> str:
@@ -34,7 +25,7 @@ def totals(messages: Sequence[Message], replaced: Sequence[Message]) -> str:
     messages = [*messages, *replaced]
     usages = [message.usage for message in messages if message.usage]
     facts = [f"{turns} turn{'' if turns == 1 else 's'}", *usage_facts(total_usage(usages))]
-    priced = [usage.cost is not None for usage in usages if usage.output_tokens]
+    priced = [bool(describe_cost(usage)) for usage in usages if usage.output_tokens]
     if any(priced) and not all(priced):
         facts[-1] += " for the turns that have a price"
     seconds = sum(message.timing.total or 0 for message in messages if message.timing)

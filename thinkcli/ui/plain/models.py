@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec import to_builtins
 
-from thinkcli.catalog.abilities import COLUMNS, Abilities, settings
+from thinkcli.catalog.abilities import COLUMNS, FACT_COLUMNS, Abilities, settings
 from thinkcli.catalog.provider import Provider
 from thinkcli.client import keys
 from thinkcli.core import jsontext
@@ -52,6 +52,7 @@ def provider(one: Provider, wire: Wire | None, stored: Mapping[str, str], as_jso
     key = f"set ({source})" if source else f"not set ({' or '.join(one.facts.keys) or 'none needed'})"
     say(f"{address} · key: {key} · wires: {', '.join(one.wires)}\n", "dim")
     say_table(["model", *COLUMNS], [[abilities.model, *abilities.cells()] for abilities in found])
+    _say_facts(found)
     say(f"\n`thinkcli models {one.name}:MODEL` shows what each setting sends.", "dim")
 
 
@@ -71,6 +72,7 @@ def served(one: Provider, listed: list[str], wire: Wire | None, as_json: bool) -
         for abilities, is_served, known in found
     ]
     say_table(["model", "served", "in catalog", *COLUMNS[1:3]], rows)
+    _say_facts([abilities for abilities, _, _ in found])
     say(f"\nA model that is not in the catalog gets {one.name}'s usual rules. `probe --live` checks them.", "dim")
 
 
@@ -89,6 +91,18 @@ def model(target: Target, as_json: bool) -> None:
         lines = [jsontext.dumps(setting["sends"]), *(notice.message for notice in setting["notices"])]
         rows.append([setting["setting"], "\n".join(lines)])
     say_table(["setting", "sends"], rows)
+    _say_facts([abilities])
+
+
+def _say_facts(found: list[Abilities]) -> None:
+    """Show the window, output limit, inputs and price of the models that have any, and where those come from."""
+    rows = [[one.model, *one.fact_cells()] for one in found if one.context_window or one.price]
+    if not rows:
+        return
+    say("")
+    say_table(["model", *FACT_COLUMNS], rows)
+    sources = dict.fromkeys(one.facts_source for one in found if one.facts_source)
+    say(f"Prices are for a million tokens. From {'; '.join(sources) or 'your settings'}.", "dim")
 
 
 def _yes_or_no(value: bool) -> str:

@@ -80,6 +80,7 @@ def file(chat: Chat, argument: str) -> None:
     """Attach files to the next message, or list the attached ones."""
     if argument:
         added = attachments.attach(_file_names(argument))
+        chat.conversation.check_readable(added)
         paths = {attached.path for attached in added}
         chat.pending = [attached for attached in chat.pending if attached.path not in paths] + added
     elif not chat.pending:
@@ -143,7 +144,7 @@ def _models(chat: Chat) -> list[str]:
     models = provider.models
     if not provider.facts.default_model:
         with suppress(UnreachableError):
-            models = listing.served_models(target, chat.conversation.policy.client.key(target))
+            models = list(listing.served_models(target, chat.conversation.policy.client.key(target)))
     return list(dict.fromkeys([target.model, *models]))
 
 

@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from thinkcli.core.model.usage import money
 from thinkcli.diagnose import compare
 from thinkcli.diagnose.compare import Figure, Run
 from thinkcli.ui.markdown.spans import Row
-from thinkcli.ui.plain.facts import money
 from thinkcli.ui.plain.output import inert, is_capable, say, terminal_width, warn
 from thinkcli.ui.plain.status_lines import ending
 from thinkcli.ui.terminal.renderer import spinner

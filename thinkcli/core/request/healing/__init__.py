@@ -14,17 +14,17 @@ from thinkcli.core.model.rules import REPLACED_WHOLE, Rules, Target
 from thinkcli.core.request.translate import Translation, translate
 
 
-def heal(refused: Translation, failure: Failure) -> tuple[Json, Translation] | None:
+def heal(refused: Translation, failure: Failure, may_drop_files: bool) -> tuple[Json, Translation] | None:
     """Return the rule to remember, which may be empty, and the request to send next. None if the refusal stands."""
-    from thinkcli.core.request.healing import kinds
+    from thinkcli.core.request.healing import kinds, limits
 
-    for rule, lasts in kinds.rules_for(refused, failure):
+    for rule, lasts in kinds.rules_for(refused, failure, may_drop_files):
         try:
             healed = translate_again(refused, rule)
         except UsageError:
             continue
         if (healed.url, healed.body) != (refused.url, refused.body):
-            return rule if lasts else {}, healed
+            return rule if lasts else limits.stated_window(failure.message), healed
     return None
 
 

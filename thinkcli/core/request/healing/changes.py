@@ -8,10 +8,11 @@ from thinkcli.core.jsontext import Json
 from thinkcli.core.model.messages import ToolResult, WireOnly
 from thinkcli.core.model.request import Request
 from thinkcli.core.model.rules import SchemaStep
-from thinkcli.core.request import send_back, workarounds
+from thinkcli.core.request import media, send_back, workarounds
 from thinkcli.core.request.healing.refusal import Refusal
 
 _USUAL_NAME_LENGTH = 64
+_WORDS_FOR_FILES = {"image": "image|vision|图片", "pdf": "pdf|document|file"}
 _MAX_EARLIER_SIGNATURES = 1000
 _ANSWER_SCHEMA = r"response.?(format|schema|json)|output_(config|format)|text\.format"
 _REMOVABLE_KEYWORDS = (
@@ -98,3 +99,13 @@ def plain_names(refusal: Refusal) -> Json:
     longest = min(int(length[1]), _USUAL_NAME_LENGTH) if length else _USUAL_NAME_LENGTH
     hyphen = "" if "0-9_]" in refusal.message else "-"
     return {"tools": {"names": f"[a-zA-Z][a-zA-Z0-9_{hyphen}]{{0,{longest - 1}}}"}}
+
+
+def no_such_files(refusal: Refusal) -> Json | None:
+    """Stop sending the kind of file that the message names, or else any kind that the request still holds."""
+    present = {kind for message in refusal.request.messages for kind in media.kinds_in(message.parts)}
+    sent = [kind for kind in sorted(present) if getattr(refusal.rules.inputs, kind) is not False]
+    complaint = refusal.message.partition("expected")[0]
+    named = [kind for kind in sent if re.search(_WORDS_FOR_FILES[kind], complaint)]
+    suspects = named or sent[-1:]  # fewer models take PDFs than images
+    return {"inputs": dict.fromkeys(suspects, False)} if suspects else None

@@ -28,12 +28,13 @@ class Kind(NamedTuple):
     """Whether the rule is about the model, rather than only about this request."""
 
 
-def rules_for(sent: Translation, failure: Failure) -> Iterator[tuple[Json, bool]]:
+def rules_for(sent: Translation, failure: Failure, may_drop_files: bool) -> Iterator[tuple[Json, bool]]:
     """Yield each rule that a failure may imply and whether it lasts, in the order in which to try them."""
     if sent.request is None or failure.cause != "provider" or failure.kind in _NEVER_HEALED:
         return
     refusal = Refusal(failure.message[:_LONGEST_MESSAGE].lower(), failure.kind, sent.request, sent)
-    for pattern, change, lasts in _FULL_CONTEXT_KINDS if failure.kind == "context-too-long" else KINDS:
+    kinds: tuple[Kind, ...] = (*KINDS, *FILE_KINDS) if may_drop_files else KINDS
+    for pattern, change, lasts in _FULL_CONTEXT_KINDS if failure.kind == "context-too-long" else kinds:
         if re.search(pattern, refusal.message, re.DOTALL):
             rule = change(refusal) if callable(change) else change
             if rule:
@@ -121,3 +122,14 @@ KINDS = (
         changes.blocks,
     ),
 )
+
+FILE_KINDS = (
+    Kind(
+        r"^(?!.*(format|size|large|pixel|decod))(?=.*(image|pdf|document|file|vision|multi.?modal|content|图片))"
+        r".*(unknown variant|not (a )?(support|multi.?modal|vision)|unsupported|text.only|only support|no endpoints"
+        r"|must be a string|at most 0|content\S*\.type|不支持)",
+        changes.no_such_files,
+    ),
+    Kind(r"image|pdf|document|file.data|图片", changes.no_such_files, lasts=False),  # one is damaged or too large
+)
+"""Refusals of a file. Leaving it out changes the task, so that is only for a client that would keep resending it."""

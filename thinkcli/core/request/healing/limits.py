@@ -2,7 +2,7 @@
 
 import re
 
-from thinkcli.core.jsontext import Json
+from thinkcli.core.jsontext import Json, without_none
 from thinkcli.core.request.healing import bounds
 from thinkcli.core.request.healing.refusal import Refusal
 
@@ -29,7 +29,7 @@ def within_range(refusal: Refusal) -> Json | None:
 def within_room(refusal: Refusal) -> Json | None:
     """Return a rule that lowers the token limit, if the prompt fits the context and the two together do not."""
     sent = refusal.sent.split.max_tokens
-    window = window_in(refusal.message)
+    window = _window_in(refusal.message)
     numbers = [int(number) for number in re.findall(r"\d{3,9}", _without_commas(refusal.message))]
     others = [number for number in numbers if number not in (sent, window)]
     if not (sent and window and others) or sent not in numbers:
@@ -41,8 +41,12 @@ def within_room(refusal: Refusal) -> Json | None:
     return _at_most(room, refusal) if _LEAST_USEFUL_ROOM <= room < sent else None
 
 
-def window_in(message: str) -> int | None:
-    """Return the size of the context window, if a refusal states it."""
+def stated_window(message: str) -> Json:
+    """Return a rule for the size of the context window, which is empty unless the refusal states it."""
+    return without_none({"context_window": _window_in(message.lower())})
+
+
+def _window_in(message: str) -> int | None:
     found = re.search(_WINDOW, _without_commas(message))
     return int(found[1]) if found else None
 
