@@ -44,7 +44,8 @@ def test_file_command_keeps_backslashes_only_on_windows(pretend, monkeypatch, pl
     pretend(commands, platform)
     attached = []
     monkeypatch.setattr(setup_commands.attachments, "attach", lambda names: attached.extend(names) or [])
-    setup_commands.file(SimpleNamespace(pending=[], say_pending=lambda: None), typed)
+    conversation = SimpleNamespace(check_readable=lambda attached: None)
+    setup_commands.file(SimpleNamespace(pending=[], say_pending=lambda: None, conversation=conversation), typed)
     assert attached == names
 
 

@@ -27,9 +27,8 @@ def test_json_is_one_object(ask, host):
     host.answers(chat(think("Four"), usage={"prompt_tokens": 9, "completion_tokens": 2}))
     done = ask("2+2?", "--json", "--effort", "medium")
     assert (done.code, done.json["answer"], done.codes) == (0, "Four", ["effort-changed", "answer-promoted"])
-    assert done.json["usage"] == {"input_tokens": 9, "output_tokens": 2} | dict.fromkeys(
-        ("reasoning_tokens", "cached_tokens", "cost")
-    )
+    unknown = dict.fromkeys(("reasoning_tokens", "cached_tokens", "cache_write_tokens", "cost"))
+    assert done.json["usage"] == {"input_tokens": 9, "output_tokens": 2, "estimated_cost": {"USD": 5.1e-6}} | unknown
 
 
 def test_strict_fails_a_repair_and_sends_no_changed_request(ask, host):

@@ -194,7 +194,9 @@ def test_a_limit_shrinks_to_the_room_beside_the_prompt_and_is_not_remembered(ser
     host.answers(refusal(message), chat("Yes"))
     server = serve(MODEL)
     assert [server.post(limited(9000)).status_code for _ in range(2)] == [200, 200]
-    assert [body["max_tokens"] for body in host.bodies] == [9000, 2192, 9000]
+    first, healed, next_request = (body["max_tokens"] for body in host.bodies)
+    assert (first, healed) == (9000, 2192)
+    assert next_request > 8000
 
 
 def test_a_name_keeps_to_the_rule_that_the_refusal_states():

@@ -103,3 +103,33 @@ def test_no_providers_key_reaches_the_command_and_all_else_does(launch, cli):
     env = launch("script", OPENAI_API_KEY="lm-studio", COPY=f"Bearer {KEY}", **hidden, **kept).json["env"]
     assert not {*hidden, "COPY"} & env.keys()
     assert kept.items() <= env.items()
+
+
+def test_each_agent_is_told_about_the_model(launch):
+    claude = launch("claude").json["settings"]
+    assert claude["env"]["CLAUDE_CODE_MAX_CONTEXT_TOKENS"] == "1000000"
+    assert "deepseek-v4-pro" in [option["model"] for option in claude["modelPicker"]["options"]]
+
+    opencode = json.loads(launch("opencode").json["env"]["OPENCODE_CONFIG_CONTENT"])["provider"]["thinkcli"]["models"]
+    assert opencode["deepseek-flash"]["limit"]["context"] == 1_000_000
+    assert [opencode[name]["modalities"]["input"] for name in ("deepseek-flash", "deepseek-v4-pro")] == [
+        ["text", "image"],
+        ["text"],
+    ]
+
+
+def test_codex_gets_a_catalog_with_its_own_prompt(launch, cli):
+    bundled = json.dumps({"models": [{"slug": "gpt", "base_instructions": "Be Codex."}]})
+    script = f"""#!{sys.executable}
+import json, sys
+path = [word.partition("=")[2] for word in sys.argv if word.startswith("model_catalog_json=")]
+print(open(json.loads(path[0])).read() if path else {bundled!r})
+"""
+    cli.write("bin/codex", script)
+    entry = launch("codex").json["models"][0]
+    assert (entry["slug"], entry["base_instructions"], entry["context_window"]) == (
+        "deepseek-flash",
+        "Be Codex.",
+        1_000_000,
+    )
+    assert [level["effort"] for level in entry["supported_reasoning_levels"]] == ["none", "low", "high", "max"]

@@ -92,7 +92,7 @@ def test_text_is_held_only_while_the_opener_may_be_in_the_prompt(serve, host):
     server = serve("vllm:Qwen/Qwen3-8B")
     with stream(server) as response:
         lines = response.iter_lines()
-        assert "Hm" not in read_until(lines, "keep-alive")
+        assert "Hm" not in read_until(lines, '"delta":{}')
         gate.set()
         assert "reasoning_content" in read_until(lines, "Hm")
     server.post()

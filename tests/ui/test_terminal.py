@@ -33,7 +33,7 @@ def test_the_panel_folds_and_unfolds_during_stalls(talk, host):
     settled, answer, footer = filter(None, terminal.text.splitlines())
     assert re.fullmatch(r"▸ Thought for \d+\.\d s · ~\d+ tokens", settled)
     assert answer == "Four"
-    assert re.match(r"m · 9 in · 50 out \(40 reasoning\) · first token [\d.]+ s · [\d,]+ tok/s", footer)
+    assert re.match(r"m · 9 in · 50 out \(40 reasoning\) · ~\$0.000063 · first token [\d.]+ s · [\d,]+ tok/s", footer)
 
 
 @pytest.mark.parametrize(("display", "count"), [("expanded", 1), ("hidden", 0)])

@@ -72,7 +72,7 @@ class ExpectedSplit(_Table, frozen=True):
             error=reply.error,
             sources=list(reply.sources),
             notices=sorted({notice.code for notice in reply.notices if notice.level in ("repair", "fault")}),
-            usage={name: count for name, count in to_builtins(reply.usage).items() if name != "cost"},
+            usage={name: count for name, count in to_builtins(reply.usage).items() if name.endswith("_tokens")},
             tool_calls=[ExpectedCall.of(call) for call in reply.tool_calls],
         )
 

@@ -81,6 +81,7 @@ Files = Annotated[
 NoStdin = Annotated[bool, option("Prompt", "Leave standard input alone, as in a `while read` loop.", "--no-stdin")]
 MaxTokens = Annotated[int | None, option("Model", "The reply's token limit.", min=1, metavar="N")]
 Temperature = Annotated[float | None, option("Model", "The sampling temperature.", min=0, max=100, metavar="X")]
+Preset = Annotated[str | None, option("Model", "A preset from the settings.", metavar="NAME")]
 Extra = Annotated[str | None, option("Model", "Fields merged into the request, last and unchecked.", metavar="JSON")]
 AsJson = Annotated[bool, option("Output", "Print one JSON object.", "--json")]
 Junit = Annotated[Path | None, option("Output", "Also write the results as JUnit XML.", metavar="FILE")]

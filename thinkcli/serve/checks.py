@@ -25,19 +25,22 @@ def check_reply(translation: Translation, reply: Reply) -> Reply:
     assert translation.request
     withheld = [call.name for call in reply.tool_calls if call.name in demands.withheld_tools]
     if withheld and not reply.failure:
-        return _failed(reply, f"The model called {withheld[0]}, which this request does not allow.")
+        return failed(reply, f"The model called {withheld[0]}, which this request does not allow.")
+    if reply.filled_context and not any(map(is_output, reply.parts)):
+        failure = Failure("The conversation has filled the model's context.", kind="context-too-long")
+        return replace(reply, finish="error", failure=failure)
     if demands.one_call and len(reply.tool_calls) > 1:
         return _with_first_call_only(reply)
     if reply.finish != "stop":
         return reply
     if demands.must_call:
-        return _failed(reply, "The request forces a tool call, the provider cannot enforce that, and none was made.")
+        return failed(reply, "The request forces a tool call, the provider cannot enforce that, and none was made.")
     if not reply.ok and not _may_be_empty(translation.request, reply):
-        return _failed(reply, "The model's reply is empty.")
+        return failed(reply, "The model's reply is empty.")
     outputs = list(filter(is_output, reply.parts))
     stuck = [part for part in only(WireOnly, outputs) if part.wire != translation.request.wire]
     if stuck and len(stuck) == len(outputs):
-        return _failed(reply, f"The reply holds only {stuck[0].name}, which the client's wire cannot carry.")
+        return failed(reply, f"The reply holds only {stuck[0].name}, which the client's wire cannot carry.")
     if demands.output and reply.ok:
         return _held_to_format(reply, demands.output)
     return reply
@@ -67,8 +70,9 @@ def _held_to_format(reply: Reply, output: OutputFormat) -> Reply:
     except UsageError:  # a schema that cannot be checked still asks for JSON
         schema = Schema({}, "The schema")
     failure = schema.validated(reply).failure
-    return _failed(reply, failure.message) if failure else reply
+    return failed(reply, failure.message) if failure else reply
 
 
-def _failed(reply: Reply, message: str) -> Reply:
+def failed(reply: Reply, message: str) -> Reply:
+    """Return the reply as a failure that thinkcli has found in it."""
     return replace(reply, finish="error", failure=Failure(message, cause="reply"))

@@ -12,12 +12,12 @@ from thinkcli.core.request.read import read_request
 from thinkcli.core.request.size import count_tokens
 from thinkcli.core.wires.common.errors import ClientError
 from thinkcli.core.wires.common.formats import ServedFormat
-from thinkcli.serve import ids, unsupported
+from thinkcli.serve import ids, model_list, unsupported
 from thinkcli.serve.bodies import BodyReader
 from thinkcli.serve.errors import json_response
 from thinkcli.serve.fixture_player import FixturePlayer
-from thinkcli.serve.guard import Guard, RefusalError
-from thinkcli.serve.model_call import Upstream, prepare_call
+from thinkcli.serve.guard import Guard, RefusalError, preflight_headers
+from thinkcli.serve.model_call import Upstream, read_call
 from thinkcli.serve.relay import Relay
 from thinkcli.serve.streams import OpenStreams
 
@@ -38,12 +38,20 @@ class Endpoints:
         self.http_logger = upstream.request_log.http_logger()
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        response = await self._answer(request)
+        if not response.prepared:
+            response.headers.update(self._guard.cors_headers(request.headers))
+        return response
+
+    async def _answer(self, request: web.BaseRequest) -> web.StreamResponse:
         path = request.path.rstrip("/").removeprefix("/v1").removeprefix("/v1")  # base URLs come with and without it
         wire = _CALLS.get(path) or _COUNTS.get(path) or _wire_by_headers(request.headers)
         try:
             self._guard.check_caller(request.headers)
             if path == "/health":
                 return json_response({"status": "ok"})
+            if request.method == "OPTIONS" and self._guard.cors_headers(request.headers):
+                return web.Response(status=204, headers=preflight_headers(request.headers))
             self._guard.check_token(request.headers)
             return await self._dispatch(request, path, wire)
         except UsageError as error:
@@ -69,8 +77,10 @@ class Endpoints:
                 return json_response(_token_count(body, wire))
             if self._raw:
                 return await self._send_raw(request, self._raw, wire)
-            call = prepare_call(self._upstream, wire, body, request.headers)
-            return await Relay(self._upstream, call).run(request, self.streams)
+            call = read_call(self._upstream, wire, body, request.headers)
+            return await Relay(self._upstream, call, self._guard.cors_headers(request.headers)).run(
+                request, self.streams
+            )
 
     def _resource(self, request: web.BaseRequest, path: str) -> Json:
         """Answer a request about the models, or about a stored response."""
@@ -78,7 +88,7 @@ class Endpoints:
         if collection == "models":
             if request.method not in ("GET", "HEAD"):
                 raise RefusalError(405, "Use GET.")
-            return self._models(name)
+            return model_list.describe(self._upstream.models, name)
         if collection == "responses":
             if request.method == "GET":
                 return self._stored_response(name)
@@ -100,6 +110,7 @@ class Endpoints:
         if own_id is None or not self._upstream.store.delete(own_id.reply_id):
             raise _response_not_found(response_id)
         self._upstream.recent.clear()
+        self._upstream.prefixes.clear()
         return {"id": response_id, "object": "response.deleted", "deleted": True}
 
     def _refuse(self, request: web.BaseRequest, wire: ServedFormat, error: RefusalError) -> web.Response:
@@ -110,24 +121,6 @@ class Endpoints:
             response.force_close()
         return response
 
-    def _models(self, name: str) -> Json:
-        """The list of models, or one of them. Each entry has the keys of both OpenAI's and Anthropic's lists."""
-        owner = self._upstream.router.provider.name
-        common = {
-            "object": "model",
-            "type": "model",
-            "owned_by": owner,
-            "created": 0,
-            "created_at": "1970-01-01T00:00:00Z",
-            "lifecycle": "active",
-        }
-        if name and not self._upstream.router.serves(name):
-            raise RefusalError(404, f"The model '{name[:80]}' is not served here.", "model_not_found")
-        if name:
-            return common | {"id": name, "display_name": name}
-        entries = [common | {"id": model, "display_name": model} for model in self._upstream.router.models]
-        return {"object": "list", "data": entries, "has_more": False}
-
     async def _send_raw(
         self, request: web.BaseRequest, player: FixturePlayer, wire: ServedFormat
     ) -> web.StreamResponse:
@@ -135,6 +128,7 @@ class Endpoints:
         if recording.wire not in (None, wire.name):
             raise RefusalError(400, f"{recording.name} is on the {recording.wire} wire, and --raw sends it as it is.")
         response = web.StreamResponse(status=recording.status, headers={"content-type": recording.content_type})
+        response.headers.update(self._guard.cors_headers(request.headers))
         await response.prepare(request)
         for event in re.split(rb"(?<=\n\n)", recording.body):
             await response.write(event)

@@ -1,4 +1,4 @@
-"""Decide who may use the server. It holds the user's key, so no web page may reach it, even by DNS rebinding."""
+"""Decide who may use the server. It holds the user's key, so no unknown web page may reach it."""
 
 import hmac
 import ipaddress
@@ -19,7 +19,8 @@ class RefusalError(Exception):
 class Guard:
     """Checks the token, host name and origin of each request."""
 
-    def __init__(self, token: str, listens_on: str, other_names: Iterable[str]) -> None:
+    def __init__(self, token: str, listens_on: str, other_names: Iterable[str], origins: Iterable[str]) -> None:
+        self._origins = {origin.lower().rstrip("/") for origin in origins}
         self._token = token.encode()
         self._local_only = is_loopback(listens_on) and listens_on not in ("0.0.0.0", "::")
         self._names = {name.lower() for name in (listens_on, "localhost", "127.0.0.1", *other_names)}
@@ -31,9 +32,18 @@ class Guard:
         if name not in self._names and not self._is_own_address(name):
             raise RefusalError(403, f"This server is not known as '{name[:80]}'. --allow-host adds a name.")
         origin = headers.get("origin")
+        if self.cors_headers(headers):
+            return
         has_other_origin = origin and origin.lower() != f"http://{host}"
         if has_other_origin or headers.get("sec-fetch-site") in ("cross-site", "same-site"):
-            raise RefusalError(403, "Requests from web pages are refused.")
+            raise RefusalError(403, "Requests from web pages are refused. --allow-origin admits one.")
+
+    def cors_headers(self, headers: Mapping[str, str]) -> dict[str, str]:
+        """Return the headers that let a page read the answer. They are empty unless its origin is allowed."""
+        origin = headers.get("origin", "")
+        if origin.lower() not in self._origins:
+            return {}
+        return {"access-control-allow-origin": origin, "access-control-expose-headers": "*", "vary": "origin"}
 
     def check_token(self, headers: Mapping[str, str]) -> None:
         scheme, _, bearer = headers.get("authorization", "").partition(" ")
@@ -49,3 +59,13 @@ class Guard:
         except ValueError:
             return False
         return address.is_loopback or not self._local_only
+
+
+def preflight_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    """Return the headers that answer a browser's question before a request. That request still needs the token."""
+    return {
+        "access-control-allow-methods": "GET, POST, DELETE",
+        "access-control-allow-headers": headers.get("access-control-request-headers", ""),
+        "access-control-allow-private-network": "true",
+        "access-control-max-age": "600",
+    }

@@ -1,36 +1,46 @@
-"""Turn a client's request into a model call: read it, route it, restore its reasoning and translate it."""
+"""Turn a client's request into a model call, and that into an attempt at one route: restored and translated."""
 
 from collections.abc import Mapping
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from thinkcli.client.async_driver import AsyncTransport
 from thinkcli.client.client import Client
+from thinkcli.client.exchange import Exchange
 from thinkcli.core import wires
-from thinkcli.core.jsontext import Json
+from thinkcli.core.jsontext import Json, without
+from thinkcli.core.limits import MIB
 from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.request import Request
+from thinkcli.core.request import size
 from thinkcli.core.request.read import read_request
-from thinkcli.core.request.translate import Translation, translate
+from thinkcli.core.request.translate import translate
 from thinkcli.core.wires.common.formats import ServedFormat
-from thinkcli.serve import checks, continuation, unsupported
+from thinkcli.serve import checks, continuation, search, unsupported
+from thinkcli.serve.clients import QuirksByClient
+from thinkcli.serve.clients.quirks import Quirks
 from thinkcli.serve.headers import with_client_headers
+from thinkcli.serve.prefixes import PrefixWatch
 from thinkcli.serve.recent import RecentHistories
 from thinkcli.serve.reply_store import ReplyStore
 from thinkcli.serve.request_log import RequestLog
 from thinkcli.serve.restoring import Restored, Restorer
-from thinkcli.serve.routing import Route, Router
+from thinkcli.serve.routing import Route
+from thinkcli.serve.served_models import ServedModels
+from thinkcli.serve.upstream import Transports
 
 _SESSION_HEADERS = ("x-claude-code-session-id", "session-id", "x-session-id", "thread-id")
+_FEWEST_CACHED_TOKENS = 1024
+_LARGEST_WATCHED = 8 * MIB
+_RATE_LIMIT_RETRIES = 2
 
 
 class Upstream(Struct, kw_only=True):
     """The provider's side of the server, which all requests share."""
 
-    router: Router
-    transport: AsyncTransport
+    models: ServedModels
+    transports: Transports
     client: Client
     store: ReplyStore
     request_log: RequestLog
@@ -38,56 +48,106 @@ class Upstream(Struct, kw_only=True):
     """Thinking options from the command line. They override the client's."""
     default_intent: Intent = Intent()
     """Thinking options from the settings, for a request that has none."""
-    extra: Json = {}
     recent: RecentHistories[Restored] = field(default_factory=RecentHistories)
+    prefixes: PrefixWatch = field(default_factory=PrefixWatch)
+    quirks: QuirksByClient = field(default_factory=QuirksByClient)
 
 
 class ModelCall(Struct, frozen=True, kw_only=True):
-    """A client's request, ready to be sent."""
+    """A client's request, read and routed."""
 
     wire: ServedFormat
     """The wire that the client speaks."""
     body: Json
+    headers: Mapping[str, str]
+    session: str
+    """The client's own name for the conversation."""
+    quirks: Quirks
     given: Request
     """The request as the client wrote it, after any stored turns that it goes on from."""
-    restored: Request
-    """The same with its reasoning restored."""
+    routes: list[Route]
+    """The model to ask, and then those to fall back on."""
+    notices: list[Notice]
+
+
+class Attempt(Struct, frozen=True, kw_only=True):
+    """A model call as it goes to one route."""
+
     route: Route
     restorer: Restorer
-    translation: Translation
+    exchange: Exchange
+    estimated_tokens: int
+    is_search: bool
+    """Whether it goes to the provider's search, in another form or on another wire than the route's."""
     notices: list[Notice]
-    """Notices from routing and restoring. The translation has its own."""
+    """The server's own notices. The exchange has the translation's."""
 
 
-def prepare_call(upstream: Upstream, wire: ServedFormat, body: Json, headers: Mapping[str, str]) -> ModelCall:
-    """Prepare a request for the provider. Raises UsageError or RefusalError if it cannot be sent."""
+def read_call(upstream: Upstream, wire: ServedFormat, body: Json, headers: Mapping[str, str]) -> ModelCall:
+    """Read a request, and find its routes. Raises UsageError or RefusalError if it cannot be sent."""
     given = read_request(body, wire=_wire_of_body(body, wire).name)
     unsupported.check_request(given)
     given = continuation.with_earlier_turns(given, body, upstream.store)
-    route, routing_notices = upstream.router.route(given.model)
-
-    session = " ".join(headers.get(name, "") for name in _SESSION_HEADERS)
-    restorer = Restorer(upstream.store, session, checks_prefix=wire.name != route.target.wire)
-    restored = restorer.restore(continuation.without_own_id(given), upstream.recent)
-    restored = replace(restored, stream=bool(given.stream), intent=given.intent or upstream.default_intent)
-    if given.wire != wire.name:  # the stream's options are for the reply, which is on the path's wire
-        restored = replace(
-            restored, extra={key: value for key, value in restored.extra.items() if key != "stream_options"}
-        )
-
-    target = with_client_headers(route.target, wire, headers)
-    translation = translate(restored.with_intent(upstream.forced_intent), target, upstream.extra)
-    checks.check_request(translation)
+    routes, notices = upstream.models.routes_for(given.model)
     return ModelCall(
         wire=wire,
         body=body,
+        headers=headers,
+        session=" ".join(headers.get(name, "") for name in _SESSION_HEADERS),
+        quirks=upstream.quirks.of(headers),
         given=given,
-        restored=restored,
+        routes=routes,
+        notices=notices,
+    )
+
+
+def prepare_attempt(upstream: Upstream, call: ModelCall, route: Route) -> Attempt:
+    """Restore and translate a call for one route. Raises UsageError or RefusalError if it cannot go there."""
+    request = call.quirks.meaning_of(continuation.without_own_id(call.given), route.target)
+    search_target = route.search_target(request.wire) if search.needs_another_search(request, route.target) else None
+    target = search_target or route.target
+    if search_target:
+        request = search.with_search_of(search_target, request)
+
+    restorer = Restorer(upstream.store, call.session, checks_prefix=call.wire.name != target.wire)
+    request = restorer.restore(request, upstream.recent)
+    tokens = restorer.tokens + size.tokens_in_tools(request)
+    notices = [*call.notices, *restorer.notices]
+    if route is call.routes[0] and restorer.size < _LARGEST_WATCHED:
+        notices += upstream.prefixes.check(call.session, request)
+
+    request = _with_server_settings(request, call, upstream, wants_cache=tokens >= _FEWEST_CACHED_TOKENS)
+    translation = translate(request, with_client_headers(target, call.wire, call.headers), route.extra)
+    checks.check_request(translation)
+    exchange = _client_for(call, upstream.client).exchange(
+        translation,
+        opener_in_prompt=not request.stream or route.may_lack_opener(translation.split.thinking_off),
+        check=search.check_reply if search_target else checks.check_reply,
+    )
+    return Attempt(
         route=route,
         restorer=restorer,
-        translation=translation,
-        notices=routing_notices + restorer.notices,
+        exchange=exchange,
+        estimated_tokens=tokens,
+        is_search=search_target is not None,
+        notices=notices,
     )
+
+
+def _with_server_settings(request: Request, call: ModelCall, upstream: Upstream, wants_cache: bool) -> Request:
+    extra = request.extra
+    if request.wire != call.wire.name:  # the stream's options are for the reply, which is on the path's wire
+        extra = without(extra, ("stream_options",))
+    intent = request.intent or upstream.default_intent
+    request = replace(request, stream=bool(request.stream), intent=intent, extra=extra, wants_cache=wants_cache)
+    return request.with_intent(upstream.forced_intent)
+
+
+def _client_for(call: ModelCall, client: Client) -> Client:
+    """Retry a rate limit on behalf of a client that would not. A refused request is not billed."""
+    if not (call.wire.needs_retry_after and call.given.stream):
+        return client
+    return replace(client, retry_policy=replace(client.retry_policy, rate_limit_retries=_RATE_LIMIT_RETRIES))
 
 
 def _wire_of_body(body: Json, wire_of_path: ServedFormat) -> ServedFormat:

@@ -1,7 +1,7 @@
 """Send a model call to the provider, and write the reply on the client's wire.
 
-The status is held until the reply has output, so a refusal keeps its own. A reply is stored before its end is written,
-so the client's next request always finds it.
+The status is held for a moment, so that a refusal keeps its own. A fallback takes over only before any output. A reply
+is stored before its end is written, so the client's next request always finds it.
 """
 
 import asyncio
@@ -11,119 +11,184 @@ from contextlib import aclosing
 from aiohttp import web
 
 from thinkcli.client.async_driver import drive
+from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.events import Event
-from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.messages import Message
+from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Reply
-from thinkcli.core.request import size
 from thinkcli.core.secrets import Redactor
+from thinkcli.core.wires.common.encoder import Encoder
 from thinkcli.core.wires.common.errors import ClientError, error_for
-from thinkcli.serve import checks, continuation, errors, headers, ids
+from thinkcli.serve import continuation, errors, headers, ids, search
 from thinkcli.serve.errors import json_response
-from thinkcli.serve.model_call import ModelCall, Upstream
+from thinkcli.serve.model_call import ModelCall, Upstream, prepare_attempt
 from thinkcli.serve.presenting import Presenter
 from thinkcli.serve.reply_database import Record
+from thinkcli.serve.served_models import seconds_of_rest
 from thinkcli.serve.streams import ClientStream, Deadline, OpenStreams
 
 
 class Relay:
-    """Sends one model call, and answers the client."""
+    """Sends one model call, and answers the client. `own_headers` go into that answer."""
 
-    def __init__(self, upstream: Upstream, call: ModelCall) -> None:
+    def __init__(self, upstream: Upstream, call: ModelCall, own_headers: dict[str, str]) -> None:
         self._upstream = upstream
         self._call = call
+        self._own_headers = own_headers
         self._status = 200
-
-        translation = call.translation
-        may_lack_opener = not call.given.stream or call.route.may_lack_opener(translation.split.thinking_off)
-        self._exchange = upstream.client.exchange(
-            translation, opener_in_prompt=may_lack_opener, check=checks.check_reply
-        )
         self._reply_id = ids.new_reply_id()
-        self._presenter = Presenter(
-            self._reply_id, call.wire, translation.origin, call.restorer.tokens + size.tokens_in_tools(call.given)
-        )
-        self._encoder = call.wire.encoder()(call.given, self._reply_id, translation.target.model, int(time.time()))
+        self._fallbacks = call.routes[1:]
+        self._stream: ClientStream | None = None
+        self._attempt = prepare_attempt(upstream, call, call.routes[0])
+        self._presenter = self._new_presenter()
+        self._encoder = self._new_encoder()
 
     async def run(self, http_request: web.BaseRequest, streams: OpenStreams) -> web.StreamResponse:
         try:
-            if self._call.given.stream:
-                with streams.open(http_request, self._encoder.keep_alive, self._headers) as stream:
-                    return await self._stream(stream, streams.deadline())
-            return await self._whole(streams.deadline())
+            if not self._call.given.stream:
+                return self._whole_response(await self._exchange(streams.deadline()))
+            with streams.open(http_request, self) as self._stream:
+                return await self._end_stream(self._stream, await self._exchange(streams.deadline()))
         except (asyncio.CancelledError, ConnectionError):  # the client has hung up
-            self._exchange.cancel()
+            self._attempt.exchange.cancel()
             raise
         finally:
             self._log()
 
-    async def _stream(self, stream: ClientStream, deadline: Deadline) -> web.StreamResponse:
-        exchange = self._exchange
-        closing_events: list[Event] = []
+    def headers(self) -> dict[str, str]:
+        return headers.for_client(self._attempt.exchange.headers, f"req_{self._reply_id}") | self._own_headers
+
+    def keep_alive(self) -> bytes:
+        return self._encoder.keep_alive()
+
+    # The provider's side
+
+    async def _exchange(self, deadline: Deadline) -> list[Event]:
+        """Pass the reply on as it comes, from the first route that answers, and return its closing events."""
         try:
-            async with deadline, aclosing(drive(exchange, self._upstream.transport)) as batches:
-                async for events in batches:
-                    if exchange.reply:
-                        closing_events = events
-                    elif stream.started or exchange.has_output:
-                        await stream.write(self._encoder.encode(self._presenter.present(events)))
+            async with deadline:
+                closing = await self._drive()
+                while self._fall_back():
+                    closing = await self._drive()
         except TimeoutError:  # the server is stopping
-            closing_events = exchange.cancel()
-        assert exchange.reply
-        error = error_for(exchange.reply, self._call.wire.name)
-        if error and not stream.started and not exchange.has_output:
-            return self._refuse(error, exchange.reply)
-        ending = self._encoder.encode(self._presenter.present(closing_events))
-        self._remember(exchange.reply)
+            closing = self._attempt.exchange.cancel()
+        if self._attempt.is_search and self._reply.wire != self._call.wire.name:
+            return search.with_sources(closing, self._reply)
+        return closing
+
+    async def _drive(self) -> list[Event]:
+        exchange = self._attempt.exchange
+        closing: list[Event] = []
+        transport = self._upstream.transports.to(exchange.translation.target.rules.base_url)
+        async with aclosing(drive(exchange, transport)) as batches:
+            async for events in batches:
+                if exchange.reply:
+                    closing = events
+                elif exchange.has_output:
+                    data = self._encode(events)
+                    if self._stream:
+                        await self._stream.write(data)
+        return closing
+
+    def _fall_back(self) -> bool:
+        """Turn to the next route, if the provider is spent or down and has given no output. Returns whether it did."""
+        failed = self._attempt
+        seconds = None if failed.exchange.has_output else seconds_of_rest(self._reply)
+        if seconds is None or not self._upstream.models.fallbacks:
+            return False
+        failed.route.rest(seconds)
+        while self._fallbacks:
+            route = self._fallbacks.pop(0)
+            try:
+                attempt = prepare_attempt(self._upstream, self._call, route)
+            except UsageError as error:
+                self._upstream.request_log.write(f"  {route.target} cannot take this request: {error}")
+                continue
+            self._status = failed.exchange.status or 502
+            self._log()
+            self._status = 200
+            message = f"{failed.route.target} failed, so {route.target} answers for the next {seconds / 60:g} minutes."
+            attempt.notices.append(Notice("fallback-used", message))
+            self._attempt = attempt
+            self._presenter = self._new_presenter()
+            if not (self._stream and self._stream.started):
+                self._encoder = self._new_encoder()
+            return True
+        return False
+
+    @property
+    def _reply(self) -> Reply:
+        assert self._attempt.exchange.reply
+        return self._attempt.exchange.reply
+
+    # The client's side
+
+    @property
+    def _input_tokens(self) -> int:
+        return round(self._attempt.estimated_tokens * self._attempt.route.tokens_per_estimate)
+
+    def _new_presenter(self) -> Presenter:
+        origin = self._attempt.exchange.translation.origin
+        return Presenter(self._reply_id, self._call.wire, self._call.given, origin, self._input_tokens)
+
+    def _new_encoder(self) -> Encoder:
+        model = self._attempt.route.target.model
+        return self._call.wire.encoder()(self._call.given, self._reply_id, model, int(time.time()), self._input_tokens)
+
+    def _encode(self, events: list[Event]) -> bytes:
+        return self._encoder.encode(self._presenter.present(events))
+
+    async def _end_stream(self, stream: ClientStream, closing: list[Event]) -> web.StreamResponse:
+        recovery = self._call.quirks.recovery(self._call.session, self._call.given, self._reply)
+        if recovery and not self._attempt.exchange.has_output:
+            return await stream.end(self._encoder.encode(recovery))
+        error = error_for(self._reply, self._call.wire.name)
+        if error and not stream.started and not self._attempt.exchange.has_output:
+            return self._refusal(error)
+        ending = self._encode(closing)
+        self._remember()
         return await stream.end(ending)
 
-    async def _whole(self, deadline: Deadline) -> web.Response:
-        try:
-            async with deadline, aclosing(drive(self._exchange, self._upstream.transport)) as batches:
-                async for events in batches:
-                    self._encoder.encode(self._presenter.present(events))
-        except TimeoutError:
-            self._exchange.cancel()
-        reply = self._exchange.reply
-        assert reply
-        error = error_for(reply, self._call.wire.name)
+    def _whole_response(self, closing: list[Event]) -> web.Response:
+        error = error_for(self._reply, self._call.wire.name)
         if error:
-            return self._refuse(error, reply)
-        self._remember(reply)
-        return json_response(self._whole_body(reply), headers=self._headers())
+            return self._refusal(error)
+        self._encode(closing)
+        self._remember()
+        return json_response(self._whole_body(), headers=self.headers())
 
-    def _whole_body(self, reply: Reply) -> Json:
-        return self._encoder.whole_body(self._presenter.with_usage(reply))
+    def _whole_body(self) -> Json:
+        return self._encoder.whole_body(self._presenter.with_usage(self._reply))
 
-    def _headers(self) -> dict[str, str]:
-        return headers.for_client(self._exchange.headers, f"req_{self._reply_id}")
-
-    def _refuse(self, error: ClientError, reply: Reply) -> web.Response:
+    def _refusal(self, error: ClientError) -> web.Response:
         self._status = self._encoder.error_status(error)
-        retry_headers = errors.retry_headers(reply.failure, self._exchange.headers)
-        return json_response(self._encoder.error_body(error), self._status, self._headers() | retry_headers)
+        retry_headers = errors.retry_headers(error, self._reply.failure, self._attempt.exchange.headers)
+        return json_response(self._encoder.error_body(error), self._status, self.headers() | retry_headers)
 
-    def _remember(self, reply: Reply) -> None:
+    # What is kept
+
+    def _remember(self) -> None:
         """Note how the model behaves, and store a finished reply. All its events must have been encoded."""
-        self._call.route.observe(reply, self._exchange.learned_rule)
+        attempt = self._attempt
+        reply = self._reply
+        if not attempt.is_search:
+            attempt.route.observe(reply, attempt.exchange.learned_rule, attempt.estimated_tokens)
         if reply.finish in ("error", "truncated", "cancelled"):
             return
-        message = Message("assistant", reply.parts, self._exchange.translation.origin)
-        digest = None if message.calls else self._call.restorer.add_to_digest(message)
+        message = Message("assistant", reply.parts, attempt.exchange.translation.origin)
+        digest = None if message.calls else attempt.restorer.add_to_digest(message)
         prompt = response = None
         if continuation.is_stored(self._call.given, self._call.wire):
             prompt = continuation.prompt_to_store(self._call.given)
-            response = Redactor().tools(self._whole_body(reply))
+            response = Redactor().tools(self._whole_body())
         self._upstream.store.keep(Record(self._reply_id, message, digest, prompt, response))
 
     def _log(self) -> None:
-        exchange = self._exchange
+        exchange = self._attempt.exchange
         if exchange.reply is None:
             return
-        request = exchange.translation.request
-        intent = request.intent if request else Intent()
         request_log = self._upstream.request_log
-        request_log.exchange(self._call.wire.name, intent, self._status, exchange, self._call.notices)
+        request_log.exchange(self._call.wire.name, self._status, exchange, self._attempt.notices)
         if request_log.record and exchange.status:
             request_log.save(exchange, self._call.body)

@@ -15,7 +15,7 @@ from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.notices import Notice
-from thinkcli.core.model.usage import Usage, total_usage
+from thinkcli.core.model.usage import Usage, describe_cost, total_usage
 from thinkcli.store import files
 
 _MAX_EXPLAINED = 500
@@ -42,9 +42,7 @@ class RequestLog:
         self._failed += status >= 400
         self.write(f"{time.strftime('%T')} {subject} · {status} · {message}")
 
-    def exchange(
-        self, client_wire: str, intent: Intent, status: int, exchange: Exchange, notices: Iterable[Notice]
-    ) -> None:
+    def exchange(self, client_wire: str, status: int, exchange: Exchange, notices: Iterable[Notice]) -> None:
         """Log a model call. `notices` are the server's own, beside those of the reply."""
         reply = exchange.reply
         assert reply
@@ -56,6 +54,8 @@ class RequestLog:
         self._usage = total_usage((self._usage, reply.usage))
 
         target = exchange.translation.target
+        request = exchange.translation.request
+        intent = request.intent if request else Intent()
         facts = [f"{client_wire} → {target}", str(intent), f"{status} {reply.finish}", f"{reply.timing.total:.1f} s"]
         facts += [*_tokens(reply.usage), *codes]
         lines = [f"{time.strftime('%T')} {' · '.join(facts)}"]
@@ -119,12 +119,19 @@ class _HttpErrors(logging.Handler):
 
 
 def _is_worth_logging(notice: Notice) -> bool:
-    """Most requests have notes and respellings, and an error has a line of its own."""
-    return notice.level not in ("note", "respelled") and notice.code != "error"
+    """Most requests have notes, respellings and harmless changes, and an error has a line of its own."""
+    return notice.level not in ("note", "respelled") and notice.code != "error" and not notice.harmless
 
 
 def _tokens(usage: Usage) -> list[str]:
-    counts = {"in": usage.input_tokens, "cached": usage.cached_tokens or None, "out": usage.output_tokens}
-    counts["reasoning"] = usage.reasoning_tokens or None
-    known = [f"{number:,} {name}" for name, number in counts.items() if number is not None]
-    return [", ".join(known)] if known else []
+    """Describe the token counts and the cost, as far as they are known."""
+    counts = []
+    if usage.input_tokens is not None:
+        counts.append(f"{usage.input_tokens:,} in")
+    if usage.input_tokens and usage.cached_tokens is not None:
+        counts.append(f"{usage.cached_tokens / usage.input_tokens:.0%} cached")
+    if usage.output_tokens is not None:
+        counts.append(f"{usage.output_tokens:,} out")
+    if usage.reasoning_tokens:
+        counts.append(f"{usage.reasoning_tokens:,} reasoning")
+    return [text for text in (", ".join(counts), describe_cost(usage)) if text]

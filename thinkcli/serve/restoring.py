@@ -64,7 +64,7 @@ class Restorer:
         self._session = session
         self._checks_prefix = checks_prefix
         self._history = blake2b(session.encode(errors="replace"), digest_size=20)
-        self._size = 0
+        self.size = 0
         self.tokens = 0
         """An estimate of the tokens in the messages so far."""
         self._provider_ids: dict[str, str] = {}
@@ -82,7 +82,7 @@ class Restorer:
         self._resume_after(steps)
         self._answered = {result.call_id for message in new for result in only(ToolResult, message.parts)}
         steps += map(self._restore_message, new)
-        recent.keep(key, given, steps, self._size)
+        recent.keep(key, given, steps, self.size)
 
         messages = []
         for written, step in zip(request.messages, steps, strict=True):
@@ -108,14 +108,14 @@ class Restorer:
     def _resume_after(self, steps: list[Restored]) -> None:
         if steps:
             self._history = steps[-1].history.copy()
-            self._size = steps[-1].size
+            self.size = steps[-1].size
             self.tokens = steps[-1].tokens
         for step in steps:
             self._provider_ids.update(step.provider_ids)
 
     def _restore_message(self, message: Message) -> Restored:
         digest = self.add_to_digest(message)
-        self._size += len(jsontext.encode(message))
+        self.size += len(jsontext.encode(message))
         restored = message
         if message.role == "assistant":
             restored = self._restore_reply(message, digest)
@@ -125,7 +125,7 @@ class Restorer:
         self._added_ids = {}
         self._provider_ids |= added_ids
         self.tokens += size.tokens_in_message(restored)
-        return Restored(restored, self._history.copy(), self._size, self.tokens, added_ids)
+        return Restored(restored, self._history.copy(), self.size, self.tokens, added_ids)
 
     def _restore_reply(self, message: Message, digest: bytes) -> Message:
         """Choose one of the three paths in the module's header for an assistant message."""

@@ -9,10 +9,10 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from thinkcli.client.async_driver import AsyncTransport
 from thinkcli.core.errors import UsageError
 from thinkcli.serve.clients.launch import Launch
 from thinkcli.serve.endpoints import Endpoints
+from thinkcli.serve.upstream import Transports
 
 GRACE = 20.0
 """Seconds that open streams get to finish."""
@@ -36,7 +36,7 @@ def listen(host: str, port: int) -> socket.socket:
 def serve(
     listener: socket.socket,
     endpoints: Endpoints,
-    transport: AsyncTransport,
+    transports: Transports,
     child: Launch | None,
     ready: Callable[[], None],
 ) -> int:
@@ -45,13 +45,13 @@ def serve(
     `ready` is called once requests are accepted. Open streams then get `GRACE` seconds, or until a second signal.
     """
     with asyncio.Runner(loop_factory=_new_loop) as runner:
-        return runner.run(_serve(listener, endpoints, transport, child, ready))
+        return runner.run(_serve(listener, endpoints, transports, child, ready))
 
 
 async def _serve(
     listener: socket.socket,
     endpoints: Endpoints,
-    transport: AsyncTransport,
+    transports: Transports,
     child: Launch | None,
     ready: Callable[[], None],
 ) -> int:
@@ -73,7 +73,7 @@ async def _serve(
         endpoints.streams.end_all()
         await asyncio.wait([cleanup], timeout=_CLOSING_TIME)
         keep_alive.cancel()
-        await transport.close()
+        await transports.close()
 
 
 def _queue_signals() -> "asyncio.Queue[int]":

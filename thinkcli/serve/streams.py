@@ -1,57 +1,68 @@
 """Streams to clients, with keep-alives for those that have to wait."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
+from typing import Protocol
 
 from aiohttp import web
 
 KEEP_ALIVE_EVERY = 1.0
 """Seconds."""
 
+_TICKS_BEFORE_HEADERS = 2  # so two to three seconds
 _HEADERS = {"content-type": "text/event-stream; charset=utf-8", "cache-control": "no-cache", "x-accel-buffering": "no"}
 
 Deadline = AbstractAsyncContextManager[None]
-HeaderSource = Callable[[], dict[str, str]]
+
+
+class Source(Protocol):
+    """What a stream needs from the reply that it carries."""
+
+    def headers(self) -> dict[str, str]: ...
+
+    def keep_alive(self) -> bytes: ...
 
 
 class ClientStream:
-    """An event stream to one client. Its headers, with those of `more_headers`, are sent with the first write."""
+    """An event stream to one client. Its headers wait for the first write, so that a refusal can keep its status."""
 
-    def __init__(self, request: web.BaseRequest, keep_alive: bytes, more_headers: HeaderSource) -> None:
+    def __init__(self, request: web.BaseRequest, source: Source) -> None:
         self._request = request
-        self._keep_alive = keep_alive
-        self._more_headers = more_headers
+        self._source = source
         self._response = web.StreamResponse(headers=_HEADERS)
-        self._quiet = False
+        self._quiet_ticks = 0
+        self._ended = False
         self.started = False
 
     async def write(self, data: bytes) -> None:
         """Write to the client. This waits while the client is slow, which holds the provider's stream back too."""
         if not self.started:
             await self._send_headers()
-            self.started = True
         if data:
-            self._quiet = False
+            self._quiet_ticks = 0
             await self._response.write(data)
 
     async def end(self, data: bytes) -> web.StreamResponse:
+        self._ended = True
         if not self.started:
             await self._send_headers()
-        self.started = False  # no keep-alive may follow the end
         await self._response.write_eof(data)
         return self._response
 
     async def tick(self) -> None:
-        """Send a keep-alive if nothing has been sent since the last tick."""
+        """Send a keep-alive if the stream has been quiet for long enough. That starts it, if nothing else has."""
+        self._quiet_ticks += 1
         transport = self._request.transport
         can_take_it = transport and not transport.is_closing() and not transport.get_write_buffer_size()
-        if self.started and self._quiet and can_take_it:
-            await self._response.write(self._keep_alive)
-        self._quiet = True
+        is_due = self._quiet_ticks > (1 if self.started else _TICKS_BEFORE_HEADERS)
+        if is_due and can_take_it and not self._ended:
+            with suppress(ConnectionError):
+                await self.write(self._source.keep_alive())
 
     async def _send_headers(self) -> None:
-        self._response.headers.update(self._more_headers())
+        self.started = True
+        self._response.headers.update(self._source.headers())
         await self._response.prepare(self._request)
 
 
@@ -77,8 +88,8 @@ class OpenStreams:
             timeout.reschedule(asyncio.get_running_loop().time())
 
     @contextmanager
-    def open(self, request: web.BaseRequest, keep_alive: bytes, more_headers: HeaderSource) -> Iterator[ClientStream]:
-        stream = ClientStream(request, keep_alive, more_headers)
+    def open(self, request: web.BaseRequest, source: Source) -> Iterator[ClientStream]:
+        stream = ClientStream(request, source)
         self._streams.add(stream)
         try:
             yield stream

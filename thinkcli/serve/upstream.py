@@ -96,6 +96,24 @@ async def _gathered(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
         waiting_since = time.monotonic()
 
 
+class Transports:
+    """Keeps one transport for each provider's address."""
+
+    def __init__(self, fixed: AsyncTransport | None = None) -> None:
+        """`fixed` takes the place of them all."""
+        self._fixed = fixed
+        self._by_url: dict[str, AsyncTransport] = {}
+
+    def to(self, base_url: str) -> AsyncTransport:
+        if base_url not in self._by_url:
+            self._by_url[base_url] = self._fixed or transport_for(base_url)
+        return self._by_url[base_url]
+
+    async def close(self) -> None:
+        for transport in self._by_url.values():
+            await transport.close()
+
+
 def transport_for(url: str) -> AsyncTransport:
     """Choose the transport for a provider's URL. Through a proxy it is httpx, so that proxies work as in `chat`."""
     if proxy_for(url) is None:

@@ -28,7 +28,7 @@ class ChatOptions(SwitchOptions, ConnectionOptions):
     ] = None
     provider: options.Provider = None
     model: options.Model = None
-    preset: Annotated[str | None, option("Model", "A preset from the settings.", metavar="NAME")] = None
+    preset: options.Preset = None
     max_tokens: options.MaxTokens = None
     temperature: options.Temperature = None
     extra: options.Extra = None

@@ -13,6 +13,7 @@ from thinkcli.cli.options import ConnectionOptions, SwitchOptions, option
 _EXAMPLES = """\
   thinkcli serve glm:glm-5.2 --thinking off
   thinkcli serve deepseek:deepseek-flash -- claude
+  thinkcli serve glm:glm-5.3 --small glm:glm-4.7-flash --fallback deepseek -- codex
   thinkcli serve --replay minimax/inline-tags --raw
 """
 
@@ -41,6 +42,16 @@ class ServeOptions(SwitchOptions, ConnectionOptions):
     ] = None
     client_word: Annotated[list[str] | None, Option(hidden=True)] = None
     model: options.Model = None
+    preset: options.Preset = None
+    small: Annotated[
+        str | None, option("Model", "A cheaper model for titles and light subagents.", metavar="PROVIDER:MODEL")
+    ] = None
+    fallback: Annotated[
+        list[str] | None,
+        option(
+            "Model", "Takes over when the quota is spent or the provider is down. Repeatable.", metavar="PROVIDER:MODEL"
+        ),
+    ] = None
     extra: options.Extra = None
     tags: options.Tags = None
     port: Annotated[
@@ -50,6 +61,9 @@ class ServeOptions(SwitchOptions, ConnectionOptions):
     host: Annotated[str, option("Server", "The address to listen on.", metavar="ADDRESS")] = "127.0.0.1"
     allow_host: Annotated[
         list[str] | None, option("Server", "Another name that clients use for it.", metavar="NAME")
+    ] = None
+    allow_origin: Annotated[
+        list[str] | None, option("Server", "Admit this web page or desktop app, with the token.", metavar="ORIGIN")
     ] = None
     no_save: Annotated[bool, option("Server", "Keep reasoning in memory only.", "--no-save")] = False
     record: Annotated[Path | None, option("Diagnostics", "Save each exchange, free of secrets.", metavar="DIR")] = None

@@ -2,22 +2,24 @@
 
 import gc
 import os
+import re
 import secrets
 import socket
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
-from thinkcli.catalog import GENERIC, Address, Catalog
-from thinkcli.cli.options import parse_extra, provider_or_id
-from thinkcli.cli.serve import log
+from thinkcli.cli.serve import log, models
 from thinkcli.cli.serve.options import ServeOptions
 from thinkcli.client import keys
+from thinkcli.client.client import Client
 from thinkcli.client.proxies import is_loopback
-from thinkcli.core.errors import UnreachableError, UsageError
+from thinkcli.core.errors import UsageError
+from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.rules import Target
 from thinkcli.core.secrets import Redactor
 from thinkcli.serve import clients, reply_store, server
@@ -29,14 +31,14 @@ from thinkcli.serve.guard import Guard
 from thinkcli.serve.model_call import Upstream
 from thinkcli.serve.reply_store import ReplyStore
 from thinkcli.serve.request_log import RequestLog
-from thinkcli.serve.routing import Router
-from thinkcli.serve.upstream import transport_for
+from thinkcli.serve.served_models import ServedModels
+from thinkcli.serve.upstream import Transports
 from thinkcli.store import key_file, settings
-from thinkcli.store.resolver import Resolver, Selection
+from thinkcli.store.resolver import Resolver
+from thinkcli.store.settings import Preset, Settings
 from thinkcli.ui.plain.output import say, warn
 
 _USUAL_PORT = 8765
-_NOWHERE = "http://fixtures.invalid"
 _NO_KEY = "unused"
 _NO_REQUEST = (
     "The command ended without one request to thinkcli. If it did talk to a model, its own settings sent it elsewhere."
@@ -50,71 +52,71 @@ def run(options: ServeOptions) -> int:
     resolver = Resolver(config)
     catalog = resolver.catalog
     player = FixturePlayer(options.replay) if options.replay else None
-    router = _router_for_fixtures(options, player, catalog) if player else _router(options, resolver)
-    target = router.route(router.default or "any")[0].target
-    client = config.client(options.timeout, options.retries or 0, options.tags, heal=not player)
-    client = replace(client, details=True, keeps_bodies=bool(options.record), given_key=_NO_KEY if player else None)
-    key = client.key(target)  # fail now, and not at the first request
-    keys.with_variables(target.rules.headers)  # and likewise for a header that names an unset variable
+    preset = config.preset(options.preset) if options.preset else Preset()
+    served = (
+        models.for_fixtures(options, player, catalog) if player else models.for_providers(options, preset, resolver)
+    )
+    router = served.router
+    main_target = router.route(router.default or "any")[0].target
+    choices = {name: route.target for name, route in served.choices().items()}
+    targets = [main_target, *(route.target for route in served.others)]
+    client = _client(options, config)
+    secrets_in_use = [client.key(target) or "" for target in targets]  # fail now, and not at the first request
+    for target in targets:
+        keys.with_variables(target.rules.headers)  # and likewise for a header that names an unset variable
+    origins = _origins(options.allow_origin or preset.allow_origin)
+    forced_intent = options.intent() or preset.intent
     token = _token()
 
     with ExitStack() as stack:
         listener = stack.enter_context(server.listen(options.host, _port(options)))
-        endpoint = Endpoint(_url_of(listener), token, router.default)
+        endpoint = Endpoint(_url_of(listener), token, router.default, choices, served.small_id)
         tell_user = stack.enter_context(log.to_stderr())
         log_file = log.new_file() if options.client_word else None
         request_log = RequestLog(stack.enter_context(log.to_file(log_file)) if log_file else tell_user, options.record)
         store_file = reply_store.default_path() if config.save and not options.no_save else None
         upstream = Upstream(
-            router=router,
-            transport=player or transport_for(target.rules.base_url),
+            models=served,
+            transports=Transports(player),
             client=client,
             store=stack.enter_context(closing(ReplyStore(store_file, request_log.write))),
             request_log=request_log,
-            forced_intent=options.intent(),
+            forced_intent=forced_intent,
             default_intent=config.intent,
-            extra=parse_extra(options.extra),
         )
-        guard = Guard(token, options.host, [socket.gethostname(), *(options.allow_host or [])])
+        guard = Guard(token, options.host, [socket.gethostname(), *(options.allow_host or [])], origins)
         endpoints = Endpoints(upstream, guard, player if options.raw else None)
         child = None
         if options.client_word:
-            env = environment.without_keys(catalog, target, [key or "", *key_file.load().values()])
+            env = environment.without_keys(catalog, targets, [*secrets_in_use, *key_file.load().values()])
             scratch = Path(stack.enter_context(TemporaryDirectory(prefix="thinkcli-")))
             child = clients.prepare(options.client_word, endpoint, env, scratch)
-        announce = partial(_announce, _described(options, router, target), endpoint, options)
+        announce = partial(_announce, _described(options, served, main_target), forced_intent, endpoint, options)
         gc.freeze()
         gc.set_threshold(10_000)  # the start-up setting would let garbage pile up
-        status = server.serve(listener, endpoints, upstream.transport, child, announce)
+        status = server.serve(listener, endpoints, upstream.transports, child, announce)
         tell_user(request_log.summary() + (f"\nLog: {log_file}" if log_file else ""))
         if child and not request_log.requests:
             tell_user(f"warning: {_NO_REQUEST}")
     return status
 
 
-def _router(options: ServeOptions, resolver: Resolver) -> Router:
-    """With only a provider on the command line, a request picks its own model, and the settings' is the default."""
-    catalog = resolver.catalog
-    provider, model = catalog.split_id(*provider_or_id(options.provider, options.model))
-    setup = resolver.setup(Selection(provider, model, options.address()))
-    known = catalog.provider_of(setup.provider, setup.model)
-    only_model = None if provider and not model else setup.model
-    if options.client_word:  # a client has to be told a model's name, where one can be found
-        with suppress(UsageError, UnreachableError):
-            setup = resolver.with_served_model(setup)
-    return Router(catalog, known.name, setup.address, only_model, setup.model or known.facts.default_model or None)
+def _client(options: ServeOptions, config: Settings) -> Client:
+    client = config.client(options.timeout, options.retries or 0, options.tags, heal=not options.replay)
+    return replace(
+        client,
+        retry_policy=replace(client.retry_policy, drops_files=True),
+        details=True,
+        keeps_bodies=bool(options.record),
+        given_key=_NO_KEY if options.replay else None,
+    )
 
 
-def _router_for_fixtures(options: ServeOptions, player: FixturePlayer, catalog: Catalog) -> Router:
-    provider, model = catalog.split_id(*provider_or_id(options.provider, options.model))
-    expects = player.recordings[0].expects
-    if expects and not provider and expects.provider in catalog.names:
-        provider = expects.provider
-        model = model or next(iter(expects.models), None)
-    known = catalog.provider(provider or GENERIC)
-    wire = next((wire for wire in known.wires if wire == player.recordings[0].wire), None)
-    address = Address(base_url=_NOWHERE, wire=wire)
-    return Router(catalog, known.name, address, model or known.facts.default_model or "replay", None)
+def _origins(given: Sequence[str]) -> Sequence[str]:
+    for origin in given:
+        if not re.fullmatch(r"null|[\w+.-]+://[^/*\s]*/?", origin):
+            raise UsageError(f"'{origin}' is not one origin, such as http://localhost:5173 or app://obsidian.md.")
+    return given
 
 
 def _port(options: ServeOptions) -> int:
@@ -124,11 +126,13 @@ def _port(options: ServeOptions) -> int:
     return 0 if options.client_word else _USUAL_PORT
 
 
-def _described(options: ServeOptions, router: Router, target: Target) -> str:
+def _described(options: ServeOptions, served: ServedModels, target: Target) -> str:
+    router = served.router
     if options.replay:
         return f"{', '.join(options.replay)} as {router.provider.name}"
     who = f"{router.provider.name}:{router.named}" if router.named else router.provider.name
-    return f"{who} ({Redactor().url(target.rules.base_url)})"
+    others = "".join(f", {route.target}" for route in served.others)
+    return f"{who} ({Redactor().url(target.rules.base_url)}){others}"
 
 
 def _token() -> str:
@@ -142,8 +146,8 @@ def _url_of(listener: socket.socket) -> str:
     return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
 
 
-def _announce(serving: str, endpoint: Endpoint, options: ServeOptions) -> None:
-    switch = f", with {options.intent()}" if options.intent() else ""
+def _announce(serving: str, intent: Intent, endpoint: Endpoint, options: ServeOptions) -> None:
+    switch = f", with {intent}" if intent else ""
     warn(f"Serving {serving} on {endpoint.url}{switch}.", "bold")
     if not is_loopback(options.host) or options.host in ("0.0.0.0", "::"):
         warn(f"It listens on {options.host}, where others can reach it. The token travels unencrypted.", "yellow")

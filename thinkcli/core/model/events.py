@@ -122,7 +122,15 @@ class Refusing(_Event, frozen=True):
     active: bool
 
 
-Detail = Extra | Cited | Logprobs | Refusing
+class CallBegun(_Event, frozen=True):
+    """The arguments of the reply's first call are about to stream, and all that comes before it has been sent."""
+
+    index: int
+    call: ToolCall
+    """The call so far, under its caller's name."""
+
+
+Detail = Extra | Cited | Logprobs | Refusing | CallBegun
 """The events that only a relay needs. They come only with `SplitOptions.details`."""
 
 

@@ -118,6 +118,11 @@ class Reply(Struct, frozen=True):
         """Whether the reply finished properly, and holds an answer, a call or other output."""
         return self.finish in ("stop", "tool_calls") and any(map(is_output, self.parts))
 
+    @property
+    def filled_context(self) -> bool:
+        """Whether the reply was cut by the context window, and not by its token limit."""
+        return self.raw_finish == "model_context_window_exceeded"
+
     def passes(self, strict: bool) -> bool:
         """Whether the reply is `ok` and, if `strict`, also needed no repair."""
         if strict and self.repaired:

@@ -212,7 +212,7 @@ class Price(Section, frozen=True):
         total += read * (self.input if self.cached is None else self.cached)
         total += written * (self.input if self.cache_write is None else self.cache_write)
         if self.currency:
-            return replace(usage, estimated_cost={self.currency: total / 1e6})
+            return replace(usage, estimated_cost={self.currency: round(total / 1e6, 10)})
         return replace(usage, cost=total / 1e6)
 
 

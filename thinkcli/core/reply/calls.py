@@ -3,10 +3,12 @@
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any
 
-from thinkcli.core.model.events import ArgumentsDelta, Calling
+from msgspec.structs import replace
+
+from thinkcli.core.model.events import ArgumentsDelta, CallBegun, Calling
 from thinkcli.core.model.messages import ToolCall, ToolResult
 from thinkcli.core.reply.drafts import CallDraft
-from thinkcli.core.reply.options import OfferedTool
+from thinkcli.core.reply.options import OfferedTool, SplitOptions
 from thinkcli.core.reply.parts import Parts
 
 if TYPE_CHECKING:
@@ -19,9 +21,10 @@ class Calls:
     `before_call` runs before each new call begins. Its argument says whether an agent runs that call itself.
     """
 
-    def __init__(self, parts: Parts, offered: dict[str, OfferedTool], before_call: Callable[[bool], None]) -> None:
+    def __init__(self, parts: Parts, options: SplitOptions, before_call: Callable[[bool], None]) -> None:
         self._parts = parts
-        self._offered = offered
+        self._offered = options.tools
+        self._details = options.details
         self._before_call = before_call
         self.by_key: dict[Hashable, CallDraft] = {}
         self.unannounced: list[CallDraft] = []
@@ -122,9 +125,18 @@ class Calls:
 
     def _extend(self, call: CallDraft, text: str) -> None:
         if text:
+            if call.position == 0 and not call.pieces and self._details:
+                self._begin_streaming(call)
             call.pieces.append(text)
             if self._parts.part_events:
                 self._parts.events.append(ArgumentsDelta(call.index, text))
+
+    def _begin_streaming(self, call: CallDraft) -> None:
+        """Let a relay stream a call, if its name needs no repair and no earlier text is still held."""
+        if call.name in self._offered and not call.delegated and not self._parts.holds_answer:
+            self._parts.send_commentary(as_answer=not self._parts.of_kind("text"))
+            begun = replace(call.freeze(), name=self._callers_name(call.name))
+            self._parts.events.append(CallBegun(call.index, begun))
 
     def _send(self, call: CallDraft) -> None:
         if not call.delegated:

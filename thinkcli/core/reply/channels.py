@@ -48,7 +48,7 @@ class Channels:
         self._thought_end = ""  # kept while it may be the start of markup
         self._first_echo: Place | None = None
         self._markup_in_reasoning: tuple[str, Place] | None = None
-        self.calls = Calls(parts, options.tools, self._interrupt)
+        self.calls = Calls(parts, options, self._interrupt)
         self.notice = parts.notice
         self.last_answer_event = 0
         """The number of the last event with text in the answer's channel; 0 if there was none."""

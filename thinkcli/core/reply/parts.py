@@ -173,6 +173,10 @@ class Parts:
         """The stop sequence at which the answer was cut here, rather than by the provider."""
         return self._trimmer.matched_stop if self._trimmer else None
 
+    @property
+    def holds_answer(self) -> bool:
+        return bool(self._held)
+
     def release(self) -> None:
         """Send the answer text that was held, in case it turned out to be reasoning or had to be trimmed."""
         for draft in self._held:

@@ -13,10 +13,11 @@ _ESSENTIAL_FIELDS = (
     *("response_format", "text.format", "structured_outputs", "guided_json", "guided_choice", "guided_regex"),
     *("grammar", "json_schema", "audio", "documents", "compaction", "prefill"),
 )
-# Fields that only label a request or tune a provider's own cache.
+# Fields that only label a request, or tune something of one provider's, such as its cache.
 _HINTS = (
     *("metadata", "client_metadata", "user", "safety_identifier", "service_tier", "store", "include"),
     *("prompt_cache_key", "prompt_cache_retention", "cache_control", "context_management"),
+    *("safeguards", "text.verbosity", "reasoning.context"),
 )
 
 

@@ -17,6 +17,8 @@ from thinkcli.core.request.portability import VISIBILITY
 from thinkcli.core.request.switch import ThinkingFields
 
 _CHAT = wires.CHAT.name
+_MADE_UP_FOR = ("response_format", "parallel_tool_calls", "tools.*.function.strict")
+"""Settings that `serve` holds the reply to by itself, or that only tighten a schema which the model still sees."""
 
 
 def fit(request: Request, thinking: ThinkingFields, context: TranslationContext) -> Request:
@@ -194,7 +196,8 @@ class _Settings:
                 self._notice("field-changed", f"{takes}; {value} became {bound:.10g}.", path)
 
     def _notice(self, code: str, message: str, path: str) -> None:
-        self._context.notice(code, message, self._request.path_of(path).replace(".*", "[*]"))
+        harmless = path.startswith(_MADE_UP_FOR)
+        self._context.notice(code, message, self._request.path_of(path).replace(".*", "[*]"), harmless)
 
 
 def _is_default(path: str, value: object) -> bool:

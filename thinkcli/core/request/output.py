@@ -21,7 +21,8 @@ def fit(request: Request, wanted: OutputFormat | None, context: TranslationConte
     path = request.path_of("response_format")
 
     def fall_back(reason: str) -> Request:
-        context.notice("schema-fallback", f"{context.model} {reason}, so it is asked for in the prompt.", path)
+        message = f"{context.model} {reason}, so it is asked for in the prompt."
+        context.notice("schema-fallback", message, path, harmless=True)
         return in_prompt(request, wanted, json_mode=context.rules.structured == "json")
 
     if request.output is None or (wanted.schema is None and not context.wire.has_json_mode):

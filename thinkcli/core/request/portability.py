@@ -60,6 +60,13 @@ def with_directives_applied(request: Request, target: Target) -> Request:
     return request.with_intent(resolved.intent)
 
 
+def runs_hosted(tool: HostedTool, target: Target) -> bool:
+    """Whether the target takes a hosted tool as it is written."""
+    if tool.name == "tool_search":  # what it finds comes back as a directive
+        return _owns_wire(target, tool.wire)
+    return tool.wire == target.wire and any(fnmatchcase(tool.name, pattern) for pattern in target.rules.tools.hosted)
+
+
 def _owns_wire(target: Target, wire: str) -> bool:
     return target.rules.owns_wire and target.wire == wire
 
@@ -181,18 +188,12 @@ class _WireConverter:
             if isinstance(tool, Tool):
                 self._report_extra_fields(tool, tool.path)
                 yield self._cached(tool, tool.path)
-            elif self._runs(tool):
+            elif runs_hosted(tool, self._context.target):
                 yield tool
             elif tool.functions:
                 yield from (replace(function, opaque=None) for function in tool.functions)
             else:
                 self.removed_tools.append(tool)
-
-    def _runs(self, tool: HostedTool) -> bool:
-        if tool.name == "tool_search":  # what it finds comes back as a directive
-            return _owns_wire(self._context.target, tool.wire)
-        hosted = self._context.rules.tools.hosted
-        return tool.wire == self._wire and any(fnmatchcase(tool.name, pattern) for pattern in hosted)
 
     def messages(self, messages: Iterable[Message]) -> Iterator[Message]:
         for message in messages:

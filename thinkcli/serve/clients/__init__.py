@@ -1,10 +1,12 @@
-"""Start a client against the server. Each client that needs settings of its own has a module here."""
+"""Start a client against the server, and know it by its requests. Each client with needs of its own has a module."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from thinkcli.client.commands import check_batch_arguments, with_program_found
 from thinkcli.serve.clients import claude, codex, opencode, wrappers
 from thinkcli.serve.clients.launch import Command, Endpoint, Launch, sdk_variables
+from thinkcli.serve.clients.quirks import Quirks
 
 _PROGRAMS = {"claude": claude.prepare, "codex": codex.prepare, "opencode": opencode.prepare}
 _NPM_PACKAGES = {"claude-code": claude.prepare, "opencode-ai": opencode.prepare}
@@ -15,6 +17,17 @@ _RUNNERS = (
     *("npx", "npm", "pnpx", "pnpm", "bunx", "bun", "yarn", "mise", "dlx", "x", "run"),
 )
 _PACKAGE_RUNNERS = ("npx", "npm", "pnpx", "pnpm", "bunx")
+
+
+class QuirksByClient:
+    """The quirks of each known client, which may keep state for as long as the server runs."""
+
+    def __init__(self) -> None:
+        self._known = (claude.ClaudeQuirks(), codex.CodexQuirks())
+
+    def of(self, headers: Mapping[str, str]) -> Quirks:
+        user_agent = headers.get("user-agent", "").lower()
+        return next((quirks for quirks in self._known if user_agent.startswith(quirks.user_agents)), Quirks())
 
 
 def prepare(words: list[str], endpoint: Endpoint, env: dict[str, str], scratch: Path) -> Launch:

@@ -1,13 +1,48 @@
-"""Start Codex. It takes its provider only from its own settings, which `-c` overrides."""
+"""Start Codex, and help it past a full context. It takes its provider from its own settings, which `-c` overrides."""
 
 import re
 from pathlib import Path
 
-from thinkcli.core import jsontext
+from thinkcli.core import jsontext, wires
 from thinkcli.core.errors import UsageError
+from thinkcli.core.model.events import Event, Extra, Finish
+from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.request import HostedTool, Request
+from thinkcli.core.model.rules import Target
+from thinkcli.core.model.usage import Usage
+from thinkcli.core.request.portability import runs_hosted
+from thinkcli.core.wires.common import places
+from thinkcli.serve.clients import codex_models
 from thinkcli.serve.clients.launch import TOKEN_VARIABLE, Command, Endpoint, Launch
+from thinkcli.serve.clients.quirks import Quirks, without_usual_effort
 
 _ANOTHER_PROVIDER = r"--oss$|--local-provider\b|(-c|--config=)?model_provider *="
+_WEB_SEARCH = HostedTool(wires.RESPONSES.name, "web_search", {})
+_MORE_THAN_ANY_WINDOW = 2_100_000
+
+
+class CodexQuirks(Quirks):
+    """No error makes Codex compact a long session. A reply that reports a full window and asks to go on does."""
+
+    user_agents = ("codex",)
+
+    def __init__(self) -> None:
+        self._told_to_compact: set[str] = set()
+
+    def meaning_of(self, request: Request, target: Target) -> Request:
+        return without_usual_effort(request, target)
+
+    def recovery(self, session: str, request: Request, reply: Reply) -> list[Event]:
+        is_compaction = not request.tools_in_force
+        if not (reply.failure and reply.failure.kind == "context-too-long"):
+            if reply.ok and not is_compaction:
+                self._told_to_compact.discard(session)
+            return []
+        if is_compaction or session in self._told_to_compact:
+            return [Finish(reply)]  # Codex knows a full context only as an error inside a stream
+        self._told_to_compact.add(session)
+        full = Reply((), "stop", usage=Usage(input_tokens=_MORE_THAN_ANY_WINDOW))
+        return [Extra(wires.RESPONSES.name, places.RESPONSE, {"end_turn": False}), Finish(full)]
 
 
 def prepare(command: Command, endpoint: Endpoint, scratch: Path) -> Launch:
@@ -19,5 +54,11 @@ def prepare(command: Command, endpoint: Endpoint, scratch: Path) -> Launch:
     settings = ['model_provider="thinkcli"', f"model_providers.thinkcli={provider}"]
     if endpoint.model:
         settings.append(f"model={jsontext.dumps(endpoint.model)}")
+    catalog = codex_models.write_catalog(command, endpoint, scratch)
+    if catalog:
+        settings.append(f"model_catalog_json={jsontext.dumps(str(catalog))}")
+    target = endpoint.choices.get(endpoint.model or "")
+    if target and not runs_hosted(_WEB_SEARCH, target):
+        settings.append('web_search="disabled"')
     options = [word for setting in settings for word in ("-c", setting)]
     return Launch([*command.program, *options, *command.arguments], command.env)

@@ -20,12 +20,14 @@ _MODEL_VENDORS = {
 _ACCOUNT_SETTINGS = ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID")
 
 
-def without_keys(catalog: Catalog, target: Target, known_keys: Iterable[str]) -> dict[str, str]:
+def without_keys(catalog: Catalog, targets: Iterable[Target], known_keys: Iterable[str]) -> dict[str, str]:
     """Our environment, without the variables that are named for a provider's key or that hold one.
 
     Other secrets, such as a token for GitHub, stay: the client's own tools need them.
     """
-    names = {*target.key_variables, *_ACCOUNT_SETTINGS, *_variables_in(target.rules.headers.values())}
+    names = set(_ACCOUNT_SETTINGS)
+    for target in targets:
+        names |= {*target.key_variables, *_variables_in(target.rules.headers.values())}
     for provider in catalog.providers():
         names |= {*provider.facts.keys, *_variables_in(provider.header_values())}
     names |= {name for name in os.environ if _is_a_vendors_secret(name)}

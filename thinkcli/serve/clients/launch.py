@@ -3,15 +3,21 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from thinkcli.core.model.rules import Rules, Target
+
 TOKEN_VARIABLE = "THINKCLI_SERVE_TOKEN"
+_USUAL_OUTPUT_LIMIT = 64_000
 
 
 class Endpoint(NamedTuple):
-    """The address, token and default model that a client needs in order to use the server."""
+    """The address, token and models that a client needs in order to use the server."""
 
     url: str
     token: str
     model: str | None
+    choices: Mapping[str, Target] = {}
+    """Every model that the client can choose, by its id."""
+    small_model: str | None = None
 
     def variables(self, inherited: Mapping[str, str]) -> dict[str, str]:
         """The variables that every client gets. Its traffic to the server must not go through a proxy."""
@@ -34,6 +40,12 @@ class Launch(NamedTuple):
 
     words: list[str]
     env: dict[str, str]
+
+
+def usual_output_limit(rules: Rules) -> int:
+    """The token limit for a client to ask for. Clients set that much of the window aside, so it is kept modest."""
+    limits = (_USUAL_OUTPUT_LIMIT, rules.max_output, rules.context_window and rules.context_window // 4)
+    return min(filter(None, limits))
 
 
 def exported_variables(endpoint: Endpoint) -> dict[str, str]:

@@ -36,6 +36,7 @@ class AnthropicFormat(ServedFormat):
     later_system_messages = "own clients only"
     reasoning_place = "thinking block"
     needs_signed_reasoning = True
+    takes_broken_arguments = False
 
     def path(self, stream: bool) -> str:
         return "/v1/messages"

@@ -8,7 +8,7 @@ from thinkcli.core.model.events import Cited
 from thinkcli.core.model.messages import FinishReason, Opaque, WireOnly
 from thinkcli.core.model.reply import Citation
 from thinkcli.core.reply.assembly import Assembler
-from thinkcli.core.wires.anthropic.names import HOSTED_WORK, WIRE
+from thinkcli.core.wires.anthropic.names import HOSTED_WORK, INPUT_COUNTS, WIRE
 from thinkcli.core.wires.common import places
 from thinkcli.core.wires.common.decoder import Decoder, arguments_text, total
 
@@ -35,7 +35,6 @@ _CONSUMED_BLOCK = {
     "redacted_thinking": ("type", "data"),
     "tool_use": ("type", "id", "name", "input"),
 }
-_INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 class _Block:
@@ -247,7 +246,7 @@ class AnthropicDecoder(Decoder):
 
         counts = without_none(as_object(usage))
         if not _input_tokens(counts):  # gateways zero the input in the last event, so keep the earlier counts
-            counts |= {name: self._usage[name] for name in _INPUT_COUNTS if name in self._usage}
+            counts |= {name: self._usage[name] for name in INPUT_COUNTS if name in self._usage}
         self._usage |= counts
         self.pass_on(places.USAGE, counts)
         self.assembler.usage(
@@ -261,4 +260,4 @@ class AnthropicDecoder(Decoder):
 
 def _input_tokens(usage: Json) -> int | None:
     """Add up the input tokens, which this wire counts apart as uncached, written to the cache and read from it."""
-    return total(*map(usage.get, _INPUT_COUNTS))
+    return total(*map(usage.get, INPUT_COUNTS))

@@ -8,13 +8,13 @@ from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.request import Request
 from thinkcli.core.model.usage import Usage
 from thinkcli.core.wires.anthropic import citations
-from thinkcli.core.wires.anthropic.names import WIRE
+from thinkcli.core.wires.anthropic.names import INPUT_COUNTS, WIRE
 from thinkcli.core.wires.common import places
 from thinkcli.core.wires.common.encoder import Encoder
 from thinkcli.core.wires.common.errors import CONTEXT_FULL, KNOWN_TYPES, NO_QUOTA, ClientError
 
 _FINISHES = {"stop": "end_turn", "tool_calls": "tool_use", "length": "max_tokens", "filtered": "refusal"}
-_OWN_FINISHES = ("pause_turn", "compaction", "stop_sequence", "model_context_window_exceeded")
+_OWN_FINISHES = ("pause_turn", "compaction", "stop_sequence")
 _DELTA = b'event: content_block_delta\ndata: {"type":"content_block_delta","index":%d,"delta":%s}\n\n'
 
 
@@ -22,10 +22,9 @@ class AnthropicEncoder(Encoder):
     """Writes a reply as Anthropic Messages events, or as one message."""
 
     wire = WIRE
-    keep_alive = b'event: ping\ndata: {"type":"ping"}\n\n'
 
-    def __init__(self, request: Request, reply_id: str, model: str, created: int) -> None:
-        super().__init__(request, reply_id, model, created)
+    def __init__(self, request: Request, reply_id: str, model: str, created: int, input_tokens: int = 0) -> None:
+        super().__init__(request, reply_id, model, created, input_tokens)
         self._blocks: list[Json] = []
         self._open_type = ""  # the type of the last block, until it is closed
         self._pieces: list[str] = []  # the text of the open block
@@ -66,8 +65,13 @@ class AnthropicEncoder(Encoder):
             super().add_extra(place, fields)
 
     def write_start(self) -> None:
-        message = self._message_object([], _write_usage(Usage()) | self._usage_fields)
-        self.write_event({"type": "message_start", "message": message}, named=True)
+        usage = _write_usage(Usage()) | self._usage_fields
+        if not any(usage.get(name) for name in INPUT_COUNTS):
+            usage["input_tokens"] = self.input_tokens
+        self.write_event({"type": "message_start", "message": self._message_object([], usage)}, named=True)
+
+    def write_keep_alive(self) -> None:
+        self.write_event({"type": "ping"}, named=True)
 
     def write_text(self, text: str) -> None:
         if self._open_type != "text" or self._text_has_ended:
@@ -98,19 +102,28 @@ class AnthropicEncoder(Encoder):
             self._write_delta({"type": "signature_delta", "signature": block["signature"]})
         self._end_block()
 
-    def write_tool_call(self, call: ToolCall) -> None:
+    def begin_tool_call(self, call: ToolCall) -> None:
         if self._open_type == "text":
             self._write_citations(self.take_citations())
         self._begin_block(call.data_for(WIRE) | {"type": "tool_use", "id": call.id, "name": call.name, "input": {}})
-        arguments = call.arguments
-        if not isinstance(arguments, dict):
+
+    def write_arguments(self, text: str) -> None:
+        self._write_delta({"type": "input_json_delta", "partial_json": text})
+
+    def write_tool_call(self, call: ToolCall) -> None:
+        if self.streamed_arguments is None:
+            self.begin_tool_call(call)
+            arguments = call.arguments
             # An input must be an object. Broken arguments are wrapped in one, for the tool to refuse.
-            arguments = {"invalid_arguments": call.raw_arguments}
-        self._write_input(arguments)
+            self._write_input(arguments if isinstance(arguments, dict) else {"invalid_arguments": call.raw_arguments})
+        else:
+            self.write_arguments(call.raw_arguments[self.streamed_arguments :])
         self._end_block()
 
     def write_cut_call(self, call: ToolCall) -> None:
-        """Leave the call out, since a block's input must be a whole object. The stop reason tells the client why."""
+        """Leave the call out, or open if it has begun. The stop reason tells the client why."""
+        if self.streamed_arguments is not None:
+            self._open_type = ""
 
     def write_own_part(self, part: WireOnly) -> None:
         if "input" in part.data:
@@ -159,7 +172,8 @@ class AnthropicEncoder(Encoder):
 
     def _stop_reason(self, reply: Reply) -> str:
         """Return the wire's stop reason. Those that have no neutral form pass from a provider of this wire."""
-        if reply.wire == WIRE and reply.raw_finish in _OWN_FINISHES and reply.finish != "tool_calls":
+        is_own = reply.wire == WIRE and reply.raw_finish in _OWN_FINISHES and reply.finish != "tool_calls"
+        if is_own or reply.filled_context:
             return str(reply.raw_finish)
         if reply.finish == "stop" and reply.stop_sequence in (self.request.sampling.stop or ()):
             return "stop_sequence"
@@ -188,7 +202,7 @@ class AnthropicEncoder(Encoder):
 
     def _write_input(self, arguments: Json) -> None:
         self._blocks[-1]["input"] = arguments
-        self._write_delta({"type": "input_json_delta", "partial_json": jsontext.dumps(arguments)})
+        self.write_arguments(jsontext.dumps(arguments))
 
     def _write_delta(self, delta: Json) -> None:
         index = len(self._blocks) - 1

@@ -8,7 +8,7 @@ from thinkcli.core.wires.common.formats import ReplySoFar, ServedFormat
 
 if TYPE_CHECKING:
     from thinkcli.core.model.messages import Reasoning
-    from thinkcli.core.model.request import Request
+    from thinkcli.core.model.request import Request, Tool
     from thinkcli.core.model.rules import HistoryRules, Rules
     from thinkcli.core.reply.assembly import Assembler
     from thinkcli.core.wires.common.decoder import Decoder
@@ -73,6 +73,9 @@ class ChatFormat(ServedFormat):
         from thinkcli.core.wires.chat.write_request import takes_reasoning
 
         return takes_reasoning(part, rules)
+
+    def streams_arguments(self, tool: "Tool", request: "Request") -> bool:
+        return not tool.free_text and request.path_of("tools") != "functions"
 
     def encoder(self) -> "type[Encoder]":
         from thinkcli.core.wires.chat.write_response import ChatEncoder

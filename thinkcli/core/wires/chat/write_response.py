@@ -24,8 +24,8 @@ class ChatEncoder(Encoder):
 
     wire = WIRE
 
-    def __init__(self, request: Request, reply_id: str, model: str, created: int) -> None:
-        super().__init__(request, reply_id, model, created)
+    def __init__(self, request: Request, reply_id: str, model: str, created: int, input_tokens: int = 0) -> None:
+        super().__init__(request, reply_id, model, created, input_tokens)
         self._message: Json = {}  # the fields of the whole message, apart from its answer and reasoning
         self._reasoning_pieces: list[str] = []
         self._refusal_pieces: list[str] = []
@@ -62,6 +62,9 @@ class ChatEncoder(Encoder):
     def write_start(self) -> None:
         self.written.insert(0, self._encode_delta({"role": "assistant", "content": ""}))
 
+    def write_keep_alive(self) -> None:
+        self.written.append(self._encode_delta({}))
+
     def write_text(self, text: str) -> None:
         if self.refusing:
             self._refusal_pieces.append(text)
@@ -79,13 +82,26 @@ class ChatEncoder(Encoder):
         if opaque_fields:
             self._write_fields(opaque_fields)
 
+    def begin_tool_call(self, call: ToolCall) -> None:
+        self._write_call(call, "")
+
+    def write_arguments(self, text: str) -> None:
+        self._write_delta({"tool_calls": [{"index": 0, "function": {"arguments": text}}]})
+
     def write_tool_call(self, call: ToolCall) -> None:
+        if self.streamed_arguments is None:
+            self._write_call(call, call.raw_arguments or "{}")
+        else:
+            self.write_arguments(call.raw_arguments[self.streamed_arguments :])
+
+    def _write_call(self, call: ToolCall, arguments: str) -> None:
         if self.request.path_of("tools") == "functions":  # the client uses the older form
             self._write_fields({"function_call": write_call(call)["function"]})
             return
         calls = self._message.setdefault("tool_calls", [])
         written = self.take_extra(places.call(len(calls))) | write_call(call) | call.data_for(WIRE)
         written["function"] = self.take_extra(places.function(len(calls))) | written["function"]
+        written["function"]["arguments"] = arguments
         if call.name in self._custom_tools or written["type"] == "custom":
             del written["function"]
             written |= {"type": "custom", "custom": {"name": call.name, "input": custom_tools.input_of(call)}}

@@ -2,7 +2,8 @@
 
 A writer turns a reply's events into a stream, and keeps enough to give the same reply as one whole body.
 
-- A tool call is written only once it is complete, since only then has it been repaired.
+- A tool call is closed only once it is complete, since only then has it been repaired. After a `CallBegun`, the next
+  `ToolCall` must have arguments that begin with those of the `ArgumentsDelta`s so far.
 - A reply that did not finish ends in the wire's error, never in a finish reason.
 - A provider's own fields go back where they were, if it speaks the same wire. What thinkcli writes overrides them.
 - The events must not include a `Retraction`, since bytes that are written cannot be taken back.
@@ -16,6 +17,8 @@ from thinkcli.core import jsontext, paths
 from thinkcli.core.jsontext import Json, as_text
 from thinkcli.core.model.events import (
     AnswerDelta,
+    ArgumentsDelta,
+    CallBegun,
     Cited,
     Commentary,
     Detail,
@@ -44,9 +47,12 @@ class Encoder:
     """
 
     wire: ClassVar[str]
-    keep_alive: ClassVar[bytes] = b": keep-alive\n\n"
 
-    def __init__(self, request: Request, reply_id: str, model: str, created: int) -> None:
+    def __init__(self, request: Request, reply_id: str, model: str, created: int, input_tokens: int = 0) -> None:
+        """`input_tokens` is an estimate, for a wire whose stream opens with that count."""
+        self.input_tokens = input_tokens
+        self.streamed_arguments: int | None = None
+        """How many characters of the open call's arguments have been written; None if no call is open."""
         self.request = request
         self.reply_id = reply_id
         self.model = model
@@ -78,6 +84,15 @@ class Encoder:
         data = b"".join(self.written)
         self.written.clear()
         return data
+
+    def keep_alive(self) -> bytes:
+        """Return an event that says nothing, after those that open the stream if they are still due.
+
+        It is a real event, since clients do not count a comment against their idle timeouts.
+        """
+        opening = self.encode(())
+        self.write_keep_alive()
+        return opening + self.encode(())
 
     def whole_body(self, reply: Reply) -> Json:
         """Return the reply as one body. All its events must have been passed to `encode` first."""
@@ -122,6 +137,9 @@ class Encoder:
         """Write the events that open the stream."""
         raise NotImplementedError
 
+    def write_keep_alive(self) -> None:
+        raise NotImplementedError
+
     def write_text(self, text: str) -> None:
         raise NotImplementedError
 
@@ -141,7 +159,15 @@ class Encoder:
     def write_commentary(self, text: str) -> None:
         """Write a remark that is not part of the answer. Only Responses has a place for one."""
 
+    def begin_tool_call(self, call: ToolCall) -> None:
+        """Open a call, with no arguments yet."""
+        raise NotImplementedError
+
+    def write_arguments(self, text: str) -> None:
+        raise NotImplementedError
+
     def write_tool_call(self, call: ToolCall) -> None:
+        """Write a whole call, or the rest of the open one, and close it."""
         raise NotImplementedError
 
     def write_cut_call(self, call: ToolCall) -> None:
@@ -188,10 +214,11 @@ class Encoder:
             self._in_reasoning = event.kind == "reasoning"
         elif isinstance(event, PartEnd):
             self._end_part(event.part)
-        elif isinstance(event, ToolCall) and event.cut:
-            self.write_cut_call(event)
+        elif isinstance(event, ArgumentsDelta) and self.streamed_arguments is not None:
+            self.write_arguments(event.text)
+            self.streamed_arguments += len(event.text)
         elif isinstance(event, ToolCall):
-            self.write_tool_call(event)
+            self._end_call(event)
         elif isinstance(event, Commentary):
             self.write_commentary(event.text)
         elif isinstance(event, Finish):
@@ -201,11 +228,21 @@ class Encoder:
             else:
                 self.write_finish(event.reply)
 
+    def _end_call(self, call: ToolCall) -> None:
+        if call.cut:
+            self.write_cut_call(call)
+        else:
+            self.write_tool_call(call)
+        self.streamed_arguments = None
+
     def _add_detail(self, detail: Detail) -> None:
         if isinstance(detail, Cited):
             self._citations.append(detail)
         elif isinstance(detail, Logprobs):
             self.add_logprobs(detail)
+        elif isinstance(detail, CallBegun):
+            self.begin_tool_call(detail.call)
+            self.streamed_arguments = 0
         elif isinstance(detail, Refusing):
             self.refusing = detail.active
             self._has_refused |= detail.active

@@ -72,6 +72,8 @@ def error_for(reply: Reply, wire: str) -> ClientError | None:
 
 
 def _status_for(failure: Failure, timed_out: bool) -> int:
+    if failure.kind == "context-too-long":
+        return 400  # clients compact their history on this status, and would retry some others
     if failure.status and failure.status >= 400:
         return failure.status
     if timed_out:

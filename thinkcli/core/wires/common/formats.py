@@ -12,7 +12,7 @@ from thinkcli.core.model.choices import Wire
 
 if TYPE_CHECKING:
     from thinkcli.core.model.messages import Reasoning
-    from thinkcli.core.model.request import Request
+    from thinkcli.core.model.request import Request, Tool
     from thinkcli.core.model.rules import HistoryRules, Rules
     from thinkcli.core.reply.assembly import Assembler
     from thinkcli.core.wires.common.decoder import Decoder
@@ -144,8 +144,16 @@ class ServedFormat(ProviderFormat):
     """A header that only clients of this wire send."""
     carries_unsigned_reasoning = False
     """Clients send reasoning back without needing a signature, and some drop the text if it has one."""
+    takes_broken_arguments = True
+    """A call's arguments reach the client as text, so that it can tell the model when they do not parse."""
+    needs_retry_after = False
+    """Some clients give up on a 429 that does not say how long to wait."""
     stores_responses = False
     """A request can continue an earlier response by giving that response's id."""
+
+    def streams_arguments(self, tool: "Tool", request: "Request") -> bool:
+        """Whether a call to this tool is written as deltas of JSON, which a custom tool's is not."""
+        return not tool.free_text
 
     @abstractmethod
     def encoder(self) -> "type[Encoder]":

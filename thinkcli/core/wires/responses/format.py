@@ -8,7 +8,7 @@ from thinkcli.core.wires.responses import names
 
 if TYPE_CHECKING:
     from thinkcli.core.model.messages import Reasoning
-    from thinkcli.core.model.request import Request
+    from thinkcli.core.model.request import Request, Tool
     from thinkcli.core.model.rules import HistoryRules, Rules
     from thinkcli.core.reply.assembly import Assembler
     from thinkcli.core.wires.common.decoder import Decoder
@@ -37,6 +37,7 @@ class ResponsesFormat(ServedFormat):
     logprobs_fields = {"include": ["message.output_text.logprobs"]}
     takes_choice_without_tools = True
     reasoning_place = "reasoning item"
+    needs_retry_after = True
     stores_responses = True
 
     def path(self, stream: bool) -> str:
@@ -74,6 +75,9 @@ class ResponsesFormat(ServedFormat):
         from thinkcli.core.wires.responses.write_request import takes_reasoning
 
         return takes_reasoning(part, rules)
+
+    def streams_arguments(self, tool: "Tool", request: "Request") -> bool:
+        return "type" not in tool.data_for(names.WIRE).get(names.CALL_FIELDS, {})
 
     def encoder(self) -> "type[Encoder]":
         from thinkcli.core.wires.responses.write_response import ResponsesEncoder

@@ -28,8 +28,8 @@ class ResponsesEncoder(Encoder):
 
     wire = WIRE
 
-    def __init__(self, request: Request, reply_id: str, model: str, created: int) -> None:
-        super().__init__(request, reply_id, model, created)
+    def __init__(self, request: Request, reply_id: str, model: str, created: int, input_tokens: int = 0) -> None:
+        super().__init__(request, reply_id, model, created, input_tokens)
         self._items: list[Json] = []
         self._open_type = ""  # the type of the last item until it is closed, or "refusal" for a message that is one
         self._pieces: list[str] = []  # the text of the open item
@@ -70,6 +70,10 @@ class ResponsesEncoder(Encoder):
         self._write_numbered("created", response=self._response_object("in_progress"))
         self._write_numbered("in_progress", response=self._response_object("in_progress"))
 
+    def write_keep_alive(self) -> None:
+        brief: Json = self._response_object("in_progress") | {"tools": [], "instructions": None}
+        self._write_numbered("in_progress", response=brief)
+
     def write_text(self, text: str) -> None:
         if self._open_type != ("refusal" if self.refusing else "message") or self._message_has_ended:
             self._begin_message({})
@@ -109,25 +113,39 @@ class ResponsesEncoder(Encoder):
             self._items[-1]["summary"] = [summary]
         self._end_item(self.take_extra(places.REASONING) | ({"encrypted_content": encrypted} if encrypted else {}))
 
-    def write_tool_call(self, call: ToolCall) -> None:
+    def begin_tool_call(self, call: ToolCall) -> None:
         item = self._call_item(call)
         if item["type"] in _CALL_INPUTS:
-            prefix, field, events = _CALL_INPUTS[item["type"]]
+            prefix, field, _ = _CALL_INPUTS[item["type"]]
             self._begin_item(prefix, item | {field: "", "status": "in_progress"})
-            self._write_numbered(f"{events}.delta", **self._position(), delta=item[field])
-            self._write_numbered(f"{events}.done", **self._position(), name=item["name"], **{field: item[field]})
         else:
             self._begin_item("tsc", item | {"status": "in_progress"})
-        self._end_item(item | {"status": "completed"})
 
-    def write_cut_call(self, call: ToolCall) -> None:
+    def write_arguments(self, text: str) -> None:
+        _, _, events = _CALL_INPUTS[self._open_type]
+        self._write_numbered(f"{events}.delta", **self._position(), delta=text)
+
+    def write_tool_call(self, call: ToolCall) -> None:
+        if self.streamed_arguments is None:
+            self.begin_tool_call(call)
         item = self._call_item(call)
         if item["type"] in _CALL_INPUTS:
-            prefix, field, events = _CALL_INPUTS[item["type"]]
-            self._begin_item(prefix, item | {field: "", "status": "in_progress"})
-            self._write_numbered(f"{events}.delta", **self._position(), delta=call.raw_arguments)
-            self._items[-1] |= {field: call.raw_arguments, "status": "incomplete"}
-            self._open_type = ""
+            _, field, events = _CALL_INPUTS[item["type"]]
+            self.write_arguments(item[field][self.streamed_arguments :])
+            self._write_numbered(f"{events}.done", **self._position(), name=item["name"], **{field: item[field]})
+        self._end_item(self.take_extra(places.call(self._calls_written)) | item | {"status": "completed"})
+        self._calls_written += 1
+
+    def write_cut_call(self, call: ToolCall) -> None:
+        kind = self._call_item(call)["type"]
+        if kind not in _CALL_INPUTS:
+            return
+        if self.streamed_arguments is None:
+            self.begin_tool_call(call)
+            self.write_arguments(call.raw_arguments)
+        _, field, _ = _CALL_INPUTS[kind]
+        self._items[-1] |= {field: call.raw_arguments, "status": "incomplete"}
+        self._open_type = ""
 
     def write_own_part(self, part: WireOnly) -> None:
         begun = [index for index in self._hosted_items if self._items[index]["type"] == part.data.get("type")]
@@ -204,9 +222,7 @@ class ResponsesEncoder(Encoder):
     def _call_item(self, call: ToolCall) -> Json:
         """Return a call's item, with the type, name and namespace under which the client defined the tool."""
         own_fields = without(call.data_for(WIRE), ("id",))
-        extra = self.take_extra(places.call(self._calls_written))
-        self._calls_written += 1
-        return extra | write_call(call, own_fields | self._call_fields.get(call.name, {}))
+        return write_call(call, own_fields | self._call_fields.get(call.name, {}))
 
     def _begin_hosted_item(self, item: Json) -> int:
         """Begin a hosted tool's item. Several can be in progress at once, so none counts as the open item."""
