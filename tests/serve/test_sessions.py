@@ -130,8 +130,16 @@ def test_an_image_becomes_a_note_for_a_model_that_is_known_or_found_to_take_none
 def test_one_damaged_image_does_not_blind_the_model(serve, host):
     host.answers(refusal("Could not decode the image"), chat("Four"))
     server = serve("vllm:house")
-    assert [server.post(SHOWING, MESSAGES).status_code for _ in range(2)] == [200, 200]
-    assert ["image_url" in str(body) for body in host.bodies] == [True, False, True]
+    server.post(SHOWING, MESSAGES)
+    another = {"role": "user", "content": [IMAGE | {"source": IMAGE["source"] | {"data": "BBBB"}}]}
+    server.post(
+        HELLO | {"messages": [*SHOWING["messages"], {"role": "assistant", "content": "Four"}, another]}, MESSAGES
+    )
+    assert [("AAAA" in str(body), "BBBB" in str(body)) for body in host.bodies] == [
+        (True, False),
+        (False, False),
+        (False, True),
+    ]
 
 
 def test_a_rate_limit_is_retried_for_responses_and_always_says_how_long_to_wait(serve, host):
@@ -149,6 +157,25 @@ def test_an_empty_balance_is_not_a_rate_limit(serve, host):
     assert server.post(HELLO, MESSAGES).json()["error"]["type"] == "billing_error"
     response = server.post({"input": "Hi", "stream": True}, RESPONSES)
     assert (response.json()["error"]["code"], response.headers["x-should-retry"]) == ("insufficient_quota", "false")
+
+
+def test_opencode_gets_errors_in_the_forms_that_it_acts_on(serve, host):
+    host.answers(SPENT, chat("Half", finish=None))
+    server = serve()
+    body = HELLO | {"stream": True}
+    opencode = {"user-agent": "opencode/1.19.5"}
+    assert server.post(body, headers=opencode).status_code == 402
+    message = events_in(server.post(body, headers=opencode))[-1]["error"]["message"]
+    assert json.loads(message)["error"]["code"] == "incomplete_reply"
+
+
+def test_the_summary_says_what_its_totals_leave_out(serve, host):
+    host.answers(chat("Four", usage={"prompt_tokens": 2000, "completion_tokens": 10}), chat("Four", usage=None))
+    server = serve()
+    for _ in range(2):
+        server.post(HELLO | {"model": "deepseek-flash"})
+    server.stop()
+    assert "1 without token counts · 1 without a price" in server.logged("2 requests")
 
 
 def test_only_codex_is_told_to_compact_and_not_twice_running(serve, host):
@@ -282,3 +309,24 @@ def test_an_edit_to_a_long_history_that_was_seen_before_stands(serve, host):
         *['{"text": 1}'] * 2,
     ]
     assert [reply["reasoning_content"] for reply in replies] == ["Hm"] * 3
+
+
+@pytest.mark.parametrize("rest", ['er", "text": "Ebb"}', 'er "now" x"}'], ids=["a key twice", "broken"])
+def test_streamed_arguments_that_no_repair_continues_reach_the_client_as_they_came(serve, host, rest):
+    ending = [arguments(rest), *chat(finish="tool_calls")]
+    events = streamed(serve(), host, CHAT, [chunk(call("write", '{"text":"Low wat'))], "wat", ending)
+    assert arguments_in(events).replace(" ", "") == f'{{"text":"Low wat{rest}'.replace(" ", "")
+
+
+def test_a_broken_fallback_does_not_lock_the_first_model_out(serve, host, other):
+    host.answers(refusal("Busy", 503), chat("Four"))
+    other.answers(refusal("Invalid API key", 401))
+    server = serve("deepseek", "--fallback", "lab")
+    assert [server.post().status_code for _ in range(2)] == [503, 200]
+
+
+def test_a_window_that_a_refusal_states_is_reported(serve, host):
+    host.answers(FULL)
+    server = serve("vllm:house")
+    server.post()
+    assert server.http.get("/v1/models/house").json()["context_length"] == 1_000_000

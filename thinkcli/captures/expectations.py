@@ -18,9 +18,6 @@ from thinkcli.store import files
 
 FORMAT = 1
 
-FAILED = ("error", "truncated", "cancelled")
-"""The finish reasons of a failed reply, which never replaces a good one in a fixture."""
-
 
 class _Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """A table of the TOML file. Unknown keys are errors, and defaults are not written."""

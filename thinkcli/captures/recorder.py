@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from thinkcli.captures import expectations, fixtures
-from thinkcli.captures.expectations import FAILED, Expectations, ExpectedRequest, ExpectedSplit, ExpectedTool
+from thinkcli.captures.expectations import Expectations, ExpectedRequest, ExpectedSplit, ExpectedTool
 from thinkcli.catalog import Catalog
 from thinkcli.client.exchange import Exchange
 from thinkcli.core import jsontext, paths
@@ -39,7 +39,7 @@ class Recorder:
         if files.holds_data(path):
             if any(other.exists() and other.samefile(path) for other in inputs):
                 raise UsageError(f"Cannot record to {path}: it is also an input.")
-            self._holds_good_reply = _saved_reply(path).finish not in FAILED
+            self._holds_good_reply = not _saved_reply(path).broke_off
         files.check_writable(path)
         self._earlier = _earlier_expectations(path)
 
@@ -52,7 +52,7 @@ class Recorder:
         """Write `body`, and beside it `expects` with the split of `reply` added."""
         if not body:
             return
-        if self._holds_good_reply and reply.finish in FAILED:
+        if self._holds_good_reply and reply.broke_off:
             raise UsageError(f"{self._path} holds a good reply, and this one failed, so the file stays as it was.")
         earlier_file = fixtures.sidecar(self._path) if self._earlier else None
         files.write(self._path, body)

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from thinkcli.captures import expectations, fixtures
 from thinkcli.captures.capture import Capture
-from thinkcli.captures.expectations import FAILED, ExpectedSplit
+from thinkcli.captures.expectations import ExpectedSplit
 from thinkcli.captures.fixtures import Fixture
 from thinkcli.catalog import Catalog
 from thinkcli.core.errors import UsageError
 from thinkcli.core.model.choices import TagMode
 from thinkcli.core.model.notices import Notice
-from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.reply import BROKEN_OFF, Reply
 from thinkcli.core.model.rules import Rules
 from thinkcli.core.reply.options import SplitOptions
 from thinkcli.core.request.translate import offered_tools, split_options
@@ -78,7 +78,7 @@ class SavedExchange:
         body = self.fixture.body
         if body is None or body == files.STDIN or files.is_stream(body):
             raise UsageError(f"--update writes beside a file, and {self.name} is not one.")
-        if reply.finish in FAILED and _expects_success(self.expects.split):
+        if reply.broke_off and _expects_success(self.expects.split):
             problem = f"{self.name} now ends with {reply.finish}, and a failed reply never replaces a good one."
             raise UsageError(problem, "Remove its [split] table first, if that is meant.")
         self.expects = replace(self.expects, split=ExpectedSplit.of(reply), tags=tags or self.expects.tags)
@@ -121,4 +121,4 @@ class SavedExchange:
 
 
 def _expects_success(split: ExpectedSplit | None) -> bool:
-    return split is not None and split.finish not in FAILED and split.error is None
+    return split is not None and split.finish not in BROKEN_OFF and split.error is None

@@ -1,7 +1,8 @@
 """Stream a call's arguments to a client before it is known whether they need a repair.
 
 They are rewritten as compact JSON, which a repaired call is then also written as, so what has been sent stays a prefix.
-What has been sent always ends inside a string, and so never parses: no client can run a call that is not whole.
+What has been sent always ends inside a string or at the first brace. So it never parses, and no client can run a call
+that is not whole.
 """
 
 import json
@@ -26,6 +27,7 @@ class ArgumentStream:
         self._unread = ""
         self._unsent: list[str] = []  # tokens that go out with the next text of a string
         self._sent: list[str] = []
+        self._raw_rest: list[str] = []  # the provider's text after what has been sent, up to `_unread`
         self._depth = 0
         self._in_string = False
         self._string = ""  # the start of the string that was begun last
@@ -38,6 +40,7 @@ class ArgumentStream:
 
     def feed(self, delta: str) -> str:
         if self._stopped:
+            self._raw_rest.append(delta)
             return ""
         text = self._unread + delta
         start = len(self._sent)
@@ -48,15 +51,22 @@ class ArgumentStream:
                 break
             position = end
         self._unread = text[position:]
-        if len(self._unread) > _LONGEST_UNFINISHED:
+        if self._stopped or len(self._unread) > _LONGEST_UNFINISHED:
             self._stopped = True
+            self._raw_rest.append(self._unread)
+            self._unread = ""
         return "".join(self._sent[start:])
 
-    def completed(self, call: ToolCall) -> str | None:
-        """Return the finished call's arguments, or None if they are broken or do not begin with what was sent."""
+    def completed(self, call: ToolCall) -> str:
+        """Return the finished call's arguments in a form that begins with what was sent.
+
+        If a repair has changed that part, or none was possible, they are the provider's own.
+        """
         arguments = call.arguments
-        whole = _compact(arguments)
-        return whole if isinstance(arguments, dict) and whole.startswith(self.sent) else None
+        repaired = _compact(arguments)
+        if isinstance(arguments, dict) and repaired.startswith(self.sent):
+            return repaired
+        return "".join([*self._sent, *self._raw_rest, self._unread])
 
     def _read_token(self, text: str, position: int) -> int:
         found = _TOKEN.match(text, position)
@@ -78,6 +88,9 @@ class ArgumentStream:
         if self._depth < 1 or (is_first and token != "{"):
             self._stopped = True
         self._unsent.append(token)
+        self._raw_rest.append(found[0])
+        if is_first and not self._stopped:
+            self._send("")  # a client would take no text at all for a call with no arguments
         return found.end()
 
     def _number(self, token: str) -> str:
@@ -90,21 +103,24 @@ class ArgumentStream:
     def _read_string(self, text: str, position: int) -> int:
         found = _STRING_TEXT.match(text, position)
         assert found
-        if found[0]:
-            self._send_text(json.loads(f'"{found[0]}"', strict=False))
+        piece = json.loads(f'"{found[0]}"', strict=False)
+        if not self._string.strip() and piece.lstrip().startswith(("[", "{")) and not self._is_declared_a_string():
+            self._stopped = True  # it may be a list or an object that the model has put in quotes
+            return position
+        if piece:
+            self._send(piece)
         if not text.startswith('"', found.end()):
             return found.end()
         self._in_string = False
         self._unsent.append('"')
+        self._raw_rest.append('"')
         return found.end() + 1
 
-    def _send_text(self, text: str) -> None:
-        if not self._string and text.startswith(("[", "{")) and not self._is_declared_a_string():
-            self._stopped = True  # it may be a list or an object that the model has put in quotes
-            return
-        self._string += text[: _LONGEST_UNFINISHED - len(self._string)]
-        self._sent += [*self._unsent, _compact(text)[1:-1]]
+    def _send(self, piece: str) -> None:
+        self._string += piece[: _LONGEST_UNFINISHED - len(self._string)]
+        self._sent += [*self._unsent, _compact(piece)[1:-1]]
         self._unsent = []
+        self._raw_rest = []
 
     def _is_declared_a_string(self) -> bool:
         return self._depth == 1 and paths.get(self._schema, f"properties.{self._key}.type") == "string"

@@ -28,6 +28,5 @@ class StreamedCall:
         return []
 
     def finished(self, call: ToolCall) -> ToolCall:
-        """Return the call in the form that continues what was sent. If there is none, its arguments do not parse."""
-        arguments = None if call.cut else self._arguments.completed(call)
-        return replace(call, raw_arguments=arguments or self._arguments.sent or "{")
+        """Return the call in a form that continues what was sent. A cut call gets no more than that."""
+        return replace(call, raw_arguments=self._arguments.sent if call.cut else self._arguments.completed(call))

@@ -28,7 +28,7 @@ from thinkcli.serve.request_log import RequestLog
 from thinkcli.serve.restoring import Restored, Restorer
 from thinkcli.serve.routing import Route
 from thinkcli.serve.served_models import ServedModels
-from thinkcli.serve.upstream import Transports
+from thinkcli.serve.transports import Transports
 
 _SESSION_HEADERS = ("x-claude-code-session-id", "session-id", "x-session-id", "thread-id")
 _FEWEST_CACHED_TOKENS = 1024
@@ -88,13 +88,15 @@ def read_call(upstream: Upstream, wire: ServedFormat, body: Json, headers: Mappi
     given = read_request(body, wire=_wire_of_body(body, wire).name)
     unsupported.check_request(given)
     given = continuation.with_earlier_turns(given, body, upstream.store)
-    routes, notices = upstream.models.routes_for(given.model)
+    quirks = upstream.quirks.of(headers)
+    small = upstream.models.small_id if quirks.is_light(given) else None
+    routes, notices = upstream.models.routes_for(small or given.model)
     return ModelCall(
         wire=wire,
         body=body,
         headers=headers,
         session=" ".join(headers.get(name, "") for name in _SESSION_HEADERS),
-        quirks=upstream.quirks.of(headers),
+        quirks=quirks,
         given=given,
         routes=routes,
         notices=notices,

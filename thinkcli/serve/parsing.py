@@ -30,7 +30,7 @@ class BodyParser:
         self._size = 0
 
     def parse(self, data: bytearray) -> object:
-        """Parse a body, and empty `data` so that its memory is free. Raises ValueError or LimitError."""
+        """Parse a body. A large `data` is emptied, so that its memory is free. Raises ValueError or LimitError."""
         if _SHORTEST_BODY <= len(data) <= _LONGEST_BODY:
             try:
                 return self._parse_in_pieces(data)

@@ -89,7 +89,7 @@ class Presenter:
 
     def _ending(self, reply: Reply) -> list[Event]:
         """The last events of a reply. Its calls are among them only if it has not failed, since a client runs them."""
-        if reply.finish in ("error", "truncated", "cancelled"):
+        if reply.broke_off:
             return [Finish(self.with_usage(reply))]
         own_calls = [call for call in reply.tool_calls if not call.delegated]
         calls = [replace(call, id=ids.call_id(self._reply_id, position)) for position, call in enumerate(own_calls)]

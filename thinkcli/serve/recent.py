@@ -11,6 +11,7 @@ T = TypeVar("T")
 _MOST_HISTORIES = 16
 _MOST_SIZE = 32 * MIB
 _SHORTEST_HISTORY = 4
+_SHARE_OF_A_CONTINUATION = 0.75  # clients change their last few messages, as by moving a cache marker
 
 
 class _Entry(NamedTuple, Generic[T]):
@@ -65,6 +66,6 @@ def shared_length(first: Sequence[Message], second: Sequence[Message]) -> int:
 
 
 def _is_continued(entry: _Entry[T], results: list[T]) -> bool:
-    """Whether `results` took over most of an entry's own. A client may change its last few messages."""
-    position = len(entry.results) * 3 // 4
+    """Whether `results` took over most of an entry's own, which shows in their being the same objects."""
+    position = int(len(entry.results) * _SHARE_OF_A_CONTINUATION)
     return position < len(results) and results[position] is entry.results[position]

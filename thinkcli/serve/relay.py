@@ -11,6 +11,7 @@ from contextlib import aclosing
 from aiohttp import web
 
 from thinkcli.client.async_driver import drive
+from thinkcli.client.exchange import Exchange
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.events import Event
@@ -22,10 +23,10 @@ from thinkcli.core.wires.common.encoder import Encoder
 from thinkcli.core.wires.common.errors import ClientError, error_for
 from thinkcli.serve import continuation, errors, headers, ids, search
 from thinkcli.serve.errors import json_response
-from thinkcli.serve.model_call import ModelCall, Upstream, prepare_attempt
+from thinkcli.serve.model_call import Attempt, ModelCall, Upstream, prepare_attempt
 from thinkcli.serve.presenting import Presenter
 from thinkcli.serve.reply_database import Record
-from thinkcli.serve.served_models import seconds_of_rest
+from thinkcli.serve.served_models import is_down
 from thinkcli.serve.streams import ClientStream, Deadline, OpenStreams
 
 
@@ -40,6 +41,7 @@ class Relay:
         self._reply_id = ids.new_reply_id()
         self._fallbacks = call.routes[1:]
         self._stream: ClientStream | None = None
+        self._logged: list[Exchange] = []
         self._attempt = prepare_attempt(upstream, call, call.routes[0])
         self._presenter = self._new_presenter()
         self._encoder = self._new_encoder()
@@ -54,7 +56,7 @@ class Relay:
             self._attempt.exchange.cancel()
             raise
         finally:
-            self._log()
+            self._log(self._status)
 
     def headers(self) -> dict[str, str]:
         return headers.for_client(self._attempt.exchange.headers, f"req_{self._reply_id}") | self._own_headers
@@ -68,9 +70,7 @@ class Relay:
         """Pass the reply on as it comes, from the first route that answers, and return its closing events."""
         try:
             async with deadline:
-                closing = await self._drive()
-                while self._fall_back():
-                    closing = await self._drive()
+                closing = await self._drive_routes()
         except TimeoutError:  # the server is stopping
             closing = self._attempt.exchange.cancel()
         if self._attempt.is_search and self._reply.wire != self._call.wire.name:
@@ -89,15 +89,30 @@ class Relay:
                     data = self._encode(events)
                     if self._stream:
                         await self._stream.write(data)
+        if not self._attempt.is_search:
+            self._attempt.route.observe(self._reply, exchange.learned_rule, self._attempt.estimated_tokens)
         return closing
 
-    def _fall_back(self) -> bool:
-        """Turn to the next route, if the provider is spent or down and has given no output. Returns whether it did."""
-        failed = self._attempt
-        seconds = None if failed.exchange.has_output else seconds_of_rest(self._reply)
-        if seconds is None or not self._upstream.models.fallbacks:
-            return False
-        failed.route.rest(seconds)
+    async def _drive_routes(self) -> list[Event]:
+        """Try each route in turn. If all fail, prefer a failure that may pass, since the client then tries again."""
+        closing = await self._drive()
+        passing: tuple[Attempt, list[Event]] | None = None
+        while not self._attempt.exchange.has_output:
+            if is_down(self._reply):
+                passing = (self._attempt, closing)
+            seconds = self._upstream.models.rest_after(self._attempt.route, self._reply)
+            if seconds is None:
+                break
+            if not self._turn_to_fallback(seconds):
+                if passing and passing[0] is not self._attempt:
+                    self._log(self._attempt.exchange.status or 502)
+                    self._attempt, closing = passing
+                break
+            closing = await self._drive()
+        return closing
+
+    def _turn_to_fallback(self, seconds: float) -> bool:
+        """Prepare an attempt at the next route that can take the request. Returns whether there is one."""
         while self._fallbacks:
             route = self._fallbacks.pop(0)
             try:
@@ -105,11 +120,10 @@ class Relay:
             except UsageError as error:
                 self._upstream.request_log.write(f"  {route.target} cannot take this request: {error}")
                 continue
-            self._status = failed.exchange.status or 502
-            self._log()
-            self._status = 200
-            message = f"{failed.route.target} failed, so {route.target} answers for the next {seconds / 60:g} minutes."
+            failed = self._attempt.route.target
+            message = f"{failed} failed, so {route.target} answers for the next {seconds / 60:g} minutes."
             attempt.notices.append(Notice("fallback-used", message))
+            self._log(self._attempt.exchange.status or 502)
             self._attempt = attempt
             self._presenter = self._new_presenter()
             if not (self._stream and self._stream.started):
@@ -134,7 +148,10 @@ class Relay:
 
     def _new_encoder(self) -> Encoder:
         model = self._attempt.route.target.model
-        return self._call.wire.encoder()(self._call.given, self._reply_id, model, int(time.time()), self._input_tokens)
+        new_encoder = self._call.wire.encoder()
+        encoder = new_encoder(self._call.given, self._reply_id, model, int(time.time()), self._input_tokens)
+        encoder.reword_error = self._call.quirks.streamed_error
+        return encoder
 
     def _encode(self, events: list[Event]) -> bytes:
         return self._encoder.encode(self._presenter.present(events))
@@ -162,6 +179,7 @@ class Relay:
         return self._encoder.whole_body(self._presenter.with_usage(self._reply))
 
     def _refusal(self, error: ClientError) -> web.Response:
+        error = self._call.quirks.refusal(error)
         self._status = self._encoder.error_status(error)
         retry_headers = errors.retry_headers(error, self._reply.failure, self._attempt.exchange.headers)
         return json_response(self._encoder.error_body(error), self._status, self.headers() | retry_headers)
@@ -169,12 +187,10 @@ class Relay:
     # What is kept
 
     def _remember(self) -> None:
-        """Note how the model behaves, and store a finished reply. All its events must have been encoded."""
+        """Store a finished reply. All its events must have been encoded."""
         attempt = self._attempt
         reply = self._reply
-        if not attempt.is_search:
-            attempt.route.observe(reply, attempt.exchange.learned_rule, attempt.estimated_tokens)
-        if reply.finish in ("error", "truncated", "cancelled"):
+        if reply.broke_off:
             return
         message = Message("assistant", reply.parts, attempt.exchange.translation.origin)
         digest = None if message.calls else attempt.restorer.add_to_digest(message)
@@ -184,11 +200,13 @@ class Relay:
             response = Redactor().tools(self._whole_body())
         self._upstream.store.keep(Record(self._reply_id, message, digest, prompt, response))
 
-    def _log(self) -> None:
+    def _log(self, status: int) -> None:
+        """Log the current attempt, once."""
         exchange = self._attempt.exchange
-        if exchange.reply is None:
+        if exchange.reply is None or exchange in self._logged:
             return
+        self._logged.append(exchange)
         request_log = self._upstream.request_log
-        request_log.exchange(self._call.wire.name, self._status, exchange, self._attempt.notices)
+        request_log.exchange(self._call.wire.name, status, exchange, self._attempt.notices)
         if request_log.record and exchange.status:
             request_log.save(exchange, self._call.body)

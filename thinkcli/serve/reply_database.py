@@ -200,7 +200,7 @@ class ReplyDatabase:
     def _prompt(self, last: bytes) -> list[Message] | None:
         known = self._recent.ending_with(_NO_MESSAGES, lambda link: link.hash == last)
         if known:
-            return list(known)
+            return list(map(without_tool_tokens, known))
         messages = []
         while last != _NO_MESSAGES:
             row = self._db.execute("SELECT parent, message FROM prompts WHERE hash = ?", [last]).fetchone()

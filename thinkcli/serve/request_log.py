@@ -32,6 +32,8 @@ class RequestLog:
         self._usage = Usage()
         self.requests = 0
         self._failed = 0
+        self._uncounted = 0
+        self._unpriced = 0
         self._file_numbers = count(1)
         if record:
             files.check_writable(record / "0001.har")
@@ -52,6 +54,9 @@ class RequestLog:
         self._failed += reply.finish in ("error", "truncated")
         self._codes.update(codes)
         self._usage = total_usage((self._usage, reply.usage))
+        if not reply.broke_off:
+            self._uncounted += not reply.usage.input_tokens
+            self._unpriced += not describe_cost(reply.usage)
 
         target = exchange.translation.target
         request = exchange.translation.request
@@ -100,6 +105,10 @@ class RequestLog:
     def summary(self) -> str:
         facts = [f"{self.requests:,} request{'' if self.requests == 1 else 's'}", f"{self._failed:,} failed"]
         facts += _tokens(self._usage)
+        if self._uncounted and self._usage.input_tokens:
+            facts.append(f"{self._uncounted:,} without token counts")
+        if self._unpriced and describe_cost(self._usage):
+            facts.append(f"{self._unpriced:,} without a price")
         return " · ".join([*facts, *(f"{code} ×{times:,}" for code, times in self._codes.most_common())])
 
 

@@ -115,7 +115,6 @@ class Restorer:
 
     def _restore_message(self, message: Message) -> Restored:
         digest = self.add_to_digest(message)
-        self.size += len(jsontext.encode(message))
         restored = message
         if message.role == "assistant":
             restored = self._restore_reply(message, digest)
@@ -124,6 +123,7 @@ class Restorer:
         added_ids = self._added_ids
         self._added_ids = {}
         self._provider_ids |= added_ids
+        self.size += len(jsontext.encode(restored))
         self.tokens += size.tokens_in_message(restored)
         return Restored(restored, self._history.copy(), self.size, self.tokens, added_ids)
 

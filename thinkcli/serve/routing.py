@@ -14,6 +14,7 @@ from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.rules import Target
 from thinkcli.core.request import healing
+from thinkcli.core.request.healing import limits
 from thinkcli.serve.guard import RefusalError
 
 _LONGEST_ID = 300
@@ -63,6 +64,8 @@ class Route:
         """Keep any rule that a request has learned, and note how the model counts tokens and marks its reasoning."""
         if reply.usage.input_tokens and estimated_tokens >= _LONG_PROMPT:
             self.tokens_per_estimate = min(max(reply.usage.input_tokens / estimated_tokens, 0.5), 2)
+        if reply.failure and reply.failure.kind == "context-too-long":
+            learned_rule = limits.stated_window(reply.failure.message)
         if learned_rule:
             self.target = healing.apply(learned_rule, self.target)
         if reply.sources:

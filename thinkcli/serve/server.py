@@ -12,7 +12,7 @@ from aiohttp import web
 from thinkcli.core.errors import UsageError
 from thinkcli.serve.clients.launch import Launch
 from thinkcli.serve.endpoints import Endpoints
-from thinkcli.serve.upstream import Transports
+from thinkcli.serve.transports import Transports
 
 GRACE = 20.0
 """Seconds that open streams get to finish."""

@@ -57,7 +57,7 @@ class ClientStream:
         can_take_it = transport and not transport.is_closing() and not transport.get_write_buffer_size()
         is_due = self._quiet_ticks > (1 if self.started else _TICKS_BEFORE_HEADERS)
         if is_due and can_take_it and not self._ended:
-            with suppress(ConnectionError):
+            with suppress(ConnectionError, RuntimeError):  # the stream's own task finds out that it has closed
                 await self.write(self._source.keep_alive())
 
     async def _send_headers(self) -> None:

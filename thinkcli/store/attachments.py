@@ -50,9 +50,12 @@ def attach(names: Iterable[str]) -> list[Attachment]:
 def check_readable(attached: Iterable[Attachment], target: Target) -> None:
     """Raise UsageError for a file of a kind that the model is known not to take."""
     for attachment in attached:
-        for kind in media.refused_kinds([attachment.part], target.rules.inputs):
-            problem = f"{target.model} takes no {media.NOUNS[kind]}, so it could not read {attachment.path}."
-            raise UsageError(problem, "`thinkcli models PROVIDER` shows which models take them.")
+        for file in media.files_in([attachment.part]):
+            if media.is_of_refused_kind(file, target.rules.inputs):
+                problem = (
+                    f"{target.model} takes no {media.NOUNS[media.kind_of(file)]}, so it cannot read {attachment.path}."
+                )
+                raise UsageError(problem, "`thinkcli models PROVIDER` shows which models take them.")
 
 
 def taken_from(message: Message) -> tuple[list[Attachment], str]:

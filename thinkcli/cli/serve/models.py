@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from thinkcli.catalog import GENERIC, Address, Catalog
+from thinkcli.catalog.provider import Provider
 from thinkcli.cli.options import parse_extra, provider_or_id
 from thinkcli.cli.serve.options import ServeOptions
 from thinkcli.core.errors import UnreachableError, UsageError
@@ -11,7 +12,6 @@ from thinkcli.serve.routing import Route, Router
 from thinkcli.serve.served_models import ServedModels
 from thinkcli.store.resolver import Resolver, Selection
 from thinkcli.store.settings import Preset
-from thinkcli.store.setup import Setup
 
 _NOWHERE = "http://fixtures.invalid"
 _LIST_TIMEOUT = 3.0
@@ -20,8 +20,13 @@ _LIST_TIMEOUT = 3.0
 def for_providers(options: ServeOptions, preset: Preset, resolver: Resolver) -> ServedModels:
     router = _router(options, resolver)
     small = options.small or preset.small
-    fallbacks = [_route(name, resolver) for name in options.fallback or preset.fallback]
-    return ServedModels(router, _route(small, resolver) if small else None, fallbacks)
+    fallbacks = options.fallback or preset.fallback
+    routes: dict[str, Route] = {}  # by target, since one model may have both roles
+    by_name = {}
+    for name in filter(None, (small, *fallbacks)):
+        route = _route(name, resolver)
+        by_name[name] = routes.setdefault(str(route.target), route)
+    return ServedModels(router, by_name[small] if small else None, [by_name[name] for name in fallbacks])
 
 
 def for_fixtures(options: ServeOptions, player: FixturePlayer, catalog: Catalog) -> ServedModels:
@@ -49,8 +54,7 @@ def _router(options: ServeOptions, resolver: Resolver) -> Router:
     if options.client_word:  # a client has to be told a model's name, where one can be found
         with suppress(UsageError, UnreachableError):
             setup = resolver.with_served_model(setup)
-    if known.facts.any_model:
-        _read_model_list(known.name, setup, resolver)
+    _read_model_list(known, setup.address, resolver)
     default = setup.model or known.facts.default_model or None
     return Router(catalog, known.name, setup.address, only_model, default, parse_extra(options.extra))
 
@@ -59,11 +63,15 @@ def _route(name: str, resolver: Resolver) -> Route:
     """Make the route for `--small` or `--fallback`, which takes its address and key from the settings."""
     provider, model = resolver.catalog.split_id(*provider_or_id(name, None))
     known = resolver.catalog.provider_of(provider, model)
-    setup = resolver.with_served_model(Setup(provider=known.name, model=model))
-    return Route(resolver.catalog, known.name, setup.model or known.facts.default_model, Address(), {})
+    model = model or known.facts.default_model
+    if not model:
+        raise UsageError(f"{known.name} has no default model.", f"Name one, as in {known.name}:MODEL.")
+    _read_model_list(known, Address(), resolver)
+    return Route(resolver.catalog, known.name, model, Address(), {})
 
 
-def _read_model_list(provider: str, setup: Setup, resolver: Resolver) -> None:
+def _read_model_list(provider: Provider, address: Address, resolver: Resolver) -> None:
     """Let the catalog have what a server says of its models. One that has no list, or is slow, is served anyway."""
-    with suppress(UsageError, UnreachableError):
-        resolver.served_models(provider, setup.address, _LIST_TIMEOUT)
+    if provider.facts.any_model:
+        with suppress(UsageError, UnreachableError):
+            resolver.served_models(provider.name, address, _LIST_TIMEOUT)

@@ -32,7 +32,7 @@ from thinkcli.serve.model_call import Upstream
 from thinkcli.serve.reply_store import ReplyStore
 from thinkcli.serve.request_log import RequestLog
 from thinkcli.serve.served_models import ServedModels
-from thinkcli.serve.upstream import Transports
+from thinkcli.serve.transports import Transports
 from thinkcli.store import key_file, settings
 from thinkcli.store.resolver import Resolver
 from thinkcli.store.settings import Preset, Settings

@@ -23,6 +23,8 @@ from thinkcli.core.model.messages import (
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.usage import Timing, Usage
 
+BROKEN_OFF: tuple[FinishReason, ...] = ("error", "truncated", "cancelled")
+
 
 class Failure(Struct, frozen=True):
     """Why a reply failed."""
@@ -117,6 +119,11 @@ class Reply(Struct, frozen=True):
     def ok(self) -> bool:
         """Whether the reply finished properly, and holds an answer, a call or other output."""
         return self.finish in ("stop", "tool_calls") and any(map(is_output, self.parts))
+
+    @property
+    def broke_off(self) -> bool:
+        """Whether the reply ended before the model did, so that none of it can be relied on."""
+        return self.finish in BROKEN_OFF
 
     @property
     def filled_context(self) -> bool:

@@ -160,6 +160,7 @@ class HistoryRules(Section, frozen=True):
     results_alone: bool = False
     refused_blocks: tuple[str, ...] = ()
     refused_signatures: tuple[str, ...] = ()
+    refused_files: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         _check_pattern("call_ids", self.call_ids)
@@ -284,6 +285,10 @@ class Target(Struct, frozen=True, kw_only=True):
     key_optional: bool = False
     stored_key_name: str = ""
     """The name of the provider's entry in the key file; empty if that file must not be used."""
+
+    def owns(self, wire: str) -> bool:
+        """Whether this is the provider that made the wire, and so takes all that its clients send."""
+        return self.rules.owns_wire and self.wire == wire
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.model}"

@@ -55,7 +55,7 @@ KINDS = (
     Kind(
         "call-invalid",
         "The model's tool call or structured output was invalid.",
-        r"tool_use_failed|malformed_function_call|schema_enforcement_failed",
+        r"tool_use_failed|malformed_function_call|schema_enforcement_failed|failed to parse tool call",
     ),
     Kind(
         "forced-tool-refused",

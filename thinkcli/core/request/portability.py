@@ -49,7 +49,7 @@ def has_stored_state(request: Request) -> bool:
 def with_directives_applied(request: Request, target: Target) -> Request:
     """Give a provider that does not own the request's wire the settings that its directives come to."""
     resolved = request.resolved
-    if resolved is None or _owns_wire(target, request.wire):
+    if resolved is None or target.owns(request.wire):
         return replace(request, resolved=None)
     extra = dict(request.extra)
     for path in resolved.replaces:
@@ -63,12 +63,8 @@ def with_directives_applied(request: Request, target: Target) -> Request:
 def runs_hosted(tool: HostedTool, target: Target) -> bool:
     """Whether the target takes a hosted tool as it is written."""
     if tool.name == "tool_search":  # what it finds comes back as a directive
-        return _owns_wire(target, tool.wire)
+        return target.owns(tool.wire)
     return tool.wire == target.wire and any(fnmatchcase(tool.name, pattern) for pattern in target.rules.tools.hosted)
-
-
-def _owns_wire(target: Target, wire: str) -> bool:
-    return target.rules.owns_wire and target.wire == wire
 
 
 def fit(request: Request, context: TranslationContext) -> Request:
@@ -219,7 +215,7 @@ class _WireConverter:
 
     def _takes(self, part: WireOnly, message: Message) -> bool:
         if part.kind == "directive":
-            return _owns_wire(self._context.target, part.wire)
+            return self._context.target.owns(part.wire)
         is_from_a_reply = message.origin is not None
         return part.wire == self._wire and (self._context.wire.takes_own_parts_back or not is_from_a_reply)
 

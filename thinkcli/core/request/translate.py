@@ -121,8 +121,8 @@ def _room_for_output(translation: Translation) -> int | None:
     if translation.payload and len(translation.payload) // _FEWEST_BYTES_A_TOKEN + limit <= window:
         return None  # this spares counting
     room = max(window - round(size.count_tokens(request) * _ESTIMATE_MARGIN), _LEAST_ROOM)
-    is_new = room != request.sampling.max_tokens
-    return room if room < limit and is_new else None
+    was_tried = room == request.sampling.max_tokens  # a thinking budget has raised the limit again
+    return room if room < limit and not was_tried else None
 
 
 def _translate(given: Request, target: Target, extra: Json) -> Translation:

@@ -23,7 +23,7 @@ class QuirksByClient:
     """The quirks of each known client, which may keep state for as long as the server runs."""
 
     def __init__(self) -> None:
-        self._known = (claude.ClaudeQuirks(), codex.CodexQuirks())
+        self._known = (claude.ClaudeQuirks(), codex.CodexQuirks(), opencode.OpencodeQuirks())
 
     def of(self, headers: Mapping[str, str]) -> Quirks:
         user_agent = headers.get("user-agent", "").lower()

@@ -95,7 +95,7 @@ def _defaults(endpoint: Endpoint) -> dict[str, str]:
 
 
 def _is_anthropic(target: Target) -> bool:
-    return target.rules.owns_wire and target.wire == wires.ANTHROPIC.name
+    return target.owns(wires.ANTHROPIC.name)
 
 
 def _take_settings(arguments: list[str]) -> tuple[Json, list[str]]:

@@ -32,6 +32,11 @@ class CodexQuirks(Quirks):
     def meaning_of(self, request: Request, target: Target) -> Request:
         return without_usual_effort(request, target)
 
+    def is_light(self, request: Request) -> bool:
+        """Codex asks for a title by a schema that has only that."""
+        schema = request.output.schema if request.output else None
+        return schema is not None and schema.get("required") == ["title"] and len(request.tools) <= 1
+
     def recovery(self, session: str, request: Request, reply: Reply) -> list[Event]:
         is_compaction = not request.tools_in_force
         if not (reply.failure and reply.failure.kind == "context-too-long"):

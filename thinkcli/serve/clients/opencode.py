@@ -1,4 +1,4 @@
-"""Start opencode. Our settings go in an environment variable, which overrides its settings files."""
+"""Start opencode, and word errors for it. Our settings go in a variable, which overrides its settings files."""
 
 from pathlib import Path
 
@@ -6,10 +6,29 @@ from thinkcli.core import jsontext, paths
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json, as_object, without_none
 from thinkcli.core.model.rules import Rules
+from thinkcli.core.wires.common.errors import CONTEXT_FULL, NO_QUOTA, ClientError
 from thinkcli.serve.clients.launch import TOKEN_VARIABLE, Command, Endpoint, Launch, usual_output_limit
+from thinkcli.serve.clients.quirks import Quirks
 from thinkcli.store import files
 
 _SETTINGS_VARIABLE = "OPENCODE_CONFIG_CONTENT"
+
+
+class OpencodeQuirks(Quirks):
+    """opencode retries every 429. Inside a stream, it recovers only from an error event of the Responses API."""
+
+    user_agents = ("opencode",)
+
+    def refusal(self, error: ClientError) -> ClientError:
+        return error._replace(status=402) if error.code == NO_QUOTA else error
+
+    def streamed_error(self, error: ClientError) -> ClientError:
+        """Put that event into the message, where opencode looks for it. It retries any code that it does not know."""
+        may_pass = error.status == 429 or error.status >= 500
+        if not (may_pass or error.code in (CONTEXT_FULL, NO_QUOTA)):
+            return error
+        event = {"type": "error", "error": {"code": error.code, "message": error.message}}
+        return error._replace(message=jsontext.dumps(event))
 
 
 def prepare(command: Command, endpoint: Endpoint, scratch: Path) -> Launch:

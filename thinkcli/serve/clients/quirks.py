@@ -5,6 +5,7 @@ from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.request import Request
 from thinkcli.core.model.rules import Target
+from thinkcli.core.wires.common.errors import ClientError
 
 
 class Quirks:
@@ -17,9 +18,24 @@ class Quirks:
         """Return the request as the client means it."""
         return request
 
+    def is_light(self, request: Request) -> bool:
+        """Whether the request is a small job that names the main model only for lack of another."""
+        return False
+
     def recovery(self, session: str, request: Request, reply: Reply) -> list[Event]:
-        """Return events to stream in place of the reply's error, if only those let the client go on."""
+        """Return events to stream in place of the reply's error, if only those let the client go on.
+
+        It is called for every streamed reply, so that it can tell whether an earlier recovery has worked.
+        """
         return []
+
+    def refusal(self, error: ClientError) -> ClientError:
+        """Return an error as the client is to get it under an HTTP status."""
+        return error
+
+    def streamed_error(self, error: ClientError) -> ClientError:
+        """Return an error as the client is to get it inside a stream."""
+        return error
 
 
 def without_usual_effort(request: Request, target: Target) -> Request:

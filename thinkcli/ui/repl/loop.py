@@ -141,7 +141,7 @@ class Repl:
             return
         if step.reply.found("context-too-long"):
             remark("/compact summarises the older turns, and /retry then sends this again. /undo takes it back.")
-        elif step.reply.finish in ("error", "truncated", "cancelled"):
+        elif step.reply.broke_off:
             remark("/retry sends your message again.")
 
     def _say_how_to_resume(self) -> None:

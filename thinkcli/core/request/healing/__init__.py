@@ -24,7 +24,8 @@ def heal(refused: Translation, failure: Failure, may_drop_files: bool) -> tuple[
         except UsageError:
             continue
         if (healed.url, healed.body) != (refused.url, refused.body):
-            return rule if lasts else limits.stated_window(failure.message), healed
+            known_window = refused.target.rules.context_window
+            return rule if lasts else limits.stated_window(failure.message, known_window), healed
     return None
 
 
@@ -37,7 +38,8 @@ def apply(learned_rule: Json, target: Target) -> Target:
 def as_settings(learned_rule: Json, target: Target) -> str:
     """The lines of the settings file that make a learned rule permanent; empty if it has nothing worth keeping."""
     lasting = dict(learned_rule)
-    paths.pop(lasting, "history.refused_signatures")  # a fact about one conversation, and not about the model
+    for path in ("history.refused_signatures", "history.refused_files"):  # facts about one conversation
+        paths.pop(lasting, path)
     if not lasting:
         return ""
     lines = [f"[[hosts.{target.provider}.models]]", f"match = {jsontext.dumps([target.model])}"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from thinkcli.core import jsontext, paths
 from thinkcli.core.jsontext import Json
-from thinkcli.core.model.messages import ToolResult, WireOnly
+from thinkcli.core.model.messages import Document, Image, ToolResult, WireOnly
 from thinkcli.core.model.request import Request
 from thinkcli.core.model.rules import SchemaStep
 from thinkcli.core.request import media, send_back, workarounds
@@ -103,9 +103,24 @@ def plain_names(refusal: Refusal) -> Json:
 
 def no_such_files(refusal: Refusal) -> Json | None:
     """Stop sending the kind of file that the message names, or else any kind that the request still holds."""
-    present = {kind for message in refusal.request.messages for kind in media.kinds_in(message.parts)}
-    sent = [kind for kind in sorted(present) if getattr(refusal.rules.inputs, kind) is not False]
+    sent = sorted({media.kind_of(file) for files in _files_sent(refusal) for file in files})
     complaint = refusal.message.partition("expected")[0]
     named = [kind for kind in sent if re.search(_WORDS_FOR_FILES[kind], complaint)]
     suspects = named or sent[-1:]  # fewer models take PDFs than images
     return {"inputs": dict.fromkeys(suspects, False)} if suspects else None
+
+
+def newest_files(refusal: Refusal) -> Json | None:
+    """Stop sending the files of the last message that has any, since the provider has taken the earlier ones before."""
+    groups = _files_sent(refusal)
+    return _add_to_list("history.refused_files", list(map(media.digest, groups[-1])), refusal) if groups else None
+
+
+def _files_sent(refusal: Refusal) -> list[list[Image | Document]]:
+    """Return the files that went to the provider, for each message that had any."""
+    rules = refusal.rules
+    groups = []
+    for message in refusal.request.messages:
+        files = [file for file in media.files_in(message.parts) if not media.is_of_refused_kind(file, rules.inputs)]
+        groups.append([file for file in files if media.digest(file) not in rules.history.refused_files])
+    return [files for files in groups if files]

@@ -125,11 +125,12 @@ KINDS = (
 
 FILE_KINDS = (
     Kind(
-        r"^(?!.*(format|size|large|pixel|decod))(?=.*(image|pdf|document|file|vision|multi.?modal|content|图片))"
+        r"^(?!.*(format|size|large|pixel|decod|is valid|corrupt))"
+        r"(?=.*(image|pdf|document|file|vision|multi.?modal|content|图片))"
         r".*(unknown variant|not (a )?(support|multi.?modal|vision)|unsupported|text.only|only support|no endpoints"
         r"|must be a string|at most 0|content\S*\.type|不支持)",
         changes.no_such_files,
     ),
-    Kind(r"image|pdf|document|file.data|图片", changes.no_such_files, lasts=False),  # one is damaged or too large
+    Kind(r"image|pdf|document|file.data|图片", changes.newest_files),  # one is damaged or too large
 )
 """Refusals of a file. Leaving it out changes the task, so that is only for a client that would keep resending it."""

@@ -2,12 +2,11 @@
 
 import re
 
-from thinkcli.core.jsontext import Json, without_none
+from thinkcli.core.jsontext import Json
 from thinkcli.core.request.healing import bounds
 from thinkcli.core.request.healing.refusal import Refusal
 
 _WIDEST_RANGE = (1, 999_999)
-_LEAST_USEFUL_ROOM = 512
 _OTHER_SETTING = r"temperature|top_[pk]|penalty|budget"
 _WINDOW = r"(?:context (?:length|window|size)(?: is| of)?|\+ \S+ (?:>|must be <=))\W{0,3}(\d{3,9})"
 
@@ -38,12 +37,18 @@ def within_room(refusal: Refusal) -> Json | None:
     room = window - prompt
     if "at least" in refusal.message:  # vLLM stops counting at the first token too many
         room //= 3
-    return _at_most(room, refusal) if _LEAST_USEFUL_ROOM <= room < sent else None
+    return _at_most(room, refusal) if _least_useful_room(window) <= room < sent else None
 
 
-def stated_window(message: str) -> Json:
-    """Return a rule for the size of the context window, which is empty unless the refusal states it."""
-    return without_none({"context_window": _window_in(message.lower())})
+def _least_useful_room(window: int) -> int:
+    """Below this, the context counts as full. An agent then compacts while there is still room for the summary."""
+    return min(max(512, window // 16), 4096)
+
+
+def stated_window(message: str, known: int | None = None) -> Json:
+    """Return a rule for the size of the context window, which is empty unless the refusal states another."""
+    window = _window_in(message.lower())
+    return {"context_window": window} if window and window != known else {}
 
 
 def _window_in(message: str) -> int | None:

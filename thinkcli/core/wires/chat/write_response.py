@@ -110,7 +110,7 @@ class ChatEncoder(Encoder):
 
     def write_cut_call(self, call: ToolCall) -> None:
         """Write the call only if its arguments do not parse, since some clients run any call whose arguments do."""
-        if call.arguments is None:
+        if call.arguments is None and self.streamed_arguments is None:
             self.write_tool_call(call)
 
     def write_image(self, image: Image) -> None:

@@ -9,7 +9,7 @@ A writer turns a reply's events into a stream, and keeps enough to give the same
 - The events must not include a `Retraction`, since bytes that are written cannot be taken back.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import ClassVar
 
@@ -58,6 +58,8 @@ class Encoder:
         self.model = model
         self.created = created
         self.written: list[bytes] = []
+        self.reword_error: Callable[[ClientError], ClientError] = lambda error: error
+        """Changes the error that ends the stream, for a client that knows it only in another form."""
         self.refusing = False
         """Whether the answer text is now the model's refusal."""
         self._has_refused = False
@@ -224,7 +226,7 @@ class Encoder:
         elif isinstance(event, Finish):
             error = error_for(event.reply, self.wire)
             if error:
-                self.write_error(error)
+                self.write_error(self.reword_error(error))
             else:
                 self.write_finish(event.reply)
 
