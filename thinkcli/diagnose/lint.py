@@ -33,6 +33,16 @@ class Report(Struct, frozen=True):
         return [notice for notice in self.notices if notice.level != "info"]
 
 
+def lint_request(body: Json, wire: Wire, target: Target) -> Report:
+    """Lint a request that is written for `wire`, as `target` would take it."""
+    try:
+        request = read_request(body, wire=wire)
+        translation = translate(replace(request, stream=bool(request.stream)), target)
+    except UsageError as error:
+        return Report(target, [Notice("request-invalid", str(error), path=error.path or "messages")])
+    return Report(target, translation.all_notices, request, _without_additions(translation.body, body))
+
+
 class Linter:
     """Lints requests. What the user's `selection` names overrides what a capture or its request says."""
 
@@ -74,16 +84,11 @@ class Linter:
         if body is not capture.client_request:  # serve does not pass a client's headers on
             target = _with_beta_headers(target, capture)
 
-        notices = []
-        if wire not in served and not (self._wire or capture.client_request):
-            message = f"{target.provider} does not serve the {wire} wire; it has {', '.join(served)}."
-            notices.append(Notice("wire-respelled", message, path="model"))
-        try:
-            request = read_request(body, wire=wire)
-            translation = translate(replace(request, stream=bool(request.stream)), target)
-        except UsageError as error:
-            return Report(target, [*notices, Notice("request-invalid", str(error), path=error.path or "messages")])
-        return Report(target, notices + translation.all_notices, request, _without_additions(translation.body, body))
+        report = lint_request(body, wire, target)
+        if wire in served or self._wire or capture.client_request:
+            return report
+        message = f"{target.provider} does not serve the {wire} wire; it has {', '.join(served)}."
+        return replace(report, notices=[Notice("wire-respelled", message, path="model"), *report.notices])
 
     def target(self, provider: str, model: str | None, wire: Wire | None = None) -> Target:
         """A target that needs no address, since nothing is sent to it."""
