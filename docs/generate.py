@@ -55,7 +55,7 @@ def providers():
 
 
 def notices():
-    rows = [[f"`{code}`", *entry] for code, entry in CODES.items()]
+    rows = [[f"`{code}`", entry.level, entry.effect, entry.cure] for code, entry in CODES.items()]
     return "\n" + table(["code", "level", "effect", "cure"], rows)
 
 

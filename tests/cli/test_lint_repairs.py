@@ -41,8 +41,9 @@ def test_lint_chat_and_serve_make_the_same_repair(name, cli, host, serve):
 
     host.answers(streams.anthropic(streams.text_block("Noon.")))
     assert serve("anthropic").post(body, "/v1/messages").status_code == 200
+    repaired = cli.body("-p", "anthropic", request=linted.json)
     for sent in (host.bodies[0], cli.body("-p", "anthropic", request=body)):
-        assert sent | {"stream": None} == linted.json | {"stream": None}
+        assert sent | {"stream": None} == repaired | {"stream": None}
 
 
 def test_strict_does_not_turn_off_thinking_that_was_asked_for(cli):

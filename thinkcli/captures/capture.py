@@ -12,10 +12,22 @@ from thinkcli.core.limits import LimitError
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.secrets import Redactor
 
-_NOT_CALLS = ("count_tokens", "counttokens", "input_tokens", "embed", "moderation", "rerank", "/batches", "tokenize")
+_NOT_CALLS = (
+    *("count_tokens", "count-tokens", "counttokens", "input_tokens", "tokenize"),
+    *("embed", "moderation", "rerank", "/batches"),
+)
 """Words in the path of an API call that takes a prompt, but generates no reply."""
 
 _PROMPT_KEYS = ("messages", "contents", "input", "prompt", "previous_response_id")
+
+
+class OtherContentError(UsageError):
+    """A file holds something else than what is looked for. Among other files it is skipped, and is no failure."""
+
+    def __init__(self, message: str, reason: str, hint: str = "") -> None:
+        super().__init__(message, hint)
+        self.reason = reason
+        """What such files hold, as in "no model call"."""
 
 
 class Capture(Struct, kw_only=True):

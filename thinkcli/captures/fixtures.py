@@ -1,5 +1,6 @@
 """A fixture: a raw response body, and beside it a TOML file that says where it came from and what to expect."""
 
+import os
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,6 +12,8 @@ from thinkcli.store import files
 BODY_SUFFIXES = (".sse", ".json", ".ndjson", ".jsonl", ".txt")
 
 _SUFFIXES_IN_A_FOLDER = (".sse", ".json", ".ndjson", ".jsonl", ".har", ".yaml", ".yml", ".gz")
+_MAY_BE_CAPTURES = (".txt", ".log", ".curl", ".request.json")
+_KEYS_OF_EXPECTATIONS = {"format", "split", "requests"}
 _NOT_BODIES = (".request.json", ".expected.json")
 
 
@@ -21,6 +24,11 @@ class Fixture(Struct, frozen=True):
     body: Path | None
     """None for a TOML file that only expects requests."""
     expects: Expectations | None = None
+
+    @property
+    def may_be_anything(self) -> bool:
+        """Whether neither expectations nor the file's name say that it holds a model's reply."""
+        return not (self.expects or self.body is None or self.body.suffix.lower() in (".sse", ".ndjson"))
 
 
 def bundled_folder() -> Path:
@@ -66,11 +74,14 @@ def resolve(reference: str) -> list[Fixture]:
     return found
 
 
-def in_folder(folder: Path, prefix: Path = Path()) -> list[Fixture]:
-    """Load every fixture below `folder`. Each is named by `prefix` and its path from `folder`."""
-    found = sorted(path for path in folder.rglob("*") if not path.name.startswith(".") and path.is_file())
+def in_folder(folder: Path, prefix: Path = Path(), also: tuple[str, ...] = ()) -> list[Fixture]:
+    """Load every fixture below `folder`, and `also` the files with those endings.
+
+    Each is named by `prefix` and its path from `folder`.
+    """
+    found = _files_in(folder)
     tomls = {path for path in found if path.suffix == ".toml"}
-    bodies = [path for path in found if _is_body(path, tomls)]
+    bodies = [path for path in found if _is_body(path, tomls, also)]
     tomls_without_body = set(tomls)
     for body in bodies:
         tomls_without_body -= {sidecar(body), body.with_suffix(".toml")}
@@ -78,15 +89,38 @@ def in_folder(folder: Path, prefix: Path = Path()) -> list[Fixture]:
     def name_of(toml: Path) -> str:
         return (prefix / toml.relative_to(folder)).with_suffix("").as_posix()
 
-    fixtures = [_load(name_of(toml), None, toml) for toml in sorted(tomls_without_body)]
+    fixtures = [_load(name_of(toml), None, toml) for toml in sorted(tomls_without_body) if _holds_expectations(toml)]
     for body in bodies:
         toml = sidecar(body)
         fixtures.append(_load(name_of(toml), body, toml))
     return fixtures
 
 
-def _is_body(path: Path, tomls: set[Path]) -> bool:
+def passed_over(reference: str) -> list[str]:
+    """List the files that `resolve` leaves out of a folder because of their names."""
+    found = _files_in(Path(reference)) if Path(reference).is_dir() else []
+    tomls = {path for path in found if path.suffix == ".toml"}
+    return [str(path) for path in found if path not in tomls and not _is_body(path, tomls, _MAY_BE_CAPTURES)]
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """List the files below a folder, apart from hidden ones and those in hidden folders."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(path for path in found if path.is_file())
+
+
+def _holds_expectations(toml: Path) -> bool:
+    """Tell a fixture's TOML file from another, such as `pyproject.toml`."""
+    return bool(_KEYS_OF_EXPECTATIONS & files.read_toml(toml).keys())
+
+
+def _is_body(path: Path, tomls: set[Path], also: tuple[str, ...]) -> bool:
     """Whether a file in a folder is a saved response: it has a usual suffix, or one of `tomls` describes it."""
+    if path.name.lower().endswith(also):
+        return True
     if path in tomls or path.name.endswith(_NOT_BODIES):
         return False
     return path.suffix.lower() in _SUFFIXES_IN_A_FOLDER or sidecar(path) in tomls
@@ -95,7 +129,7 @@ def _is_body(path: Path, tomls: set[Path]) -> bool:
 def _named_by(path: Path, reference: str) -> list[Fixture]:
     """Look for `reference` among the user's files first, and then among the bundled fixtures."""
     if path.is_dir():
-        return in_folder(path, prefix=path)
+        return in_folder(path, prefix=path, also=_MAY_BE_CAPTURES)
     if path.exists():
         bodies = _bodies_of(path) if path.suffix == ".toml" else [path]
         if not bodies:

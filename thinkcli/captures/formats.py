@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from thinkcli.captures import curl
-from thinkcli.captures.capture import Capture
+from thinkcli.captures.capture import Capture, OtherContentError
 from thinkcli.captures.decoding import GZIP, gunzipped
 from thinkcli.core.errors import UsageError
 from thinkcli.core.limits import MAX_CAPTURE
@@ -21,6 +21,7 @@ _JSON_CASSETTE = r'\s*\{\s*(?:"\w+"\s*:\s*(?:"[^"]*"|[\w.]+)\s*,\s*)*"(?:http_)?
 _LINES_BEFORE_ANY_BODY = r"(?:(?!data:|event:|\s*[{\[]).*\n){0,200}?"
 _CURL_VERBOSE = r"> [A-Z]+ \S+ HTTP/|\* +(?:Trying|Connected to|Host \S+ was) |< HTTP/"
 _CURL_LOG = rf"{_LINES_BEFORE_ANY_BODY}{curl.LINE_PREFIX}(?:{_CURL_VERBOSE}|{curl.METER_HEADING}|\r{curl.PROGRESS_BAR})"
+_CURL_COMMAND = r"(?!(?s:.*)\n(?:data:|event:|HTTP/))(?:#.*\n|\s)*(?:\$ )?curl(?:\.exe)?\s"
 _MITMPROXY_FLOW = r"\d+:\d+:[a-z_]+[;,]"
 _PCAP_OR_PCAPNG = "\ufffd\u00f2\ufffd\x02\x00|\n\r\r\n.{3,4}M<\\+"  # their magic numbers, read as UTF-8
 _ZIP = "PK\x03\x04"
@@ -32,13 +33,13 @@ _READABLE = {
     _YAML_CASSETTE: "VCR cassette",
     _JSON_CASSETTE: "VCR cassette",
     _CURL_LOG: "curl log",
+    _CURL_COMMAND: "curl command",
 }
 _UNREADABLE = {
     _MITMPROXY_FLOW: "a mitmproxy flow file. Export it as HAR, with `mitmdump -nr FILE --set hardump=out.har`",
     _PCAP_OR_PCAPNG: "a packet capture. Export it as HAR",
     _ZIP: "a zip archive. Unpack it first",
     _CURL_TRACE: "a trace of `curl --trace`. Use `curl -v` or `curl -i`",
-    _OTHER_YAML: "YAML, but no VCR cassette",
 }
 _ENOUGH_TO_TELL = 200  # bytes
 
@@ -61,7 +62,7 @@ def read(path: Path) -> Iterator[Capture]:
         found = True
         yield capture
     if not found:
-        raise UsageError(f"{name} is a {kind} with no model call in it.")
+        raise OtherContentError(f"{name} is a {kind} with no model call in it.", "no model call")
 
 
 def _kind_of(opening: str, name: str) -> str | None:
@@ -74,6 +75,8 @@ def _kind_of(opening: str, name: str) -> str | None:
     for pattern, what in _UNREADABLE.items():
         if re.match(pattern, opening):
             raise UsageError(f"{name} is {what}.")
+    if re.match(_OTHER_YAML, opening):
+        raise OtherContentError(f"{name} is YAML, but no VCR cassette.", "no model call")
     return None
 
 
@@ -81,6 +84,10 @@ def _captures(kind: str, chunks: Iterator[bytes], opening: str, encoding: str, p
     name = files.label(path)
     if kind == "curl log":
         return curl.read("".join(_as_text(chunks, encoding, path)))
+    if kind == "curl command":
+        from thinkcli.captures import curl_command
+
+        return curl_command.read("".join(_as_text(chunks, encoding, path)), name)
     if kind == "HAR file":
         from thinkcli.captures import har
 

@@ -86,6 +86,9 @@ Extra = Annotated[str | None, option("Model", "Fields merged into the request, l
 AsJson = Annotated[bool, option("Output", "Print one JSON object.", "--json")]
 Junit = Annotated[Path | None, option("Output", "Also write the results as JUnit XML.", metavar="FILE")]
 Strict = Annotated[bool, option("Output", "Fail if the request must be changed, or the reply repaired.", "--strict")]
+FailOn = Annotated[
+    list[str] | None, option("Output", "Fail on this notice code or level, such as tags-inline.", metavar="CODE")
+]
 Reasoning = Annotated[
     choices.Display | None, option("Output", "Show reasoning collapsed, expanded or hidden.", metavar="HOW")
 ]

@@ -300,7 +300,9 @@ class Splitter:
         """Make the failure for a response that has an error status, or whose body is on no known wire."""
         body = self._describe_body(status)
         if not _is_error_status(status):
-            kind = "request-body" if "messages" in (self._foreign_keys or ()) else ""
+            kind = "other-json" if self._foreign_keys is not None else ""
+            if "messages" in (self._foreign_keys or ()):
+                kind = "request-body"
             return Failure(f"This is no model response: it is {body}.", cause="foreign", kind=kind)
         if self._wire:
             return Failure(f"HTTP {status}.")

@@ -37,7 +37,8 @@ class Finding(Struct, frozen=True):
     @classmethod
     def of(cls, notice: Notice, rules: Rules | None) -> "Finding":
         """Look up the notice's code. A cure in the provider's `rules` replaces the general one."""
-        level, effect, cure = CODES[notice.code]
+        level, effect, cure, cure_in_code = CODES[notice.code]
+        cure = cure_in_code or cure
         if cure == SEPARATE_REASONING and rules and rules.cures.separate:
             cure = rules.cures.separate
         return cls(notice.code, level, notice.message, notice.event, notice.line, notice.path, effect, cure)

@@ -1,4 +1,4 @@
-"""Say what a provider would refuse or ignore in a request. The findings are the translation's notices, and no more."""
+"""Say what a provider would refuse or ignore in a request. Most findings are the notices of its translation."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,13 +10,21 @@ from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json, as_text
 from thinkcli.core.model.choices import Wire
 from thinkcli.core.model.notices import Notice
+from thinkcli.core.model.reply import Failure
 from thinkcli.core.model.request import Request
 from thinkcli.core.model.rules import Target
 from thinkcli.core.request.read import read_request
 from thinkcli.core.request.translate import translate
+from thinkcli.core.splitter import Splitter
 from thinkcli.core.wires.common.formats import ProviderFormat
+from thinkcli.diagnose import ignored_fields
 from thinkcli.store.resolver import Resolver, Selection
 from thinkcli.store.setup import Setup
+
+_CODES_FOR_ANY_HOST = ("request-invalid", "tool-repeated", "history-changed")
+_REFUSING_STATUSES = (400, 404, 413, 415, 422)
+_NOT_ABOUT_THE_REQUEST = ("key-refused", "quota-exhausted", "rate-limited", "overloaded", "timed-out", "call-invalid")
+_LONGEST_ERROR = 2000  # characters; a longer body under HTTP 200 is a reply
 
 
 class Report(Struct, frozen=True):
@@ -25,8 +33,8 @@ class Report(Struct, frozen=True):
     target: Target
     notices: list[Notice]
     request: Request | None = None
-    fixed: Json | None = None
-    """The repaired body. None if the request cannot be repaired."""
+    translated: Json | None = None
+    """The body with every repair made. None if the request cannot be repaired."""
 
     @property
     def findings(self) -> list[Notice]:
@@ -35,12 +43,17 @@ class Report(Struct, frozen=True):
 
 def lint_request(body: Json, wire: Wire, target: Target) -> Report:
     """Lint a request that is written for `wire`, as `target` would take it."""
+    is_unknown_host = target.provider == GENERIC
+    meant, notices = (body, []) if is_unknown_host else ignored_fields.respelled(body, target)
     try:
-        request = read_request(body, wire=wire)
+        request = read_request(meant, wire=wire)
         translation = translate(replace(request, stream=bool(request.stream)), target)
     except UsageError as error:
-        return Report(target, [Notice("request-invalid", str(error), path=error.path or "messages")])
-    return Report(target, translation.all_notices, request, _without_additions(translation.body, body))
+        return Report(target, [*notices, Notice("request-invalid", str(error), path=error.path or "messages")])
+    notices += [*translation.all_notices, *ignored_fields.missing(meant, translation)]
+    if is_unknown_host:
+        notices = [notice for notice in notices if notice.code in _CODES_FOR_ANY_HOST]
+    return Report(target, notices, request, _without_additions(translation.body, body))
 
 
 class Linter:
@@ -50,6 +63,8 @@ class Linter:
         self._resolver = resolver
         self._catalog = resolver.catalog
         provider, self._model = self._catalog.split_id(selection.provider, selection.model)
+        if selection.address.base_url and not provider:
+            provider = GENERIC  # only an option may send a provider's key to another address
         self._provider = self._catalog.provider(provider).name if provider else None
         self._wire = selection.address.wire
         self._finder = urls.ProviderFinder(self._catalog)
@@ -96,6 +111,7 @@ class Linter:
         return known.target(model or known.facts.default_model or "default", wire)
 
     def _wire_of(self, capture: Capture, body: Json, usual: Wire) -> Wire:
+        """The wire that a request is written for. `usual` decides for a body that suits several."""
         wire_in_url = wires.of_url(capture.url)
         if body is capture.request and isinstance(wire_in_url, ProviderFormat):
             return wire_in_url.name
@@ -118,3 +134,26 @@ def _without_additions(fixed: Json, body: Json) -> Json:
     if "stream" not in body and not fixed.get("stream"):
         repaired.pop("stream", None)
     return repaired
+
+
+def refusal_in(capture: Capture) -> list[Notice]:
+    """Return a notice if the capture shows that the provider refused the request for what it holds."""
+    body = "".join(capture.response or [])
+    if (capture.status or 200) == 200 and len(body) > _LONGEST_ERROR:
+        return []
+    splitter = Splitter(status=capture.status)
+    splitter.feed(body)
+    splitter.close()
+    failure = splitter.reply.failure
+    if not (failure and blames_request(failure)) or splitter.has_output:
+        return []
+    message = f"The capture shows a refusal: {capture.redactor().text(failure.message)}"
+    return [Notice(failure.kind or "request-refused", message, path=as_text(failure.fields.get("param")) or "request")]
+
+
+def blames_request(failure: Failure) -> bool:
+    """Whether a failure is about the request's body, and not about the account or the provider's state."""
+    status = failure.status or 200
+    if failure.kind in _NOT_ABOUT_THE_REQUEST or failure.cause in ("key", "unreachable"):
+        return False
+    return status in _REFUSING_STATUSES or (status == 200 and failure.cause == "provider")

@@ -95,14 +95,13 @@ class SavedExchange:
         else:
             yield self._finish_check(reply, name, strict)
 
-    def forbidden(self, notices: list[Notice], name: str, words: Collection[str]) -> Check:
-        """Make the check of `--fail-on`, which fails if a notice's code or level is among `words`."""
-        found = [notice for notice in notices if notice.code in words or notice.level in words]
+    def forbidden(self, notices: list[Notice], name: str, codes: Collection[str]) -> Check:
+        """Make the check of `--fail-on`, which fails if a notice's code is among `codes`."""
+        found = [notice for notice in notices if notice.code in codes]
         if found:
             detail = "\n".join(f"{notice.code}: {notice.message}" for notice in found)
             return Check("fail-on", self._model, "fail", detail, self.provider, name)
-        detail = f"None of {', '.join(sorted(words))} was found."
-        return Check("fail-on", self._model, "pass", detail, self.provider, name)
+        return Check("fail-on", self._model, "pass", "No such notice was found.", self.provider, name)
 
     def _finish_check(self, reply: Reply, name: str, strict: bool) -> Check:
         messages = [notice.message for notice in reply.notices]

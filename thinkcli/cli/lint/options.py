@@ -7,25 +7,31 @@ from typer import Argument, Typer
 
 from thinkcli.cli import options
 from thinkcli.cli.command import add_command
-from thinkcli.cli.options import option
+from thinkcli.cli.options import ConnectionOptions, option
 
 _EXAMPLES = """\
   thinkcli lint request.json -p deepseek
   thinkcli lint request.json -m glm:glm-5.3 --fix > fixed.json
-  thinkcli lint capture.har --junit lint.xml
+  thinkcli lint refused.json -p kimi --live
+  thinkcli lint tests/cassettes --ignore schema-reduced --junit lint.xml
 """
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class LintOptions:
+class LintOptions(ConnectionOptions):
     """The command line of `thinkcli lint`, parsed."""
 
     sources: Annotated[
-        list[str], Argument(metavar="FILE...", help="Requests of any wire, captures, folders, or - for stdin.")
+        list[str], Argument(metavar="FILE...", help="Requests, curl commands, captures, folders, or - for stdin.")
     ]
     provider: options.Provider = None
     model: options.Model = None
-    wire: options.Wire = None
+    live: Annotated[bool, option("Checks", "Send the request, and shrink it if it is refused.", "--live")] = False
+    max_requests: Annotated[int, option("Checks", "The most requests that --live makes.", min=1, metavar="N")] = 60
+    fail_on: Annotated[
+        list[str] | None, option("Checks", "Fail only on this code or level, such as unmet.", metavar="CODE")
+    ] = None
+    ignore: Annotated[list[str] | None, option("Checks", "Leave out this code or level.", metavar="CODE")] = None
     fix: Annotated[bool, option("Output", "Print the repaired request; the findings go to stderr.", "--fix")] = False
     as_json: options.AsJson = False
     junit: options.Junit = None

@@ -41,9 +41,7 @@ class ReplayOptions:
     as_json: options.AsJson = False
     junit: options.Junit = None
     strict: options.Strict = False
-    fail_on: Annotated[
-        list[str] | None, option("Output", "Fail on this notice code or level, such as tags-inline.", metavar="CODE")
-    ] = None
+    fail_on: options.FailOn = None
     update: Annotated[bool, option("Output", "Write this split as the fixture's expectation.", "--update")] = False
 
 

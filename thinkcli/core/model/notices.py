@@ -3,10 +3,12 @@
 A notice's message never names a command-line option, since the library gives it too. A cure may.
 """
 
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
+from thinkcli.core.errors import UsageError, did_you_mean
 from thinkcli.core.jsontext import Json
 
 Severity = Literal["unmet", "fitted", "respelled", "info", "note", "hazard", "repair", "fault", "refusal"]
@@ -31,28 +33,36 @@ class Code(NamedTuple):
     level: Severity
     effect: str
     cure: str
+    cure_in_code: str = ""
+    """The cure for a request that the user's own program makes, where `cure` is for one of thinkcli's commands."""
 
 
 SEPARATE_REASONING = "Have the provider put reasoning in a field of its own, or point the client at `thinkcli serve`."
 """The cure that a provider's `cures.separate` makes specific."""
 
 _SEE_MODELS = "`thinkcli models PROVIDER` shows what each model takes."
+_ANOTHER_SETTING = f"Ask for what the model has, or use another model. {_SEE_MODELS}"
 _MATCH_THE_PARSER = "Use the reasoning parser and chat template made for this model, or report it to the provider."
 _CALL_PARSER = "Start the server with the model's tool-call parser, or point the client at `thinkcli serve`."
 _REFUSED = "The provider refused the request."
 _LINT = "`thinkcli lint FILE -p PROVIDER --fix` prints a request that it takes."
 
 _REQUEST_CODES = {
-    "off-unsupported": Code("unmet", "The model thinks anyway, as little as it can.", _SEE_MODELS),
-    "on-unsupported": Code("unmet", "The model keeps its own default.", _SEE_MODELS),
-    "effort-changed": Code("unmet", "The nearest level or budget is sent.", _SEE_MODELS),
-    "effort-unsupported": Code("unmet", "Thinking is on, at the model's own depth.", _SEE_MODELS),
-    "budget-changed": Code("unmet", "The nearest budget or level is sent.", _SEE_MODELS),
-    "budget-unsupported": Code("unmet", "Thinking is on, with no cap of its own.", "Use `--max-tokens`."),
+    "off-unsupported": Code("unmet", "The model thinks anyway, as little as it can.", _ANOTHER_SETTING),
+    "on-unsupported": Code("unmet", "The model keeps its own default.", _ANOTHER_SETTING),
+    "effort-changed": Code("unmet", "The nearest level or budget is sent.", _ANOTHER_SETTING),
+    "effort-unsupported": Code("unmet", "Thinking is on, at the model's own depth.", _ANOTHER_SETTING),
+    "budget-changed": Code("unmet", "The nearest budget or level is sent.", _ANOTHER_SETTING),
+    "budget-unsupported": Code("unmet", "Thinking is on, with no cap of its own.", "Set a token limit instead."),
     "field-removed": Code(
-        "unmet", "The provider would refuse or ignore the field.", "Leave it out; `--extra` sends it regardless."
+        "unmet",
+        "The provider would refuse or ignore the field.",
+        "Leave it out; `--extra` sends it regardless.",
+        "Leave it out.",
     ),
-    "field-changed": Code("unmet", "The nearest accepted value is sent.", "Use that value; `--extra` sends yours."),
+    "field-changed": Code(
+        "unmet", "The nearest accepted value is sent.", "Use that value; `--extra` sends yours.", "Use that value."
+    ),
     "request-invalid": Code("unmet", "The request cannot be sent.", "Correct what the message names."),
     "media-removed": Code("unmet", "The model is told that it cannot read the file.", "Use a model that takes it."),
     "tool-removed": Code("unmet", "The model cannot use that tool.", "Use a provider that runs it."),
@@ -70,13 +80,27 @@ _REQUEST_CODES = {
     "name-changed": Code("fitted", "Another name or id is sent, and mapped back in the reply.", "Use that form."),
     "tool-repeated": Code("fitted", "Only the last tool of that name is sent.", "Offer each tool once."),
     "schema-reduced": Code("fitted", "The provider enforces less than the schema says.", "Validate the result."),
-    "schema-fallback": Code("fitted", "The schema goes in the prompt.", "Validate the answer, as `--schema` does."),
+    "schema-fallback": Code(
+        "fitted",
+        "The schema goes in the prompt.",
+        "Validate the answer, as `--schema` does.",
+        "Put the schema in the prompt, and validate the answer.",
+    ),
     "switch-respelled": Code(
         "respelled", "The provider ignores or refuses the switch.", "Use the fields that the message gives."
     ),
     "reasoning-respelled": Code("respelled", "The model does not get it as reasoning.", "Use the field given."),
     "field-respelled": Code("respelled", "The provider ignores or refuses the field.", "Use the name given."),
-    "wire-respelled": Code("respelled", "The provider has no such endpoint.", "Put `thinkcli serve` in between."),
+    "field-misspelt": Code("respelled", "The provider ignores or refuses the field.", "Correct its name."),
+    "field-missing": Code("respelled", "The thoughts and their markers show in the answer.", "Add that field."),
+    "extra-body-literal": Code(
+        "respelled",
+        "The provider ignores or refuses all that is in it.",
+        "Move those fields to the top of the body. Only the Python SDKs unpack `extra_body`.",
+    ),
+    "wire-respelled": Code(
+        "respelled", "The provider has no such endpoint.", "Use one of its wires, or put `thinkcli serve` in between."
+    ),
     "unknown-model": Code(
         "info", "The provider's usual thinking fields are sent.", "Check the id, or add a rule for it."
     ),
@@ -141,23 +165,34 @@ _RESPONSE_CODES = {
     "other-choices": Code("repair", "Only the first choice is read here.", "Leave out `n`."),
     "empty-reply": Code("fault", "There is nothing to show.", "Send it again; check the model's chat template."),
     "length-in-reasoning": Code(
-        "fault", "The answer is empty.", "Raise `--max-tokens`, lower `--effort`, or use `--thinking off`."
+        "fault",
+        "The answer is empty.",
+        "Raise `--max-tokens`, lower `--effort`, or use `--thinking off`.",
+        "Raise the token limit, lower the effort, or turn thinking off.",
     ),
     "reasoning-loop": Code(
-        "fault", "The model never reaches an answer.", "Ask again, raise `--temperature`, or use `--thinking off`."
+        "fault",
+        "The model never reaches an answer.",
+        "Ask again, raise `--temperature`, or use `--thinking off`.",
+        "Ask again, raise the temperature, or turn thinking off.",
     ),
     "prompt-cut": Code(
         "fault", "The model has not seen the whole prompt.", "Give the server a larger context window, or send less."
     ),
     "calls-missing": Code("fault", "An agent waits for a call that never comes.", _CALL_PARSER),
-    "length": Code("fault", "The answer stops short.", "Raise `--max-tokens`."),
+    "length": Code("fault", "The answer stops short.", "Raise `--max-tokens`.", "Raise the token limit."),
     "filtered": Code("fault", "The answer is empty or stops short.", "Reword the request."),
     "paused": Code("fault", "The answer is not finished.", "Send the conversation again, to let the model go on."),
     "no-finish": Code("fault", "A cut reply passes for a whole one.", "Check proxy time limits, and send it again."),
     "error-in-200": Code(
         "fault", "A client that trusts the status sees an empty or short success.", "Test each event for an error."
     ),
-    "error": Code("fault", "The request failed.", "Act on the message; `chat --dry-run` shows what is sent."),
+    "error": Code(
+        "fault",
+        "The request failed.",
+        "Act on the message; `chat --dry-run` shows what is sent.",
+        "Act on the message.",
+    ),
 }
 
 _REFUSAL_CODES = {
@@ -169,17 +204,35 @@ _REFUSAL_CODES = {
     "signature-refused": Code(
         "refusal", _REFUSED, "Send signed reasoning back unchanged, and only to the model that made it."
     ),
-    "forced-tool-refused": Code("refusal", _REFUSED, "Set `tool_choice` to auto, or use `--thinking off`."),
+    "forced-tool-refused": Code("refusal", _REFUSED, "Set `tool_choice` to auto, or turn thinking off."),
     "history-refused": Code("refusal", _REFUSED, f"Correct the order, roles or ids of the messages. {_LINT}"),
     "schema-refused": Code("refusal", _REFUSED, f"Simplify the schema, or put it in the prompt. {_LINT}"),
     "media-refused": Code("refusal", _REFUSED, "Leave the attachment out, or use a model that reads it."),
     "field-refused": Code("refusal", _REFUSED, f"Leave out or change the field that it names. {_LINT}"),
     "model-refused": Code("refusal", _REFUSED, "`thinkcli models PROVIDER --live` lists what it serves."),
-    "context-too-long": Code("refusal", _REFUSED, "Send less. In a conversation, use `/compact` or `/undo`."),
-    "key-refused": Code("refusal", _REFUSED, "Check the key and its region; `thinkcli config key PROVIDER` sets it."),
+    "context-too-long": Code(
+        "refusal",
+        _REFUSED,
+        "Send less. In a conversation, use `/compact` or `/undo`.",
+        "Send less, or lower the token limit.",
+    ),
+    "request-refused": Code("refusal", _REFUSED, "`thinkcli lint FILE --live` finds the cause."),
+    "key-refused": Code(
+        "refusal",
+        _REFUSED,
+        "Check the key and its region; `thinkcli config key PROVIDER` sets it.",
+        "Check the key and its region.",
+    ),
     "quota-exhausted": Code("refusal", _REFUSED, "Add credit, or wait for the plan's quota to reset."),
-    "rate-limited": Code("refusal", _REFUSED, "Wait, send fewer requests at once, or raise `--retries`."),
-    "overloaded": Code("refusal", "The provider is busy or down.", "Try again later, or raise `--retries`."),
+    "rate-limited": Code(
+        "refusal",
+        _REFUSED,
+        "Wait, send fewer requests at once, or raise `--retries`.",
+        "Wait, or send fewer requests at once.",
+    ),
+    "overloaded": Code(
+        "refusal", "The provider is busy or down.", "Try again later, or raise `--retries`.", "Try again later."
+    ),
     "call-invalid": Code("refusal", "The provider rejected its own model's call.", "Ask again, or simplify the tool."),
     "timed-out": Code("refusal", "Nothing came for too long.", "Raise `--timeout`."),
 }
@@ -208,6 +261,11 @@ class Notice(Struct, frozen=True, omit_defaults=True):
         return CODES[self.code].cure
 
     @property
+    def is_problem(self) -> bool:
+        """Whether this notice is more than information."""
+        return self.level not in ("note", "info")
+
+    @property
     def routine(self) -> bool:
         """Whether only diagnostics report this notice, because nothing was lost or the reply's `error` repeats it."""
         return self.level in ("respelled", "note", "hazard") or self.code == "error"
@@ -221,3 +279,12 @@ class Notice(Struct, frozen=True, omit_defaults=True):
 
     def to_dict(self) -> Json:
         return {"type": "notice", **self.summary()}
+
+
+def codes_named(words: Iterable[str]) -> set[str]:
+    """Return the codes that some codes and levels stand for. Each word may be several, with commas between them."""
+    known = [*CODES, *get_args(Severity)]
+    names = {name.strip().lower() for word in words for name in word.split(",")}
+    for name in sorted(names - set(known)):
+        raise UsageError(f"'{name}' is neither a notice code nor a level.{did_you_mean(name, known)}")
+    return {name for name, code in CODES.items() if name in names or code.level in names}

@@ -106,6 +106,7 @@ class FieldRules(Restrictions, frozen=True):
     set: Json = {}
     with_tools: Json = {}
     only: tuple[str, ...] = ()
+    extra_body: tuple[str, ...] = ()
     rename: dict[str, str] = {}
     limit: str = "max_tokens"
     limit_only: bool = False

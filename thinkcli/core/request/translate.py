@@ -1,7 +1,7 @@
 """Turn a request into exactly what one provider is sent.
 
 Every repair of a request is made here. Each step gives a notice for whatever it drops, changes or makes up, with the
-path of that thing in the request as it was read. `lint` reports these notices, and has no checks of its own.
+path of that thing in the request as it was read. `lint` reports these notices.
 """
 
 from fnmatch import fnmatchcase
@@ -171,6 +171,9 @@ def as_it_is(body: Json, request: Request, target: Target) -> Translation:
 
 
 def offered_tools(request: Request) -> dict[str, OfferedTool]:
+    """The tools that a request lets the model call."""
+    if request.tool_choice and request.tool_choice.mode == "none":
+        return {}
     return {tool.name: OfferedTool(tool.name, tool.parameters or {}) for tool in request.functions}
 
 

@@ -19,7 +19,7 @@ class AnthropicFormat(ServedFormat):
     """Anthropic Messages."""
 
     name = names.WIRE
-    path_pattern = r"/messages$"
+    path_pattern = r"/messages$|/anthropic/models/[^/]+:(stream)?rawpredict$"
     endpoint = "/messages"
     count_endpoint = "/messages/count_tokens"
     models_path = "/v1/models?limit=1000"
