@@ -78,13 +78,14 @@ class Schema:
         others = tuple(part for part in reply.parts if not isinstance(part, Text))
         try:
             text, value = _json_in(reply.answer.strip())
-            self._check(value)
+            self.check(value)
         except MismatchError as mismatch:
             failure = Failure(f"The answer does not match the schema: {mismatch}.", cause="reply")
             return replace(reply, parts=others, finish="error", failure=failure)
         return replace(reply, parts=(*others, Text(text)))
 
-    def _check(self, value: Any) -> None:
+    def check(self, value: Any) -> None:
+        """Raise MismatchError if a parsed value does not match."""
         try:
             error = best_match(self._validator.iter_errors(value))
         except (ArithmeticError, ValueError):
