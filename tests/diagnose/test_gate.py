@@ -109,7 +109,7 @@ def test_one_long_thought_by_chance_is_no_effect(gate, host):
 def test_a_failure_names_its_request_and_its_cure(gate, host):
     host.answers(model("ignores off"))
     done = gate("-m", "glm-5.2", "--json")
-    (failed,) = (check["detail"] for check in done.json["checks"] if check["result"] == "fail")
+    (failed,) = (check["detail"] for check in done.json["checks"] if check["name"] == "off")
     assert all(words in failed for words in ('"thinking": {"type": "disabled"}', "Cure:"))
     assert "not in the catalog" in gate("-m", "glm-99").err
 

@@ -7,8 +7,10 @@ import pytest
 
 from tests.helpers.cli import ROOT
 from tests.helpers.hosts import refusal, whole
-from tests.helpers.streams import call, chat, think
+from tests.helpers.streams import call, chat, chunk, think
 from thinkcli.catalog import Catalog
+
+OFF = ["off", "off-tools", "off-whole"]
 
 
 def results(done, *kinds):
@@ -48,6 +50,24 @@ def test_a_wrong_split_fails(cli):
     assert (done.code, results(done, "fail")) == (1, ["split"])
 
 
+def test_the_offline_probe_says_that_nobody_was_asked(cli):
+    for said in (cli("probe", "glm").out, cli("probe", "glm", "--json").json["note"]):
+        assert "No provider was asked" in said
+        assert "thinkcli probe glm --live" in said
+
+
+def test_the_baseline_sees_a_second_fixture_fail(cli):
+    for name, answer in (("old", "Eight"), ("new", "Seven")):
+        cli.write(f"mine/{name}.sse", b"".join(chat(answer)))
+        cli.write(f"mine/{name}.toml", 'format = 1\norigin = "written"\nmodels = ["m"]\nsplit.answer = "Seven"\n')
+    cli.write("before.json", cli("probe", "--fixtures", "mine", "--json").out)
+    again = ("probe", "--fixtures", "mine", "--baseline", "before.json", "--json")
+    assert cli(*again).code == 0
+    cli.write("mine/new.sse", b"".join(chat("Eight")))
+    done = cli(*again)
+    assert (done.code, [worse["fixture"] for worse in done.json["regressions"]]) == (1, ["new"])
+
+
 def test_nothing_to_check_is_no_pass(cli):
     assert cli("probe", "glm", "--model", "glm-9").code == cli("probe", "--fixtures", ".").code == 2
 
@@ -69,16 +89,17 @@ def model(*lies, is_off=lambda body: body.get("thinking") == {"type": "disabled"
         usage = {"prompt_tokens": len(json.dumps(messages)), "completion_tokens": 300 if hides else 9}
         depth = 20 if body.get("reasoning_effort") == "max" and "drops efforts" not in lies else 1
         usage["completion_tokens_details"] = {"reasoning_tokens": 50 * depth * ("counts thinking" in lies)}
-        message = (
-            call("get_weather") if "tools" in body and not called and "no tools" not in lies else {"content": "400"}
-        )
+        calls = "tools" in body and messages[-1]["role"] == "user" and "no tools" not in lies
+        message = call("get_weather", '{"city": "Oslo"}', f"call_{len(called)}") if calls else {"content": "400"}
+        finish = "tool_calls" if calls else "stop"
         if thinks and ("leaks tags" in lies or ("leaks when whole" in lies and not body["stream"])):
             message["content"] = f"<think>{'Let me see.' * depth}</think>" + message.get("content", "")
         elif thinks:
             message |= think("Let me see." * depth)
         if body["stream"]:
-            return chat(message, usage=usage)
-        return whole({"choices": [{"message": message, "finish_reason": "stop"}], "usage": usage})
+            return [chunk(message, model=body["model"]), *chat(finish=finish, usage=usage)]
+        choice = {"message": message, "finish_reason": finish}
+        return whole({"choices": [choice], "usage": usage, "model": body["model"]})
 
     return respond
 
@@ -87,8 +108,8 @@ def model(*lies, is_off=lambda body: body.get("thinking") == {"type": "disabled"
     ("lie", "faults"),
     [
         ("none", []),
-        ("ignores off", ["off"]),
-        ("counts thinking", ["off"]),
+        ("ignores off", OFF),
+        ("counts thinking", OFF),
         ("refuses an effort", ["effort-max", "efforts-effective"]),
         ("strips history", ["history"]),
         ("demands reasoning", ["send-back"]),
@@ -120,10 +141,10 @@ def test_a_demand_for_a_form_that_the_catalog_does_not_send(cli, host):
 @pytest.mark.parametrize(
     ("lie", "unsure"),
     [
-        ("never thinks", ["default", "efforts-effective", "history", "markers", "off", "on", "send-back", "whole"]),
+        ("never thinks", ["default", "efforts-effective", "history", "markers", *OFF, "on", "send-back", "whole"]),
         ("no tools", ["tool"]),
         ("drops efforts", ["efforts-effective"]),
-        ("hides thinking", ["off"]),
+        ("hides thinking", OFF),
     ],
 )
 def test_lack_of_evidence_is_never_a_pass(cli, host, lie, unsure):

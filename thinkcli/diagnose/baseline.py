@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -21,6 +22,16 @@ class Regression(Struct, frozen=True):
     before: Result | None
     now: Result | None
     """None for a check that one of the runs lacks."""
+    provider: str | None = None
+    fixture: str | None = None
+
+
+class _Subject(NamedTuple):
+    """What a check is about: a live model, or one fixture for one provider's model."""
+
+    model: str
+    provider: str | None
+    fixture: str | None
 
 
 class _Report(Struct):
@@ -35,24 +46,31 @@ def read_baseline(path: Path) -> list[Check]:
 
 
 def regressions(baseline: list[Check], checks: list[Check]) -> list[Regression]:
-    """List the checks that have got worse since the baseline. Models that were not probed this time are ignored."""
-    before = _results(baseline)
-    now = _results(checks)
+    """List the checks that have got worse. Models and fixtures that were not probed this time are ignored."""
     models = {check.model for check in checks}
     if not any(check.model in models for check in baseline):
         raise UsageError("The baseline has none of these models, so there is nothing to compare with.")
+    before = _grouped(baseline)
+    now = _grouped(checks)
+    probed = {subject for subject, _ in now}
     found = []
-    for model, name in before | now:
-        old = before.get((model, name))
-        new = now.get((model, name))
-        if model in models and _BADNESS[new] > _BADNESS[old]:
-            found.append(Regression(name, model, old, new))
+    for subject, name in before | now:
+        old = before.get((subject, name), [])
+        new = now.get((subject, name), [])
+        is_worse = _BADNESS[worst(new)] > _BADNESS[worst(old)] or _failures(new) > _failures(old)
+        if subject in probed and is_worse:
+            found.append(Regression(name, subject.model, worst(old), worst(new), subject.provider, subject.fixture))
     return found
 
 
-def _results(checks: Iterable[Check]) -> dict[tuple[str, str], Result | None]:
-    """Map each model and check name to the worst result that it has."""
-    grouped: dict[tuple[str, str], list[Check]] = {}
+def _grouped(checks: Iterable[Check]) -> dict[tuple[_Subject, str], list[Check]]:
+    """Group checks by their subject and name. A fixture with several requests can have several checks of one name."""
+    grouped: dict[tuple[_Subject, str], list[Check]] = {}
     for check in checks:
-        grouped.setdefault((check.model, check.name), []).append(check)
-    return {key: worst(group) for key, group in grouped.items()}
+        provider = check.provider if check.fixture else None  # a live model may be compared across providers
+        grouped.setdefault((_Subject(check.model, provider, check.fixture), check.name), []).append(check)
+    return grouped
+
+
+def _failures(checks: list[Check]) -> int:
+    return sum(check.result == "fail" for check in checks)

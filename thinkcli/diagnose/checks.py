@@ -26,6 +26,8 @@ class Check(Struct, frozen=True):
     timing: Timing | None = None
     usage: Usage | None = None
     """For a live check, `timing` and `usage` are those of the request that it rests on."""
+    known: bool = False
+    """Whether `detail` describes a quirk that the catalog expects, and that therefore does not fail."""
 
 
 def any_failed(checks: Iterable[Check], strict: bool = False) -> bool:

@@ -3,17 +3,13 @@
 from msgspec.structs import replace
 
 from thinkcli.core.model.intent import Intent
-from thinkcli.core.model.messages import Message, Reasoning, Text, only, result_message, text_message
-from thinkcli.core.model.request import Tool
+from thinkcli.core.model.messages import Message, Reasoning, Text, only, text_message
 from thinkcli.core.model.rules import HistoryRules, Target
-from thinkcli.diagnose import verdicts
+from thinkcli.diagnose import tool_checks, verdicts
 from thinkcli.diagnose.probe_client import QUESTION, ProbeClient, Question, Sample
+from thinkcli.diagnose.tool_checks import PLAIN_TOOL_QUESTION, TOOL_QUESTION, TOOLS
 from thinkcli.diagnose.verdicts import DIFFERS, Verdict, Verdicts, no_thoughts, not_accepted
 
-_CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
-_TOOLS = (Tool("get_weather", "The weather in a city right now.", _CITY),)
-_TOOL_QUESTION = text_message("user", "Do I need a coat in Oslo right now? Think briefly, then call get_weather.")
-_PLAIN_TOOL_QUESTION = text_message("user", "What is the weather in Oslo right now? Use get_weather.")
 _NOTHING_GOES_BACK = Verdict("skip", "No reasoning of this kind goes back to this provider.")
 _NO_CALL_TO_FOLLOW = Verdict("skip", "There was no tool call to follow.")
 _FOLLOWUP_FIRST = Verdict("skip", "The follow-up has to work first.")
@@ -21,10 +17,12 @@ _DEMAND_CURE = "Set history.send, history.pad and history.required for this mode
 
 
 class HistoryChecks:
-    """Runs a short tool loop, and gives a verdict on each of four checks.
+    """Runs a short tool loop, and gives a verdict on each of these checks.
 
-    - tool: the model calls a tool, and the call comes in its own field.
+    - tool: the model calls a tool.
     - followup: the request with the tool's result is accepted.
+    - answer: the reply to that request is an answer.
+    - tool-whole: the same loop works without streaming.
     - send-back: the provider demands earlier reasoning only if its rules say so.
     - history: reasoning that is sent back reaches the model.
     """
@@ -38,24 +36,26 @@ class HistoryChecks:
         """The provider has refused a follow-up that lacked its reasoning."""
 
     def run(self, intent: Intent, plain: Sample) -> Verdicts:
-        """Yield the four verdicts. If the tool loop gives no reasoning, "history" continues from the sample `plain`."""
+        """Yield the verdicts. If the tool loop gives no reasoning, "history" continues from the sample `plain`."""
         question, called = self._ask_for_a_call(intent)
-        if not (called.accepted and called.reply.tool_calls):
-            unused = Verdict("unsure", "The tool was accepted, but the model did not call it.", called)
-            yield "tool", not_accepted(called) or unused
-            yield "followup", _NO_CALL_TO_FOLLOW
-            yield "send-back", _NO_CALL_TO_FOLLOW
+        no_call = tool_checks.without_a_call(called)
+        if no_call:
+            yield "tool", no_call
+            for name in ("followup", "answer", "tool-whole", "send-back"):
+                yield name, _NO_CALL_TO_FOLLOW
             yield "history", self._plain_history(plain)
             return
-        yield "tool", _judge_call(called, question.intent)
+        condition = ", though only with thinking off" if question.intent.mode == "off" else ""
+        yield "tool", Verdict("pass", f"The model called {called.reply.tool_calls[0].name}{condition}.", called)
 
-        results = [result_message(call, "Snow, -4 C.") for call in called.reply.tool_calls]
-        question = Question(question.intent, [*question.messages, called.message, *results], _TOOLS)
+        question = tool_checks.with_results(question, called)
         followup = self._ask("followup", question)
         if not followup.accepted:
             yield from self._refused_followup(question, followup)
             return
         yield "followup", Verdict("pass", "The turn after the tool call was accepted.", followup)
+        yield "answer", tool_checks.check_answer(called, followup)
+        yield "tool-whole", tool_checks.check_whole_loop(self._client, question, called, followup)
         if only(Reasoning, called.reply.parts) and called.thoughts:
             yield from self._send_back(question, called, followup)
         else:
@@ -64,12 +64,12 @@ class HistoryChecks:
 
     def _ask_for_a_call(self, intent: Intent) -> tuple[Question, Sample]:
         """Ask a question that needs the tool, and return the question and sample to go on from."""
-        question = Question(intent, [_TOOL_QUESTION], _TOOLS)
+        question = Question(intent, [TOOL_QUESTION], TOOLS)
         sample = self._ask("tool", question)
         only_thought = sample.accepted and sample.thoughts and not sample.reply.tool_calls
         if only_thought and self._rules.can_stop:
             # Small models think until the limit, and only call a tool when they do not think.
-            without_thinking = Question(Intent("off"), [_PLAIN_TOOL_QUESTION], _TOOLS, temperature=0)
+            without_thinking = Question(Intent("off"), [PLAIN_TOOL_QUESTION], TOOLS, temperature=0)
             again = self._ask("tool (thinking off)", without_thinking)
             if again.accepted:
                 return without_thinking, again
@@ -86,7 +86,8 @@ class HistoryChecks:
         else:
             yield "followup", not_accepted(refused) or no_thoughts()
             yield "send-back", _FOLLOWUP_FIRST
-        yield "history", _FOLLOWUP_FIRST
+        for name in ("answer", "tool-whole", "history"):
+            yield name, _FOLLOWUP_FIRST
 
     def _send_back(self, question: Question, called: Sample, followup: Sample) -> Verdicts:
         """Send an accepted follow-up again without its reasoning, and compare the two."""
@@ -143,16 +144,6 @@ class HistoryChecks:
     def _with_history(self, history: HistoryRules) -> Target:
         """Return the probe's target with other rules for sending reasoning back."""
         return replace(self._client.target, rules=replace(self._rules, history=history))
-
-
-def _judge_call(called: Sample, intent: Intent) -> Verdict:
-    """Give the verdict on "tool" for a reply that holds a call."""
-    evidence = f"The model called {called.reply.tool_calls[0].name}"
-    evidence += ", though only with thinking off." if intent.mode == "off" else "."
-    for notice in called.reply.all_notices:
-        if notice.code == "tool-call-recovered":
-            return Verdict("fail", f"{evidence} It came as text, which most clients miss.", called, notice.cure)
-    return Verdict("pass", evidence, called)
 
 
 def _with_reasoning(question: Question, *reasoning: Reasoning) -> Question:

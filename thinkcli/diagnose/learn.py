@@ -74,7 +74,8 @@ def most_requests(target: Target) -> int:
     defaults = _CONFIRMATIONS
     switches = len(known_switches(target.wire)) * (_CONFIRMATIONS + 1)
     efforts = len(LEVELS) + 1
-    return defaults + len(_SEPARATORS) + switches + efforts + live.most_requests(target)
+    levels_found = len(LEVELS) - len(target.rules.effort.offered)  # the checks try each one again
+    return defaults + len(_SEPARATORS) + switches + efforts + levels_found + live.most_requests(target)
 
 
 def learn(client: ProbeClient) -> Learned:

@@ -1,7 +1,7 @@
 """Find out what a live provider really does, by running the checks of a probe in order.
 
-The checks that send requests of their own are in `switch_checks` and `history_checks`. Those that only judge the
-samples already taken are in `verdicts`.
+The checks that send requests of their own are in `switch_checks`, `tool_checks` and `history_checks`. Those that only
+judge the samples already taken are in `reply_checks` and `verdicts`.
 """
 
 from msgspec.structs import replace
@@ -12,35 +12,32 @@ from thinkcli.diagnose import verdicts
 from thinkcli.diagnose.checks import Check
 from thinkcli.diagnose.history_checks import HistoryChecks
 from thinkcli.diagnose.probe_client import SPARE_REQUESTS, ProbeClient, Question, Sample
+from thinkcli.diagnose.reply_checks import ReplyChecks
 from thinkcli.diagnose.switch_checks import SwitchChecks
 from thinkcli.diagnose.verdicts import Verdict, Verdicts, not_accepted
 
 COLUMNS = {
-    "switch": ("default", "on", "off"),
+    "switch": ("default", "on", "off", "off-tools", "off-whole"),
     "efforts": tuple(f"effort-{level}" for level in ("minimal", "low", "medium", "high", "xhigh", "max")),
     "effect": ("efforts-effective",),
-    "tools": ("tool", "followup"),
+    "tools": ("tool", "followup", "answer", "tool-whole", "calls"),
     "history": ("send-back", "history"),
-    "split": ("whole", "markers"),
+    "split": ("whole", "markers", "reasoning"),
+    "replies": ("repairs", "finish", "model"),
     "stream": ("framing", "buffering", "errors"),
 }
 """The names of the checks, by the column that sums them up."""
 
-_FIXED_REQUESTS = 13
+_FIXED_REQUESTS = 16
 """The most requests that the checks send, apart from repeats of empty replies and one for each effort level."""
 
 _NEED_A_PLAIN_REQUEST = (
-    "default",
-    "on",
-    "off",
-    "whole",
-    "tool",
-    "followup",
-    "send-back",
-    "history",
-    "markers",
-    "framing",
-    "buffering",
+    *("default", "on", "off"),
+    *COLUMNS["tools"],
+    *COLUMNS["history"],
+    *COLUMNS["split"],
+    *COLUMNS["replies"],
+    *("framing", "buffering"),
 )
 
 
@@ -71,7 +68,7 @@ class LiveProbe:
 
     def _check(self, name: str, verdict: Verdict) -> Check:
         target = self._client.target
-        check = Check(name, target.model, verdict.result, verdict.detail, target.provider)
+        check = Check(name, target.model, verdict.result, verdict.detail, target.provider, known=verdict.known)
         if verdict.sample is None:
             return check
         return replace(check, timing=verdict.sample.reply.timing, usage=verdict.sample.reply.usage)
@@ -92,14 +89,14 @@ class LiveProbe:
 
         yield "default", self._switch.check_default(default, on)
         yield "on", self._switch.check_on(on)
-        yield "off", self._switch.check_off(thinking, brief)
+        yield from self._switch.check_off(thinking)
         yield from self._switch.check_efforts()
-        yield "whole", self._check_whole(Question(intent, brief=brief, stream=False), thinking)
+        yield "whole", self._check_whole(Question(intent, stream=False), thinking)
         complete = default if brief else thinking
         yield from self._history.run(intent, complete)
 
         samples = client.samples[first:]
-        yield "markers", verdicts.no_markers(samples, client.target.rules)
+        yield from ReplyChecks(samples, client.target).run()
         yield "framing", verdicts.standard_framing(samples)
         yield "buffering", verdicts.not_buffered(samples)
 

@@ -18,7 +18,7 @@ from thinkcli.core.request.translate import Translation, translate
 
 QUESTION = text_message("user", "In one short sentence: which is larger, 17 times 23 or 400?")
 SPARE_REQUESTS = 6
-"""How many empty replies a probe asks for again, in all. An empty reply is evidence of nothing."""
+"""How many empty replies a probe asks for again, in all. An empty reply says nothing about the switch."""
 
 _BRIEF_LIMIT = 96  # tokens
 _UNSEEN_SLACK = 48  # tokens
@@ -93,9 +93,15 @@ class Sample(NamedTuple):
 
     @property
     def unseen_tokens(self) -> int:
-        """The output tokens that the answer cannot account for, even at one token a byte. A few count as none."""
-        unseen = (self.reply.usage.output_tokens or 0) - len(self.reply.answer.encode())
+        """The output tokens that the answer and calls leave over, even at one token a byte. A few count as none."""
+        calls = "".join(call.id + call.name + call.raw_arguments for call in self.reply.tool_calls)
+        unseen = (self.reply.usage.output_tokens or 0) - len((self.reply.answer + calls).encode(errors="replace"))
         return unseen if unseen > _UNSEEN_SLACK else 0
+
+    @property
+    def body(self) -> bytes:
+        """The response's body as it came."""
+        return b"".join(self.exchange.body)
 
     @property
     def message(self) -> Message:
@@ -129,10 +135,10 @@ class ProbeClient:
         return bool(sources) and INLINE not in sources
 
     def answered_outright(self, sample: Sample) -> bool:
-        """Whether the sample shows that the model answered without reasoning."""
-        if sample.thoughts or sample.unseen_tokens or not sample.reply.answer:
+        """Whether the sample shows that the model answered or called a tool without reasoning."""
+        if sample.thoughts or sample.unseen_tokens or not (sample.reply.answer or sample.reply.tool_calls):
             return False
-        if sample.reply.finish == "stop":
+        if sample.reply.finish in ("stop", "tool_calls"):
             return True
         # Where reasoning comes inline, a reply that was cut may be all reasoning, with its closer still to come.
         return sample.accepted and self.separates_reasoning

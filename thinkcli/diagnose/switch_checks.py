@@ -3,6 +3,7 @@
 from thinkcli.core.model.intent import Intent
 from thinkcli.diagnose import verdicts
 from thinkcli.diagnose.probe_client import ProbeClient, Question, Sample
+from thinkcli.diagnose.tool_checks import PLAIN_TOOL_QUESTION, TOOLS
 from thinkcli.diagnose.verdicts import CORRECT_THE_RULE, DIFFERS, Verdict, Verdicts, no_thoughts, not_accepted
 
 
@@ -40,12 +41,18 @@ class SwitchChecks:
             return Verdict("skip", "The catalog says that this model does not reason.")
         return not_accepted(on) or no_thoughts(on)
 
-    def check_off(self, on: Sample, brief: bool) -> Verdict:
-        """Check that no reasoning comes when thinking is turned off. `on` is a sample with thinking, to compare."""
+    def check_off(self, on: Sample) -> Verdicts:
+        """Check that "off" stops the reasoning: plainly, beside a tool, and unstreamed. `on` had thinking on."""
         if not (self._rules.can_stop and self._rules.reasons):
-            return self._without_off_switch(on)
+            yield "off", self._without_off_switch(on)
+            return
+        off = Question(Intent("off"))
+        yield "off", self._judge_off(self._ask("off", off), on)
+        beside_a_tool = off._replace(messages=[PLAIN_TOOL_QUESTION], tools=TOOLS)
+        yield "off-tools", self._judge_off(self._ask("off (beside a tool)", beside_a_tool), on)
+        yield "off-whole", self._judge_off(self._ask("off (not streamed)", off._replace(stream=False)), on)
 
-        off = self._ask("off", Question(Intent("off"), brief=brief))
+    def _judge_off(self, off: Sample, on: Sample) -> Verdict:
         if off.thoughts:
             evidence = f"The switch was ignored: the reply had {off.thoughts}. {DIFFERS}."
             return Verdict("fail", evidence, off, f"Go round any gateway that strips it. Otherwise: {CORRECT_THE_RULE}")

@@ -4,10 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from thinkcli.core.model.intent import Intent
-from thinkcli.core.model.notices import SEPARATE_REASONING
-from thinkcli.core.model.rules import Rules
 from thinkcli.core.model.usage import estimate_tokens
-from thinkcli.core.reply import markers
 from thinkcli.diagnose.checks import Result
 from thinkcli.diagnose.framing import framing_notices
 from thinkcli.diagnose.probe_client import Sample
@@ -29,6 +26,7 @@ class Verdict(NamedTuple):
     evidence: str
     sample: Sample | None = None
     cure: str = ""
+    known: bool = False
 
     @property
     def detail(self) -> str:
@@ -96,18 +94,6 @@ def history_reaches_model(earlier: Sample, full: Sample, bare: Sample, if_droppe
     return Verdict(if_dropped, f"It is dropped: {counts}.", full, "Repair or replace the gateway or the chat template.")
 
 
-def no_markers(samples: Sequence[Sample], rules: Rules) -> Verdict:
-    """Check that no reply had reasoning markers, such as `<think>`, in the answer's field."""
-    for sample in samples:
-        in_answer = markers.pairs_in(sample.reply.answer) - set(markers.WRAPPERS)
-        if in_answer or sample.reply.found("tags-inline", "opener-missing", "closer-stray"):
-            evidence = "Reasoning markers came in the answer's own field. thinkcli splits them; most clients do not."
-            return Verdict("fail", evidence, sample, rules.cures.separate or SEPARATE_REASONING)
-    if not any(sample.thoughts for sample in samples):
-        return no_thoughts()
-    return Verdict("pass", "No answer held a marker.")
-
-
 def errors_have_status(samples: Sequence[Sample]) -> Verdict:
     """Check that errors come with an HTTP error status, and not inside a successful response."""
     for sample in samples:
@@ -125,7 +111,7 @@ def standard_framing(samples: Sequence[Sample]) -> Verdict:
     for sample in samples:
         if not sample.accepted:
             continue
-        body = b"".join(sample.exchange.body).decode(errors="surrogateescape")
+        body = sample.body.decode(errors="surrogateescape")
         notices = framing_notices(body, sample.exchange.headers.get("content-type", ""))
         if notices:
             return Verdict("fail", notices[0].message, sample, notices[0].cure)
@@ -161,7 +147,7 @@ def _cut_while_thinking(sample: Sample) -> bool:
 
 
 def _events_in(sample: Sample) -> int:
-    return b"".join(sample.exchange.body).count(b"data:")
+    return sample.body.count(b"data:")
 
 
 def _spread(sample: Sample) -> float:

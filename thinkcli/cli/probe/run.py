@@ -12,6 +12,7 @@ from thinkcli.diagnose.checks import Check
 from thinkcli.store import files, settings
 from thinkcli.store.resolver import Resolver
 from thinkcli.ui.plain import reports
+from thinkcli.ui.plain.output import say
 
 _ONLY_LIVE = {
     "base_url": "--base-url",
@@ -37,11 +38,20 @@ def run(options: ProbeOptions) -> int:
         if getattr(options, name):
             raise UsageError(f"{option} is about a real provider, so it needs --live.")
     checks = [check for provider, model in named for check in _offline_checks(options, catalog, provider, model)]
+    note = _nobody_was_asked(named[0][0])
     if not options.as_json:
         reports.show_matrix(
             checks, offline.COLUMNS, lambda name, model: Abilities.of(catalog.provider(name).target(model)).lacks
         )
-    return conclusion.draw(checks)
+        say(note)
+    return conclusion.draw(checks, {"note": note})
+
+
+def _nobody_was_asked(provider: str | None) -> str:
+    return (
+        "No provider was asked: this only checked thinkcli against saved fixtures.\n"
+        f"To ask one, run: thinkcli probe {provider or 'PROVIDER'} --live"
+    )
 
 
 def _offline_checks(options: ProbeOptions, catalog: Catalog, name: str | None, model: str | None) -> list[Check]:

@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.choices import Level, Wire
 from thinkcli.core.model.intent import LEVELS
+from thinkcli.core.model.notices import CODES
 from thinkcli.core.model.usage import Usage
 
 Standing = Literal["documented", "recorded", "peer", "unconfirmed"]
@@ -175,6 +176,22 @@ class ErrorRules(Section, frozen=True):
     key: tuple[str, ...] = ()
 
 
+class ReplyRules(Section, frozen=True):
+    """What a live probe expects of a provider's replies."""
+
+    reasoning_in: tuple[str, ...] = ()
+    """The fields of a Chat Completions reply in which its clients look for reasoning. If empty, any will do."""
+    quirks: tuple[str, ...] = ()
+    """The codes of the notices that its replies are known to draw."""
+    models: tuple[str, ...] = ()
+    """Patterns for other names that a reply may give for the model."""
+
+    def __post_init__(self) -> None:
+        for code in self.quirks:
+            if code not in CODES:
+                raise ValueError(f"quirks has '{code}', which is no notice code")
+
+
 class Cures(Section, frozen=True):
     """Advice for one provider, which replaces a notice's general cure."""
 
@@ -238,6 +255,7 @@ class Rules(Section, frozen=True):
     output: OutputRules = OutputRules()
     history: HistoryRules = HistoryRules()
     errors: ErrorRules = ErrorRules()
+    replies: ReplyRules = ReplyRules()
     cures: Cures = Cures()
     price: Price | None = None
     context_window: Annotated[int, Meta(ge=1)] | None = None

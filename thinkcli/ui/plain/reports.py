@@ -69,6 +69,8 @@ def show_matrix(
     for check in checks:
         if check.result in explained:
             say(failure_text(check), "red" if check.result == "fail" else "yellow")
+        elif check.known:
+            say(f"KNOWN {check.model} {check.name}\n  {check.detail}", "dim")
     say(tally(checks))
 
 
@@ -90,8 +92,11 @@ def show_regressions(worse: "Sequence[Regression]") -> None:
         say("\nNothing is worse than in the baseline.", "green")
         return
     say("\nWorse than in the baseline", "red")
-    rows = [[check.model, check.name, check.before or "-", check.now or "-"] for check in worse]
-    say_table(["model", "check", "before", "now"], rows)
+    rows = []
+    for check in worse:
+        subject = " ".join(filter(None, (check.provider, check.model, check.fixture)))
+        rows.append([subject, check.name, check.before or "-", check.now or "-"])
+    say_table(["subject", "check", "before", "now"], rows)
 
 
 def show_explanation(title: str, provider: str | None, reply: Reply, explanation: "Explanation") -> None:
