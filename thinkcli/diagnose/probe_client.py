@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from thinkcli.client.client import Client
 from thinkcli.client.exchange import Exchange
 from thinkcli.client.step import ProviderStep
@@ -107,6 +109,12 @@ class Sample(NamedTuple):
     def message(self) -> Message:
         """The reply as an assistant message, for the history of a later question."""
         return self.reply.as_message(self.exchange.translation.origin)
+
+    def without_quirks(self) -> "Sample":
+        """Return the sample without the notices that the catalog expects of its provider."""
+        quirks = self.exchange.translation.target.rules.replies.quirks
+        others = tuple(notice for notice in self.reply.all_notices if notice.code not in quirks)
+        return self._replace(reply=replace(self.reply, all_notices=others))
 
 
 class ProbeClient:

@@ -6,8 +6,6 @@ These checks send nothing. Each has a function that lists the faults of one samp
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from thinkcli.core.model.messages import INLINE, ToolCall, only
 from thinkcli.core.model.notices import CODES, SEPARATE_REASONING
 from thinkcli.core.model.rules import Target
@@ -43,7 +41,7 @@ class ReplyChecks:
     def __init__(self, samples: Sequence[Sample], target: Target) -> None:
         self._target = target
         self._received = samples
-        self._samples = [_without_quirks(sample, target) for sample in samples]
+        self._samples = [sample.without_quirks() for sample in samples]
 
     def run(self) -> Verdicts:
         """Yield each verdict. One that finds no fault passes only if some reply could have shown that fault."""
@@ -121,12 +119,6 @@ class ReplyChecks:
         if named and not is_same_model(self._target, named):
             cure = "Check the gateway's routes and fallbacks. If it is the same model, add it to replies.models."
             yield _Fault(f"It names the model {named[:200]!r}, but {self._target.model} was asked.", cure)
-
-
-def _without_quirks(sample: Sample, target: Target) -> Sample:
-    """Return the sample without the notices that the catalog expects of the target."""
-    others = tuple(notice for notice in sample.reply.all_notices if notice.code not in target.rules.replies.quirks)
-    return sample._replace(reply=replace(sample.reply, all_notices=others))
 
 
 def _noticed(sample: Sample, codes: Sequence[str]) -> Iterator[_Fault]:

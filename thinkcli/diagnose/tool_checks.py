@@ -32,7 +32,7 @@ def with_results(question: Question, called: Sample) -> Question:
 
 def check_answer(called: Sample, followup: Sample) -> Verdict:
     """Check that the reply after a tool's result is an answer."""
-    reply = followup.reply
+    reply = followup.without_quirks().reply
     if any(_was_made(call, called) for call in reply.tool_calls):
         return Verdict("fail", "After the result, the model made the same call again.", followup, _TEMPLATE_CURE)
     if reply.found("answer-promoted"):
