@@ -203,3 +203,128 @@ def test_breaking_out_of_achat_is_quiet(host):
     host.answers([chunk(think("Hm")), HANG])
     done = subprocess.run([sys.executable, "-c", BREAKS_OFF, host.url], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("text", ["<think>Hm</think>Four", "Hm\n</think>\n\nFour", "<THINKING>Hm</THINKING>Four"])
+def test_bare_text_is_split(text):
+    reply = thinkcli.split_text(text)
+    assert (reply.reasoning, reply.answer, reply.finish, reply.wire) == ("Hm", "Four", "stop", None)
+
+
+def test_bare_text_is_never_taken_for_a_response_and_a_cut_thought_is_no_answer():
+    assert thinkcli.split_text('{"error": "none"}').answer == '{"error": "none"}'
+    cut = thinkcli.split_text("<think>Hm", finish="length")
+    assert (cut.reasoning, cut.answer, cut.ok) == ("Hm", "", False)
+
+
+def test_lint_lists_findings():
+    question = {"role": "user", "content": "Hi"}
+    assert thinkcli.lint({"model": "deepseek-flash", "messages": [question]}, MODEL) == []
+    (finding,) = thinkcli.lint({"messages": [question], "thinking": {"type": "disabled"}}, "glm:glm-5.3")
+    assert (finding.code, finding.path.split(".")[0]) == ("off-unsupported", "thinking")
+    (finding,) = thinkcli.lint({"contents": [{"parts": [{"text": "Hi"}]}]}, MODEL)
+    assert "does not serve" in finding.message
+
+
+def last_reply(host, asynchronous=False, **arguments):
+    arguments |= {"base_url": host.url, "key": "sk-0123456789abcdef"}
+    if asynchronous:
+        return asyncio.run(collected(thinkcli.achat("hi", MODEL, **arguments)))[-1].reply
+    return list(thinkcli.chat("hi", MODEL, **arguments))[-1].reply
+
+
+def test_a_refusal_is_raised_on_request_with_its_words_and_status(host):
+    host.answers(refusal("Bad key sk-0123456789abcdef", 401, x_request_id="req-1"))
+    with pytest.raises(thinkcli.ReplyError, match=r"Bad key .*HTTP 401, request req-1") as raised:
+        last_reply(host).raise_for_error()
+    assert (raised.value.status, raised.value.request_id) == (401, "req-1")
+    assert "0123456789" not in str(raised.value)
+
+
+def test_a_cut_reply_is_raised_and_a_whole_one_returned(host):
+    host.answers(REPLY[:2], Response(REPLY, headers={"Request-Id": "req-2"}))
+    with pytest.raises(thinkcli.ReplyError, match="no finish reason"):
+        last_reply(host).raise_for_error()
+    reply = last_reply(host).raise_for_error()
+    assert (reply.answer, reply.status, reply.request_id) == ("Four", 200, "req-2")
+    assert not {"status", "request_id"} & reply.to_dict().keys()
+
+
+@pytest.mark.parametrize("kind", [httpx.Client, httpx.AsyncClient])
+def test_whose_timeout_applies(host, kind):
+    host.answers([HANG])
+    asynchronous = kind is httpx.AsyncClient
+
+    def ending(**arguments):
+        with pytest.raises(thinkcli.ReplyError) as raised:
+            last_reply(host, asynchronous, **arguments).raise_for_error()
+        return str(raised.value)
+
+    assert "nothing came for 0.1 s" in ending(timeout=0.1)
+    assert "nothing came for 0.2 s" in ending(client=kind(timeout=httpx.Timeout(20, read=0.2)))
+    assert "nothing came for 0.1 s" in ending(client=kind(timeout=None), timeout=0.1)
+    host.answers(REPLY)
+    assert last_reply(host, asynchronous, client=kind(timeout=None)).answer == "Four"
+
+
+STREAMS = {
+    "chat": [b": waiting\n\n" * 150, *chat(think("Hm"), "data: {}"), b": bye\n\n"],
+    "anthropic": streams.anthropic(streams.thinking_block("Hm", "sig"), streams.text_block("data: {}")),
+    "json lines": [
+        b'{"message": {"thinking": "Hm"}, "done": false}\n',
+        b'{"message": {"content": "data: {}"}, "done": true, "done_reason": "stop"}\n',
+    ],
+}
+
+
+@pytest.mark.parametrize("as_bytes", [False, True])
+@pytest.mark.parametrize("blank_lines", [False, True])
+@pytest.mark.parametrize("pieces", STREAMS.values(), ids=STREAMS)
+def test_lines_give_events_as_they_come(pieces, blank_lines, as_bytes):
+    body = b"".join(pieces)
+    lines = [line for line in httpx.Response(200, content=body).iter_lines() if line or blank_lines]
+    by_line, with_ends = thinkcli.Splitter(), thinkcli.Splitter()
+    for line in lines:
+        assert by_line.feed(line.encode() if as_bytes else line) == with_ends.feed(line + "\n")
+    assert by_line.reply.to_dict() == thinkcli.split(iter(lines)).to_dict() == thinkcli.split(body).to_dict()
+    assert (by_line.reply.reasoning, by_line.reply.answer, by_line.reply.finish) == ("Hm", "data: {}", "stop")
+
+
+@pytest.mark.parametrize("after", ["\n\n", "\r\n\r\n", " \n\n", " junk\n\n"])
+def test_chunks_that_look_like_lines_are_still_chunks(after):
+    body = 'data: {"choices": [{"delta": {"content": "data: {}"}}]}' + after + b"".join(REPLY[2:]).decode()
+    expected = thinkcli.split(body)
+    for first in range(66):
+        for second in range(first, 66):
+            assert thinkcli.split([body[:first], body[first:second], body[second:]]) == expected
+
+
+@pytest.mark.parametrize("stream", [True, False])
+@pytest.mark.parametrize("wire", ["openai-chat", "openai-responses", "anthropic"])
+def test_an_official_sdk_sends_a_translation_unchanged(host, wire, stream):
+    request = {
+        "messages": [{"role": "user", "content": "Hi"}],
+        "tools": [{"type": "function", "function": {"name": "now"}}],
+        "max_tokens": 4000,
+        "stream": stream,
+    }
+    model = "anthropic:claude-opus-5" if wire == "anthropic" else "openai:gpt-5"
+    translation = thinkcli.translate(
+        request, model, effort="low", wire=wire, base_url=host.url, headers={"x-team": "a"}, extra={"novel": [None]}
+    )
+    client = openai.OpenAI(base_url=host.url, api_key="k")
+    create = {
+        "openai-chat": client.chat.completions.create,
+        "openai-responses": client.responses.create,
+        "anthropic": anthropic.Anthropic(base_url=host.origin, api_key="k").messages.create,
+    }[wire]
+    host.answers([] if stream else whole({}))
+    response = create(**translation.sdk_arguments)
+    assert not stream or list(response) == []
+    (sent,) = host.requests
+    assert (host.origin + sent.path, sent.body, sent.headers["x-team"]) == (translation.url, translation.body, "a")
+
+
+def test_a_wire_with_no_such_sdk_says_so():
+    with pytest.raises(thinkcli.UsageError, match="send"):
+        _ = thinkcli.translate("hi", "gemini:gemini-flash-latest").sdk_arguments

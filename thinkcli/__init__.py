@@ -32,6 +32,7 @@ __all__ = [
     "Reasoning",
     "ReasoningDelta",
     "Reply",
+    "ReplyError",
     "Request",
     "Retraction",
     "Rules",
@@ -56,14 +57,16 @@ __all__ = [
     "asend",
     "assistant_message",
     "chat",
+    "lint",
     "send",
     "split",
+    "split_text",
     "translate",
 ]
 
 if TYPE_CHECKING:
-    from thinkcli.api import achat, asend, assistant_message, chat, send, split, translate
-    from thinkcli.core.errors import UsageError
+    from thinkcli.api import achat, asend, assistant_message, chat, lint, send, split, split_text, translate
+    from thinkcli.core.errors import ReplyError, UsageError
     from thinkcli.core.model.choices import Effort, Thinking, Wire
     from thinkcli.core.model.events import (
         AnswerDelta,

@@ -1,7 +1,8 @@
 """The library's calls. `thinkcli` exports them, with the splitter and every type that they return."""
 
-from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import AsyncGenerator, Generator, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec.structs import replace
 
@@ -9,12 +10,13 @@ from thinkcli.catalog import Address, Catalog
 from thinkcli.client.client import Client
 from thinkcli.client.exchange import Exchange
 from thinkcli.client.retries import RetryPolicy
-from thinkcli.core import jsontext
+from thinkcli.core import jsontext, wires
 from thinkcli.core.errors import UsageError, WrongTypeError
 from thinkcli.core.jsontext import Json, as_text
 from thinkcli.core.model.choices import Effort, Thinking, Wire
 from thinkcli.core.model.events import Event
 from thinkcli.core.model.intent import Intent
+from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.reply.options import SplitOptions
 from thinkcli.core.request import healing
@@ -58,36 +60,73 @@ def translate(
     return replace(translation, payload=None)  # the caller may change the body
 
 
-def split(body: Chunk | Sequence[Chunk], options: SplitOptions | None = None, *, status: int | None = None) -> Reply:
-    """Split a whole response: its bytes or text, the parsed body, an SDK's response, or a list of its events."""
+def lint(
+    request: Mapping[str, Any],
+    model: str | None = None,
+    *,
+    headers: Mapping[str, str] | None = None,
+    hosts: Mapping[str, Json] | None = None,
+) -> list[Notice]:
+    """List what `model`, a `provider:model` id, would refuse or ignore in a request. Nothing is sent."""
+    from thinkcli.diagnose.lint import lint_request
+
+    if not isinstance(request, Mapping):
+        raise WrongTypeError(f"A request to lint is a dict, not {type(request).__name__}.")
+    body = _plain(request)
+    catalog = Catalog(hosts)
+    name, model = catalog.split_id(None, model or as_text(body.get("model")))
+    if not name:
+        raise UsageError("Name the provider too, as in deepseek:deepseek-flash.")
+    provider = catalog.provider(name)
+    wire = wires.of_request(body, provider.wires[0])
+    if wire not in provider.wires:
+        message = f"{provider.name} does not serve the {wire} wire; it has {', '.join(provider.wires)}."
+        return [Notice("wire-respelled", message, path="model")]
+    target = provider.target(model or as_text(body.get("model")) or provider.facts.default_model or "default", wire)
+    rules = replace(target.rules, headers=target.rules.headers | dict(headers or {}))
+    return lint_request(body, wire, replace(target, rules=rules)).findings
+
+
+def split(body: Chunk | Iterable[Chunk], options: SplitOptions | None = None, *, status: int | None = None) -> Reply:
+    """Split a whole response: its bytes or text, the parsed body, an SDK's response, or its lines or events."""
     splitter = Splitter(options, status=status)
-    for chunk in body if isinstance(body, (list, tuple)) else [body]:
-        splitter.feed(chunk)  # type: ignore[arg-type]
+    is_one_chunk = isinstance(body, bytes | bytearray | memoryview | str | Mapping) or hasattr(body, "model_dump")
+    chunks: Iterable[Any] = body if isinstance(body, Iterable) and not is_one_chunk else [body]
+    for chunk in chunks:
+        splitter.feed(chunk)
     return splitter.reply
+
+
+def split_text(text: str, options: SplitOptions | None = None, *, finish: Literal["stop", "length"] = "stop") -> Reply:
+    """Split a model's bare text, which no response surrounds. `finish` is `length` if a token limit cut it."""
+    if not isinstance(text, str):
+        raise WrongTypeError(f"Expected text, and got {type(text).__name__}.")
+    reply = split({"choices": [{"message": {"content": text}, "finish_reason": finish}]}, options)
+    return replace(reply, wire=None, raw_finish=None)
 
 
 def send(
     translation: Translation,
     *,
     key: str | None = None,
-    timeout: float = _DEFAULTS.timeout,
+    timeout: float | None = None,
     retries: int = _DEFAULTS.retries,
     client: "httpx.Client | None" = None,
 ) -> Generator[Event, None, None]:
     """Send a translated request and yield its events, `Finish` last. Closing the generator closes the connection."""
-    return _send(_exchange(translation, key, timeout, retries), client)
+    return _send(_exchange(translation, key, _patience(timeout, client), retries), client, timeout)
 
 
 def asend(
     translation: Translation,
     *,
     key: str | None = None,
-    timeout: float = _DEFAULTS.timeout,
+    timeout: float | None = None,
     retries: int = _DEFAULTS.retries,
     client: "httpx.AsyncClient | None" = None,
 ) -> AsyncGenerator[Event, None]:
     """Send a translated request with asyncio, and yield its events as `send` does."""
-    return _asend(_exchange(translation, key, timeout, retries), client)
+    return _asend(_exchange(translation, key, _patience(timeout, client), retries), client, timeout)
 
 
 def chat(
@@ -99,11 +138,12 @@ def chat(
     budget: int | None = None,
     base_url: str | None = None,
     key: str | None = None,
+    timeout: float | None = None,
     client: "httpx.Client | None" = None,
 ) -> Generator[Event, None, None]:
     """Translate a prompt or a request, send it, and yield its events."""
     translation = translate(request, model, thinking=thinking, effort=effort, budget=budget, base_url=base_url)
-    return _send(_remembering_exchange(translation, key), client)
+    return _send(_remembering_exchange(translation, key, _patience(timeout, client)), client, timeout)
 
 
 def achat(
@@ -115,11 +155,12 @@ def achat(
     budget: int | None = None,
     base_url: str | None = None,
     key: str | None = None,
+    timeout: float | None = None,
     client: "httpx.AsyncClient | None" = None,
 ) -> AsyncGenerator[Event, None]:
     """Translate a prompt or a request, send it with asyncio, and yield its events."""
     translation = translate(request, model, thinking=thinking, effort=effort, budget=budget, base_url=base_url)
-    return _asend(_remembering_exchange(translation, key), client)
+    return _asend(_remembering_exchange(translation, key, _patience(timeout, client)), client, timeout)
 
 
 def assistant_message(reply: Reply, translation: Translation) -> Json:
@@ -135,32 +176,45 @@ def _plain(value: Mapping[str, Any]) -> Json:
     return plain
 
 
-def _send(exchange: Exchange, client: "httpx.Client | None") -> Generator[Event, None, None]:
+def _send(exchange: Exchange, client: "httpx.Client | None", timeout: float | None) -> Generator[Event, None, None]:
     import httpx
 
     from thinkcli.client.sync_driver import Transport, drive
 
     _check_client(client, httpx.Client)
-    return drive(exchange, Transport(client))
+    return drive(exchange, Transport(client, keeps_timeout=client is not None and timeout is None))
 
 
-def _asend(exchange: Exchange, client: "httpx.AsyncClient | None") -> AsyncGenerator[Event, None]:
+def _asend(
+    exchange: Exchange, client: "httpx.AsyncClient | None", timeout: float | None
+) -> AsyncGenerator[Event, None]:
     import httpx
 
     from thinkcli.client.async_driver import drive_in_task
     from thinkcli.client.async_httpx import HttpxTransport
 
     _check_client(client, httpx.AsyncClient)
-    return drive_in_task(exchange, HttpxTransport(client))
+    return drive_in_task(exchange, HttpxTransport(client, keeps_timeout=client is not None and timeout is None))
 
 
-def _remembering_exchange(translation: Translation, key: str | None) -> Exchange:
+def _patience(timeout: float | None, client: "httpx.Client | httpx.AsyncClient | None") -> float:
+    """The seconds that an exchange waits for content. By default it never gives up before the caller's client does."""
+    import httpx
+
+    if timeout is not None:
+        return timeout
+    if not isinstance(client, httpx.Client | httpx.AsyncClient):
+        return _DEFAULTS.timeout
+    return max(client.timeout.read or math.inf, _DEFAULTS.timeout)
+
+
+def _remembering_exchange(translation: Translation, key: str | None, timeout: float) -> Exchange:
     """Prepare an exchange that starts from what earlier calls have learned of its model, and adds to that."""
     learned = _learned_rules.setdefault(translation.url, {})
     name = str(translation.target)
     if name in learned:
         translation = healing.translate_again(translation, learned[name])
-    exchange = _exchange(translation, key, _DEFAULTS.timeout, _DEFAULTS.retries)
+    exchange = _exchange(translation, key, timeout, _DEFAULTS.retries)
     exchange.on_finish = lambda: learned.update(exchange.learned_rules(learned))
     return exchange
 

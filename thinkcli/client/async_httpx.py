@@ -19,16 +19,18 @@ _shared: dict[asyncio.AbstractEventLoop, tuple[_Clients, AsyncGenerator[None, No
 class HttpxTransport:
     """An `AsyncTransport` that uses the caller's httpx client, or else one that is shared within the event loop."""
 
-    def __init__(self, client: httpx.AsyncClient | None = None) -> None:
+    def __init__(self, client: httpx.AsyncClient | None = None, keeps_timeout: bool = False) -> None:
         self._given_client = client
+        self._keeps_timeout = keeps_timeout
 
     @asynccontextmanager
     async def send(self, request: HttpRequest) -> AsyncIterator[RawResponse]:
         proxy = None if self._given_client else proxy_for(request.url)
         client = self._given_client or await _shared_client(is_encrypted(request.url), proxy)
         with http.explained_errors(request, proxy):
+            built = http.build(client, request, {}, self._keeps_timeout)
             async with asyncio.timeout(request.deadline):
-                response = await client.send(http.build(client, request, {}), stream=True, follow_redirects=False)
+                response = await client.send(built, stream=True, follow_redirects=False)
             try:
                 if response.is_stream_consumed:  # by a mock transport, or a hook of the caller's client
                     response.headers.pop("content-encoding", None)

@@ -22,7 +22,7 @@ from msgspec.structs import replace
 from thinkcli.client import keys, retries
 from thinkcli.client.retries import RetryPolicy
 from thinkcli.client.stopwatch import Stopwatch
-from thinkcli.client.transport import HttpRequest, TransportError, new_request, timed_out
+from thinkcli.client.transport import REQUEST_ID_HEADERS, HttpRequest, TransportError, new_request, timed_out
 from thinkcli.core import jsontext, paths
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
@@ -343,6 +343,7 @@ class Exchange:
             all_notices=tuple(map(self._redacted_notice, all_notices)),
             model=reply.model or self.translation.target.model,
             timing=self._stopwatch.timing(),
+            request_id=next((self.headers[name] for name in REQUEST_ID_HEADERS if name in self.headers), None),
         )
         if self.on_finish:
             self.on_finish()

@@ -35,14 +35,17 @@ def certificates(needed: bool) -> ssl.SSLContext:
     return httpx.create_ssl_context() if needed else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
-def build(client: httpx.Client | httpx.AsyncClient, request: HttpRequest, extensions: dict[str, Any]) -> httpx.Request:
-    """Turn our request into httpx's, with its timeouts and the encodings that we accept."""
+def build(
+    client: httpx.Client | httpx.AsyncClient, request: HttpRequest, extensions: dict[str, Any], keeps_timeout: bool
+) -> httpx.Request:
+    """Turn our request into httpx's. With `keeps_timeout`, the client's timeouts apply in place of the request's."""
+    timeout = httpx.Timeout(request.deadline, connect=min(request.timeout, CONNECT_TIMEOUT))
     return client.build_request(
         "GET" if request.body is None else "POST",
         request.url,
         headers={"accept-encoding": compression.ACCEPTED} | request.headers,
         content=request.body,
-        timeout=httpx.Timeout(request.deadline, connect=min(request.timeout, CONNECT_TIMEOUT)),
+        timeout=client.timeout if keeps_timeout else timeout,
         extensions=extensions,
     )
 
@@ -55,7 +58,9 @@ def explained_errors(request: HttpRequest, proxy: str | None) -> Iterator[None]:
         yield
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, UnicodeError):
         raise UsageError(f"Cannot send to {Redactor().url(request.url)}: the URL or a header is malformed.") from None
-    except (httpx.ReadTimeout, httpx.WriteTimeout, httpcore.ReadTimeout, TimeoutError):
+    except (httpx.ReadTimeout, httpx.WriteTimeout) as error:
+        raise timed_out(_exceeded_timeout(error) or request.timeout) from None
+    except (httpcore.ReadTimeout, TimeoutError):
         raise timed_out(request.timeout) from None
     except (httpx.HTTPError, httpcore.NetworkError) as error:
         cause = (str(error) or type(error).__name__).rstrip(".")
@@ -67,6 +72,15 @@ def explained_errors(request: HttpRequest, proxy: str | None) -> Iterator[None]:
         if not type(error).__module__.startswith("socksio"):  # httpcore lets its errors through
             raise
         raise TransportError("it does not answer as a SOCKS5 proxy", "permanent", proxy=shown_proxy) from None
+
+
+def _exceeded_timeout(error: httpx.ReadTimeout | httpx.WriteTimeout) -> float | None:
+    """The seconds that httpx waited, which may be a setting of the caller's own client."""
+    try:
+        timeouts: dict[str, float | None] = error.request.extensions.get("timeout", {})
+    except RuntimeError:  # the error has no request
+        return None
+    return timeouts.get("read" if isinstance(error, httpx.ReadTimeout) else "write")
 
 
 def _is_tls_error(error: BaseException | None) -> bool:

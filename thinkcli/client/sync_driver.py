@@ -23,8 +23,9 @@ _SMALL_CHUNK = 32_768  # bytes
 class Transport:
     """Sends requests through httpx's public interface, and keeps connections for the next request."""
 
-    def __init__(self, client: httpx.Client | None = None) -> None:
+    def __init__(self, client: httpx.Client | None = None, keeps_timeout: bool = False) -> None:
         self._given_client = client
+        self._keeps_timeout = keeps_timeout
 
     @contextmanager
     def send(self, request: HttpRequest) -> Iterator[tuple[httpx.Response, Iterator[bytes]]]:
@@ -73,9 +74,10 @@ class Transport:
                 watchdog.watch(info["return_value"])
             self._trace(event, info)
 
+        built = http.build(client, request, {"trace": trace}, self._keeps_timeout)
         try:
             with watchdog:
-                return client.send(http.build(client, request, {"trace": trace}), stream=True, follow_redirects=False)
+                return client.send(built, stream=True, follow_redirects=False)
         except httpx.TransportError:
             if watchdog.fired:
                 raise timed_out(request.timeout) from None

@@ -14,6 +14,8 @@ DRAIN_TIMEOUT = 0.25
 """Seconds to wait for the end of a body after its last event, which lets the connection be used again."""
 MAX_HEADER_SIZE = 100 * 1024
 """The largest response head that a transport accepts. All transports use httpx's limit."""
+REQUEST_ID_HEADERS = ("request-id", "x-request-id")
+"""Anthropic and its SDK use the first, and OpenAI the second."""
 
 _MAX_REDIRECTS = 3
 _REDIRECTS = (301, 302, 303, 307, 308)

@@ -1,4 +1,4 @@
-"""The exceptions that end a command. A failed reply is not one of them: it is a `Finish` event."""
+"""The exceptions of the commands and the library. A failed reply is a `Finish` event, and raises only if asked to."""
 
 from collections.abc import Iterable
 
@@ -20,6 +20,23 @@ class UsageError(Exception):
 
 class WrongTypeError(UsageError, TypeError):
     """The library was given a value of a type that it does not accept."""
+
+
+class ReplyError(Exception):
+    """A reply failed or broke off. Only `Reply.raise_for_error` raises this."""
+
+    def __init__(self, message: str, status: int | None = None, request_id: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        """The provider's own words, where it gave any."""
+        self.status = status
+        self.request_id = request_id
+
+    def __str__(self) -> str:
+        facts = [f"HTTP {self.status}"] if self.status else []
+        if self.request_id:
+            facts.append(f"request {self.request_id}")
+        return f"{self.message} ({', '.join(facts)})" if facts else self.message
 
 
 class UnreachableError(Exception):

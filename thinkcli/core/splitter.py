@@ -86,7 +86,7 @@ class Splitter:
         self._assembler.parts.notices.extend(notices)
 
     def feed(self, chunk: Chunk) -> list[Event]:
-        """Take a piece of the body, cut anywhere, or one event that the client has already parsed."""
+        """Take a piece of the body, cut anywhere, or a line without its end, or an event that is already parsed."""
         if self._finished:
             raise UsageError("This splitter is closed, by close() or by reading its reply, so it takes no more input.")
         if not self.overflowed:

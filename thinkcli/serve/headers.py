@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from thinkcli.client.transport import REQUEST_ID_HEADERS
 from thinkcli.core.model.rules import Target
 from thinkcli.core.wires.common.formats import ServedFormat
 
-_REQUEST_ID_HEADERS = ("request-id", "x-request-id")  # Anthropic's SDK reads the first, and OpenAI's the second
 _RATE_LIMIT_PREFIXES = ("x-ratelimit-", "anthropic-ratelimit-", "ratelimit")
 
 
@@ -34,11 +34,11 @@ def for_client(provider_headers: Mapping[str, str], own_request_id: str) -> dict
     request_id = own_request_id
     for name, value in provider_headers.items():
         name = name.lower()
-        if name in _REQUEST_ID_HEADERS and _is_plain(value):
+        if name in REQUEST_ID_HEADERS and _is_plain(value):
             request_id = value
         elif name.startswith(_RATE_LIMIT_PREFIXES) and _is_plain(value):
             headers[name] = value
-    return headers | dict.fromkeys(_REQUEST_ID_HEADERS, request_id)
+    return headers | dict.fromkeys(REQUEST_ID_HEADERS, request_id)
 
 
 def _values(client_headers: Mapping[str, str], name: str) -> list[str]:

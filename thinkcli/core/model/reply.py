@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct, to_builtins
 from msgspec.structs import asdict
 
+from thinkcli.core.errors import ReplyError
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.messages import (
     FinishReason,
@@ -72,6 +73,10 @@ class Reply(Struct, frozen=True):
     """The finish reason in the provider's own word."""
     stop_sequence: str | None = None
     """The stop sequence that ended the answer, where that is known."""
+    status: int | None = None
+    """The HTTP status of the response, if one came and is known."""
+    request_id: str | None = None
+    """The id that the provider's headers gave the request."""
 
     @property
     def answer(self) -> str:
@@ -135,6 +140,14 @@ class Reply(Struct, frozen=True):
         if strict and self.repaired:
             return False
         return self.ok
+
+    def raise_for_error(self) -> "Reply":
+        """Raise ReplyError if the reply failed or broke off, and otherwise return the reply."""
+        if not (self.failure or self.broke_off):
+            return self
+        reasons = [notice.message for notice in self.all_notices if notice.code == "no-finish"]
+        message = self.error or " ".join(reasons) or f"The reply broke off: its finish is {self.finish}."
+        raise ReplyError(message, self.status, self.request_id)
 
     def found(self, *codes: str) -> bool:
         """Whether the reply has a notice with any of these codes."""

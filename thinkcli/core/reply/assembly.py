@@ -141,6 +141,7 @@ class Assembler:
             citations=tuple(self._citations.values()),
             raw_finish=self._raw_finish,
             stop_sequence=self.parts.matched_stop or self.stop_sequence,
+            status=status,
         )
         self.parts.events.append(Finish(reply))
 

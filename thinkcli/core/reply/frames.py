@@ -3,6 +3,9 @@
 Framing is judged line by line, so a body reads the same live and as people save it. An event is handed on as soon as
 its line parses; lines that do not parse alone wait for the end of their event. Only CR and LF end a line, since a JSON
 string may hold U+2028.
+
+An HTTP client's `iter_lines()` gives lines without their ends. So until a line end has come, a chunk that starts like a
+line ends the line before it, and a line that already holds a whole JSON object is read without waiting for its end.
 """
 
 import codecs
@@ -22,6 +25,8 @@ _GAP = r"(?:[\s,\]]|data:|\[DONE|event: ?[\w.]+?(?=\s*data:))*+"
 _KEEP_ALIVES = ("ping", "pong", "keepalive", "keep-alive", "heartbeat")
 _MAX_RECOVERIES = 50  # each failed parse costs time in proportion to the text before it
 _MAX_STRAY_TEXT = 2000
+_FIELDS = ("data:", "event:", "id:", "retry:")
+_MAX_PIECES_OF_BARE_LINE = 100  # httpx also cuts a line at U+2028 and the like
 
 
 def is_keep_alive(data: str, event_name: str) -> bool:
@@ -40,6 +45,8 @@ class Framer:
         self._decode = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode
         self._partial_line: list[str] = []
         self._after_cr = False
+        self._may_be_bare_lines = True
+        self._read_early = ""  # the JSON of the unfinished line, if it has been handed on already
         self._pending_lines: list[str] = []
         self._pending_start = 0
         self._in_headers = False
@@ -59,18 +66,20 @@ class Framer:
         """The start of whatever was neither framing nor JSON."""
 
     def feed(self, chunk: bytes | str) -> None:
-        """Take the next chunk of the body, which may be cut anywhere."""
+        """Take the next chunk of the body, which may be cut anywhere, or the next line without its end."""
         text = chunk if isinstance(chunk, str) else self._decode(chunk)
         if not text:
             return
         self.unparsed += len(text)
-        lines = self._cut_lines(text)
+        lines = self._cut_bare_line(text) if self._may_be_bare_lines else self._cut_lines(text)
         if lines:
             self._read_lines(lines)
             if not self._pending_lines:
                 self.unparsed = 0
         if self.unparsed > MAX_EVENT:
             raise LimitError(f"one event is larger than {MAX_EVENT // MIB} MiB")
+        if self._may_be_bare_lines and text.rstrip().endswith("}"):
+            self._read_unfinished_line()
 
     def close(self) -> None:
         """Read whatever is left at the end of the body."""
@@ -95,6 +104,41 @@ class Framer:
         if rest:
             self._partial_line.append(rest)
         return lines
+
+    def _cut_bare_line(self, text: str) -> list[str]:
+        """Do as `_cut_lines` does, while the chunks may still be lines that have lost their ends."""
+        if "\n" in text or "\r" in text or len(self._partial_line) > _MAX_PIECES_OF_BARE_LINE:
+            self._may_be_bare_lines = False
+            return self._cut_lines(text)
+        if text.startswith(":") and self._partial_line and self._partial_line[0].startswith(":"):
+            return []  # a comment says nothing, whether this is more of it or another
+        return self._cut_lines("\n" + text if self._starts_next_line(text) else text)
+
+    def _starts_next_line(self, text: str) -> bool:
+        """Whether a chunk with no line end is a new line, rather than more of the unfinished one."""
+        if self._read_early:
+            return text.startswith((*_FIELDS, ":", "{", "error:"))
+        if self.lines_read:  # earlier chunks were lines
+            return text.startswith((*_FIELDS, ":"))
+        if not text.startswith(_FIELDS):
+            return False
+        line = "".join(self._partial_line).lstrip("\ufeff")
+        inside_string = re.sub(r"\\.", "", line).count('"') % 2 == 1
+        return line.startswith((*_FIELDS, ":")) and not inside_string
+
+    def _read_unfinished_line(self) -> None:
+        """Hand on the unfinished line's JSON if it is whole. `_parse` then skips it when the line ends."""
+        if self._read_early or self._pending_lines or (len(self._partial_line) > 1 and not self.lines_read):
+            return
+        line = "".join(self._partial_line).lstrip("\ufeff")
+        is_event = line.startswith("data:")
+        data = line.removeprefix("data:").strip()
+        if not data.startswith("{") or _RAW_BYTES.search(data):
+            return
+        self.streamed = self.streamed or is_event
+        self.line = self.lines_read + 1
+        if self._parse(data):
+            self._read_early = data
 
     def _read_lines(self, lines: list[str]) -> None:
         for line in lines:
@@ -188,6 +232,9 @@ class Framer:
 
     def _parse(self, text: str) -> bool:
         """Hand on `text` as a document, or return False if it is not valid JSON."""
+        if self._read_early and text.strip() == self._read_early:
+            self._read_early = ""
+            return True
         if not text.isascii() and _RAW_BYTES.search(text):
             self._on_notice("invalid-utf8", "The response holds bytes that are not UTF-8.")
             text = text.encode(errors="surrogateescape").decode(errors="replace")

@@ -79,6 +79,19 @@ class Translation(Struct, frozen=True):
     def headers(self, key: str | None) -> dict[str, str]:
         return {"content-type": "application/json"} | request_headers(self.target, key)
 
+    @property
+    def sdk_arguments(self) -> Json:
+        """The keyword arguments with which the `create` method of the wire's official SDK sends this request.
+
+        Only what the SDK itself needs is named. The rest goes in `extra_body`, which every version of it passes on.
+        """
+        parameters = wires.named(self.target.wire).sdk_parameters
+        if not parameters:
+            raise UsageError(f"The SDK of the {self.target.wire} wire takes no request body. Use send() instead.")
+        named = {name: value for name, value in self.body.items() if name in parameters}
+        others = {name: value for name, value in self.body.items() if name not in parameters}
+        return named | {"extra_body": others, "extra_headers": dict(self.target.rules.headers)}
+
     def shown(self, with_key: bool) -> Json:
         """The request for people to read, with its secrets masked."""
         redactor = Redactor()

@@ -24,6 +24,7 @@ class AnthropicFormat(ServedFormat):
     count_endpoint = "/messages/count_tokens"
     models_path = "/v1/models?limit=1000"
     client_header = "anthropic-version"
+    sdk_parameters = ("model", "messages", "max_tokens", "stream")
     sampling = names.SAMPLING
     required_limit = 32_000
     beta_fields = {"context_management": "anthropic-beta"}

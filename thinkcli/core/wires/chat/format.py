@@ -21,6 +21,7 @@ class ChatFormat(ServedFormat):
     name = names.WIRE
     path_pattern = r"/completions$|/chatcompletion(_v2)?$"
     endpoint = "/chat/completions"
+    sdk_parameters = ("model", "messages", "stream")
     sampling = names.SAMPLING
     logprobs_fields = {"logprobs": True}
     limit_has_two_names = True

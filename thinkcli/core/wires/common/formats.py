@@ -71,6 +71,8 @@ class ProviderFormat(ResponseFormat):
     """On a wire that requires a token limit, the limit to send if neither the user nor the catalog gives one."""
     limit_has_two_names = False
     """The token limit may be called `max_tokens` or `max_completion_tokens`."""
+    sdk_parameters: tuple[str, ...] = ()
+    """The fields that the official SDK must be given by name. Empty if it cannot be handed a body."""
     beta_fields: Mapping[str, str] = {}
     """Maps each field that needs a beta header to the name of that header."""
     shared_fields: Mapping[str, tuple[str, ...]] = {}

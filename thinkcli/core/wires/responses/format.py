@@ -22,6 +22,7 @@ class ResponsesFormat(ServedFormat):
     path_pattern = r"/responses$"
     endpoint = "/responses"
     count_endpoint = "/responses/input_tokens"
+    sdk_parameters = ("model", "input", "stream")
     sampling = names.SAMPLING
     shared_fields = {
         "openai-chat": (
