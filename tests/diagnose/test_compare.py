@@ -1,9 +1,12 @@
 """compare, against a loopback host."""
 
+import json
 import threading
 
+import pytest
+
 from tests.helpers.hosts import refusal
-from tests.helpers.streams import chat, think
+from tests.helpers.streams import call, chat, think
 
 THOUGHT_TOKENS = {None: 0, "low": 10, "high": 90}
 
@@ -62,3 +65,91 @@ def test_the_tags_setting_applies(cli, host):
     host.answers(chat("<think>a</think>b"))
     done = cli("compare", "Hi", *host.flags, "--json", env={"THINKCLI_TAGS": "off"})
     assert done.json["runs"][0]["answer"] == "<think>a</think>b"
+
+
+CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+GEMINI_CITY = {"type": "OBJECT", "properties": {"city": {"type": "STRING"}}, "required": ["city"]}
+MESSAGES = [{"role": "user", "content": "Hi"}]
+CONTENTS = [{"role": "user", "parts": [{"text": "Hi"}]}]
+WITH_TOOLS = {
+    "chat": {"messages": MESSAGES, "tools": [{"type": "function", "function": {"name": "get", "parameters": CITY}}]},
+    "responses": {"input": "Hi", "tools": [{"type": "function", "name": "get", "parameters": CITY}]},
+    "anthropic": {"messages": MESSAGES, "max_tokens": 99, "tools": [{"name": "get", "input_schema": CITY}]},
+    "gemini": {"contents": CONTENTS, "tools": [{"functionDeclarations": [{"name": "get", "parameters": GEMINI_CITY}]}]},
+}
+WITH_SCHEMA = {
+    "chat": {"messages": MESSAGES, "response_format": {"type": "json_schema", "json_schema": {"schema": CITY}}},
+    "gemini": {
+        "contents": CONTENTS,
+        "generationConfig": {"responseMimeType": "application/json", "responseSchema": GEMINI_CITY},
+    },
+}
+GOOD_CALL = chat(call("get", '{"city": "Oslo"}'), finish="tool_calls")
+BAD_CALL = chat(call("get", '{"city": 7}'), finish="tool_calls")
+MIXED = [BAD_CALL, GOOD_CALL, refusal("no", 404), chat(think("Snow")), BAD_CALL]
+
+
+@pytest.fixture
+def compare(cli, host):
+    def run(request, replies, *more):
+        host.answers(*replies)
+        path = cli.write("request.json", json.dumps(request))
+        return cli("compare", "--request", path, *host.flags, "--runs", str(len(replies)), "--jobs", "1", *more)
+
+    return run
+
+
+def counts(done):
+    (row,) = done.json["summary"]
+    return row["failed"], row["repaired"], row["invalid_calls"]
+
+
+@pytest.mark.parametrize("body", WITH_TOOLS.values(), ids=WITH_TOOLS)
+def test_a_request_of_any_wire_has_its_troubles_counted(compare, host, body):
+    done = compare(body, MIXED, "--json")
+    assert (counts(done), done.code, len(host.requests)) == ((1, 1, 2), 1, 5)
+    assert "$.city" in done.json["runs"][0]["call_faults"][0]
+
+
+@pytest.mark.parametrize(
+    ("choice", "reply", "expected", "code"),
+    [
+        ("auto", GOOD_CALL, (0, 0, 0), 0),
+        ("auto", chat(think("Snow")), (0, 1, 0), 0),
+        ("auto", BAD_CALL, (0, 0, 1), 1),
+        ("none", GOOD_CALL, (0, 0, 1), 1),
+        ("required", chat("Snow"), (1, 0, 0), 1),
+    ],
+)
+def test_the_exit_status_follows_the_counts(compare, choice, reply, expected, code):
+    done = compare(WITH_TOOLS["chat"] | {"tool_choice": choice}, [reply], "--json")
+    assert (counts(done), done.code) == (expected, code)
+
+
+@pytest.mark.parametrize("body", WITH_SCHEMA.values(), ids=WITH_SCHEMA)
+def test_an_answer_that_breaks_the_schema_has_failed(compare, body):
+    done = compare(body, [chat('{"city": "Oslo"}'), chat('{"town": "Oslo"}'), chat("Oslo")], "--json")
+    assert (counts(done), done.code) == ((2, 0, 0), 1)
+    assert done.json["runs"][1]["answer"] == '{"town": "Oslo"}'
+    assert "'city' is a required property" in done.json["runs"][1]["error"]
+
+
+def test_the_request_keeps_its_settings_unless_an_option_overrides_them(cli, compare, host):
+    cli.settings('system = "Be brief."')
+    request = {"model": "deepseek-v4-pro", "messages": MESSAGES, "reasoning_effort": "high", "max_tokens": 99}
+    done = compare(request, [chat("Yes")], "--json")
+    assert {name: host.bodies[0][name] for name in request} == request
+    assert done.json["summary"][0]["effort"] == "high"
+    compare(request, [chat("Yes")], "--effort", "low", "--max-tokens", "50", "-m", "deepseek-flash")
+    assert [host.bodies[0][name] for name in request] == ["deepseek-flash", MESSAGES, "low", 50]
+
+
+def test_the_counts_and_their_causes_fit_in_80_columns(cli, start, host):
+    host.answers(*MIXED)
+    path = cli.write("request.json", json.dumps(WITH_TOOLS["chat"]))
+    terminal = start("compare", "--request", path, *host.flags, "--runs", "5", "--jobs", "1", columns=80, lines=50)
+    assert terminal.finish() == 1
+    assert ["deepseek:deepseek-flash", "auto", "5", "1", "1", "2"] in map(str.split, terminal.text.splitlines())
+    assert all(
+        words in terminal.text for words in ("invalid call: ", "notice: No answer came", "error: no (1 of 5 runs)")
+    )

@@ -1,4 +1,4 @@
-"""Put one prompt to several models at several efforts, and measure each reply."""
+"""Put one request to several models at several efforts, and measure each reply."""
 
 import time
 from collections.abc import Iterable
@@ -11,16 +11,19 @@ from thinkcli.core.jsontext import Json
 from thinkcli.core.model.events import AnswerDelta, Event, ReasoningDelta, Retraction
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.usage import estimate_tokens
+from thinkcli.diagnose.judge import Judge
 
 
 class Run:
     """One request of a comparison. Another thread may read its progress while it is sent."""
 
-    def __init__(self, exchange: Exchange, effort: str, number: int) -> None:
+    def __init__(self, exchange: Exchange, judge: Judge, effort: str, number: int) -> None:
         self.target = exchange.translation.target
         self.effort = effort
         self.number = number
         self._exchange = exchange
+        self._judge = judge
+        self.call_faults: list[str] = []
         self.state = "waiting"
         self.began: float | None = None
         self.characters = 0
@@ -31,7 +34,12 @@ class Run:
         self.began = time.monotonic()
         self.state = "sent"
         reply = ProviderStep(self._exchange).play(self._track_progress)
-        self.state = "done" if reply.ok else reply.finish
+        reply = self._judge.checked(reply)
+        self.call_faults = self._judge.call_faults(reply)
+        if not reply.ok:
+            self.state = reply.finish
+        else:
+            self.state = "invalid call" if self.call_faults else "done"
         self.reply = reply
 
     def to_dict(self) -> Json:
@@ -42,7 +50,8 @@ class Run:
             "effort": self.effort,
             "run": self.number,
         }
-        return self.reply.to_dict() | asked | {"answered_by": self.reply.model}
+        found = {"answered_by": self.reply.model, "repaired": self.reply.repaired, "call_faults": self.call_faults}
+        return self.reply.to_dict() | asked | found
 
     def _track_progress(self, event: Event) -> None:
         if isinstance(event, ReasoningDelta | AnswerDelta):
@@ -61,6 +70,14 @@ class Figure(NamedTuple):
     estimated: bool = False
 
 
+class Counts(NamedTuple):
+    """How many runs had each kind of trouble. One run may count for several."""
+
+    failed: int
+    repaired: int
+    invalid_calls: int
+
+
 class Row(NamedTuple):
     """All the runs of one model at one effort."""
 
@@ -72,16 +89,19 @@ class Row(NamedTuple):
     def replies(self) -> list[Reply]:
         return [run.reply for run in self.runs if run.reply]
 
+    @property
+    def counts(self) -> Counts:
+        return Counts(
+            failed=sum(not reply.ok for reply in self.replies),
+            repaired=sum(reply.repaired for reply in self.replies),
+            invalid_calls=sum(bool(run.call_faults) for run in self.runs),
+        )
+
     def to_dict(self) -> Json:
         first = self.runs[0]
         figures = {name: figure._asdict() for name, figure in self.figures.items()}
-        failed = sum(not reply.ok for reply in self.replies)
-        return {
-            "provider": first.target.provider,
-            "model": first.target.model,
-            "effort": first.effort,
-            "failed": failed,
-        } | figures
+        asked = {"provider": first.target.provider, "model": first.target.model, "effort": first.effort}
+        return asked | {"runs": len(self.runs)} | self.counts._asdict() | figures
 
 
 class _Measurement(NamedTuple):

@@ -41,13 +41,13 @@ def open_session(options: ChatOptions) -> Session:
     return session
 
 
-def read_body(options: ChatOptions) -> Json | None:
+def read_body(path: Path | None) -> Json | None:
     """Read the JSON of --request."""
-    if not options.request:
+    if not path:
         return None
-    body = files.read_json(options.request)
+    body = files.read_json(path)
     if not isinstance(body, dict):
-        raise UsageError(f"{files.label(options.request)}: A request is a JSON object.")
+        raise UsageError(f"{files.label(path)}: A request is a JSON object.")
     return body
 
 

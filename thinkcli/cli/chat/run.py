@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 def run(options: ChatOptions) -> int:
     conflicts.check(options)
     config = settings.load()
-    body = inputs.read_body(options)
+    body = inputs.read_body(options.request)
     session = inputs.open_session(options)
     resolver = resolver_for(options, body, config)
 

@@ -1,6 +1,7 @@
 """The options of `thinkcli compare`."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Typer
@@ -13,6 +14,7 @@ from thinkcli.cli.prompt import PromptCommand
 _EXAMPLES = """\
   thinkcli compare "Is 91 prime?" -p deepseek --effort off,low,high
   thinkcli compare "Is 91 prime?" -m glm:glm-5.2 -m minimax:MiniMax-M3 --effort off,on --runs 3
+  thinkcli compare --request step.json -m glm:glm-5.2 -m deepseek:deepseek-flash --runs 20
 """
 
 
@@ -29,7 +31,7 @@ class CompareOptions(ConnectionOptions):
         list[str] | None, option("Thinking", "Levels with commas between; also on and auto.", metavar="LEVELS")
     ] = None
     runs: Annotated[
-        int, option("Thinking", "Ask each N times, for medians and spread.", min=1, max=100, metavar="N")
+        int, option("Thinking", "Ask each N times, for medians and counts.", min=1, max=100, metavar="N")
     ] = 1
     max_tokens: options.MaxTokens = None
     temperature: options.Temperature = None
@@ -37,6 +39,7 @@ class CompareOptions(ConnectionOptions):
     tags: options.Tags = None
     system: options.System = None
     file: options.Files = None
+    request: Annotated[Path | None, option("Prompt", "A request of any wire, to translate.", metavar="FILE")] = None
     no_stdin: options.NoStdin = False
     as_json: options.AsJson = False
     jobs: options.Jobs = 6

@@ -5,21 +5,22 @@ from typing import get_args
 from msgspec.structs import replace
 
 from thinkcli.catalog import Catalog
-from thinkcli.cli import prompt
+from thinkcli.cli.chat.inputs import read_body
 from thinkcli.cli.compare.options import CompareOptions
+from thinkcli.cli.compare.request import requests_for
 from thinkcli.cli.options import parse_extra
 from thinkcli.core.errors import UsageError, did_you_mean
+from thinkcli.core.jsontext import Json, as_text
 from thinkcli.core.model.choices import Effort
 from thinkcli.core.model.intent import Intent
-from thinkcli.core.model.messages import Message, Text, text_message
-from thinkcli.core.model.request import Request, Sampling
+from thinkcli.core.model.request import Request
 from thinkcli.core.model.rules import Target
 from thinkcli.core.request.translate import translate
 from thinkcli.diagnose.compare import Run, summarise
+from thinkcli.diagnose.judge import Judge
 from thinkcli.diagnose.parallel import run_all
-from thinkcli.store import attachments, settings
+from thinkcli.store import settings
 from thinkcli.store.resolver import Resolver, Selection
-from thinkcli.store.settings import Settings
 from thinkcli.ui.plain.output import say_json, warn
 from thinkcli.ui.plain.reports import count_of
 from thinkcli.ui.terminal import comparison
@@ -29,17 +30,19 @@ _INTENTS = {"auto": Intent("auto"), "on": Intent("on"), **{level: Intent(effort=
 
 def run(options: CompareOptions) -> int:
     config = settings.load()
-    targets = _targets(options, Resolver(config))
+    body = read_body(options.request)
+    targets = _targets(options, body, Resolver(config))
     efforts = _efforts(options.effort)
-    request = _request(options, config)
+    requests = requests_for(targets, options, body, config)
     client = replace(config.client(options.timeout, options.retries, options.tags), retracts=True, part_events=False)
     runs = []
-    for target in targets:
-        for effort in efforts:
-            translation = translate(replace(request, intent=_INTENTS[effort]), target, parse_extra(options.extra))
-            runs += [Run(client.exchange(translation), effort, number) for number in range(1, options.runs + 1)]
+    for target, request in zip(targets, requests, strict=True):
+        judge = Judge(request)
+        for effort, intent in _intents(efforts, request).items():
+            translation = translate(request.with_intent(intent), target, parse_extra(options.extra))
+            runs += [Run(client.exchange(translation), judge, effort, number) for number in range(1, options.runs + 1)]
 
-    plan = [count_of(len(targets), "model"), count_of(len(efforts), "effort"), count_of(options.runs, "run")]
+    plan = [count_of(len(targets), "model"), count_of(len(efforts) or 1, "effort"), count_of(options.runs, "run")]
     warn(f"Sending {count_of(len(runs), 'request')} ({' × '.join(plan)}), up to {options.jobs} at a time.")
     with comparison.progress(runs, painted=not options.as_json) as tick:
         # One round after the other, so that a busy moment slows every model alike.
@@ -49,20 +52,21 @@ def run(options: CompareOptions) -> int:
     if options.as_json:
         say_json({"runs": [run.to_dict() for run in runs], "summary": [row.to_dict() for row in rows]})
     else:
-        comparison.show(rows)
+        comparison.show(rows, always_count=body is not None)
     replies = [reply for row in rows for reply in row.replies]
     if all(reply.failure and reply.failure.cause in ("unreachable", "key") for reply in replies):
         return 3
-    return 0 if all(reply.ok for reply in replies) else 1
+    return 1 if any(row.counts.failed or row.counts.invalid_calls for row in rows) else 0
 
 
-def _targets(options: CompareOptions, resolver: Resolver) -> list[Target]:
-    """A target for each --model, without repeats."""
+def _targets(options: CompareOptions, body: Json | None, resolver: Resolver) -> list[Target]:
+    """A target for each --model, without repeats. With no --model, the request's own model counts."""
+    requested_model = as_text(body.get("model")) if body else ""
     models: list[str | None] = [*(options.model or ())] or [None]
     targets = {}
     for model in models:
         provider = _provider_for(model, options.provider, resolver.catalog)
-        target = resolver.target(Selection(provider, model, options.address()))
+        target = resolver.target(Selection(provider, model, options.address(), requested_model=requested_model or None))
         targets[str(target)] = target
     return list(targets.values())
 
@@ -76,22 +80,15 @@ def _provider_for(model: str | None, provider: str | None, catalog: Catalog) -> 
 
 
 def _efforts(given: list[str] | None) -> list[str]:
-    words = [word.strip().lower() for value in given or ["auto"] for word in value.split(",")]
+    words = [word.strip().lower() for value in given or [] for word in value.split(",")]
     for word in words:
         if word not in _INTENTS:
             raise UsageError(f"--effort takes {', '.join(_INTENTS)}, and not '{word}'.{did_you_mean(word, _INTENTS)}")
     return list(dict.fromkeys(words))
 
 
-def _request(options: CompareOptions, config: Settings) -> Request:
-    parts = [attached.part for attached in attachments.attach(options.file or [])]
-    typed = prompt.gather(options.prompt, read_stdin=not options.no_stdin)
-    if typed:
-        parts.append(Text(typed))
-    if not parts:
-        raise UsageError("There is nothing to send. Give a prompt, or pipe one in.")
-    system = config.system if options.system is None else options.system
-    messages = [text_message("system", system)] if system else []
-    return Request(
-        (*messages, Message("user", tuple(parts))), sampling=Sampling(options.max_tokens, options.temperature)
-    )
+def _intents(efforts: list[str], request: Request) -> dict[str, Intent]:
+    """Map the name of each effort to its intent. With none, the empty intent leaves the request's own in force."""
+    if efforts:
+        return {effort: _INTENTS[effort] for effort in efforts}
+    return {request.intent.level or request.intent.mode: Intent()}

@@ -1,7 +1,8 @@
-"""Show a comparison: the runs as they go, then one table and the answers."""
+"""Show a comparison: the runs as they go, then the tables and the answers."""
 
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -9,12 +10,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from thinkcli.core import jsontext
+from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.usage import money
 from thinkcli.diagnose import compare
 from thinkcli.diagnose.compare import Figure, Run
 from thinkcli.ui.markdown.spans import Row
 from thinkcli.ui.plain.output import inert, is_capable, say, terminal_width, warn
-from thinkcli.ui.plain.status_lines import ending
+from thinkcli.ui.plain.status_lines import StatusLine, ending
 from thinkcli.ui.terminal.renderer import spinner
 from thinkcli.ui.terminal.screen import Screen
 from thinkcli.ui.terminal.transcript import show_reply
@@ -55,17 +58,21 @@ def progress(runs: Sequence[Run], painted: bool) -> Iterator[Callable[[], None]]
     report()
 
 
-def show(rows: Sequence[compare.Row]) -> None:
-    """Print the table of figures, and then an answer for each row."""
+def show(rows: Sequence[compare.Row], always_count: bool) -> None:
+    """Print the table of figures, the counts of trouble if there was any or `always_count`, and each row's answer."""
     width = terminal_width()
     names = [name for name in _HEADINGS if any(name in row.figures for row in rows)]
     table = _as_records(rows, names) if 0 < width < _ROOM_FOR_COLUMNS else _as_columns(rows, names)
     say()
-    Console(width=width or _PIPE_WIDTH).print(table)
+    console = Console(width=width or _PIPE_WIDTH)
+    console.print(table)
     if len(rows[0].runs) > 1:
         say(f"Medians of {len(rows[0].runs)} runs, with the lowest and highest.", "dim")
     if any(figure.estimated for row in rows for figure in row.figures.values()):
         say("~ marks an estimate.", "dim")
+    if always_count or any(any(row.counts) for row in rows):
+        say()
+        console.print(_as_counts(rows))
     say()
     for row in rows:
         _show_answer(row)
@@ -86,15 +93,13 @@ def _progress_rows(runs: Sequence[Run], height: int) -> list[Row]:
 
 
 def _as_columns(rows: Sequence[compare.Row], names: list[str]) -> Table:
-    table = Table(box=None, pad_edge=False, collapse_padding=True)
-    table.add_column("model", overflow="fold")
-    table.add_column("effort", no_wrap=True)
+    table = _table_of_models()
     for name in names:
         table.add_column(_HEADINGS[name].replace(" ", "\n"), justify="right", no_wrap=True)
         if name in _WITH_BARS:
             table.add_column(style="cyan", no_wrap=True)
     for row in rows:
-        cells = [inert(str(row.runs[0].target)), "\n".join(filter(None, (row.runs[0].effort, _failures(row))))]
+        cells = _model_cells(row)
         for name in names:
             cells.append("\n".join(_figure(name, row.figures.get(name))))
             if name in _WITH_BARS:
@@ -106,7 +111,7 @@ def _as_columns(rows: Sequence[compare.Row], names: list[str]) -> Table:
 def _as_records(rows: Sequence[compare.Row], names: list[str]) -> Table:
     table = Table.grid()
     for row in rows:
-        table.add_row(Text(inert(f"{_name(row.runs[0])} {_failures(row)}".rstrip()), "bold", overflow="fold"))
+        table.add_row(Text(inert(_name(row.runs[0])), "bold", overflow="fold"))
         for name in names:
             bar = _bar(name, row, rows) if name in _WITH_BARS else ""
             table.add_row(
@@ -115,11 +120,25 @@ def _as_records(rows: Sequence[compare.Row], names: list[str]) -> Table:
     return table
 
 
-def _failures(row: compare.Row) -> str:
-    failed = sum(not reply.ok for reply in row.replies)
-    if not failed:
-        return ""
-    return "failed" if len(row.runs) == 1 else f"{failed} failed"
+def _as_counts(rows: Sequence[compare.Row]) -> Table:
+    table = _table_of_models()
+    for heading in ("runs", "failed", "repaired", "invalid\ncalls"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    for row in rows:
+        cells = [*_model_cells(row), *map(str, (len(row.runs), *row.counts))]
+        table.add_row(*map(Text, cells))
+    return table
+
+
+def _table_of_models() -> Table:
+    table = Table(box=None, pad_edge=False, collapse_padding=True)
+    table.add_column("model", overflow="fold")
+    table.add_column("effort", no_wrap=True)
+    return table
+
+
+def _model_cells(row: compare.Row) -> list[str]:
+    return [inert(str(row.runs[0].target)), row.runs[0].effort]
 
 
 def _figure(name: str, figure: Figure | None) -> list[str]:
@@ -146,20 +165,41 @@ def _bar(name: str, row: compare.Row, rows: Sequence[compare.Row]) -> str:
 
 
 def _show_answer(row: compare.Row) -> None:
-    """Print a row's first good answer, and why any of its runs failed."""
-    reply = next((reply for reply in row.replies if reply.ok), row.replies[0])
+    """Print what went wrong in a row's runs, and then its first good reply."""
+    best = min(row.runs, key=lambda run: (not (run.reply and run.reply.ok), bool(run.call_faults)))
+    reply = best.reply
+    assert reply
     say(f"── {_name(row.runs[0])}", "bold")
-    others = {line for other in row.replies for line in ending(other)} - set(ending(reply))
-    for line in sorted(others):
-        say(*line)
-    for notice in reply.notices:
-        if notice.level != "refusal":
-            say(f"notice: {notice.message} [{notice.code}]", "yellow")
+    _show_troubles(row, reply)
     if is_capable(sys.stdout):
         show_reply(reply, "hidden")
         return
     if reply.answer:
         say(reply.answer.rstrip())
+    for call in reply.tool_calls:
+        say(f"call: {call.name} {jsontext.dumps(call.arguments)}")
     for line in ending(reply):
         say(*line)
     say()
+
+
+def _show_troubles(row: compare.Row, shown: Reply) -> None:
+    """Print each error, invalid call and notice once, with the number of runs that had it."""
+    counted: Counter[StatusLine] = Counter()
+    for run in row.runs:
+        counted.update(dict.fromkeys(_troubles(run), 1))
+    for line in ending(shown):  # these follow the reply that is shown
+        del counted[line]
+    for (text, style), runs in counted.most_common():
+        say(f"{text} ({runs} of {len(row.runs)} runs)" if len(row.runs) > 1 else text, style)
+
+
+def _troubles(run: Run) -> Iterator[StatusLine]:
+    assert run.reply
+    yield from ending(run.reply)
+    for fault in run.call_faults:
+        yield StatusLine(f"invalid call: {fault}", "red")
+    for notice in run.reply.all_notices:
+        is_worth_showing = notice.level == "repair" or not notice.routine
+        if is_worth_showing and notice.level != "refusal" and notice.message not in run.call_faults:
+            yield StatusLine(f"notice: {notice.message} [{notice.code}]", "yellow")
