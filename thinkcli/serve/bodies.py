@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import NamedTuple
 
 from aiohttp import web
 
@@ -18,16 +19,25 @@ _ROOM_FOR_LARGE_BODIES = 2 * MAX_BODY  # a request takes several times its size 
 _TIMEOUT = 60.0
 
 
+class Body(NamedTuple):
+    """A request's body, parsed."""
+
+    fields: Json
+    data: bytes | None
+    """Its bytes, if the reader keeps them."""
+
+
 class BodyReader:
     """Reads bodies. A large one waits its turn while other large requests are being served."""
 
-    def __init__(self) -> None:
+    def __init__(self, keeps_bytes: bool) -> None:
+        self._keeps_bytes = keeps_bytes
         self._room = _ROOM_FOR_LARGE_BODIES
         self._room_freed = asyncio.Event()
         self._parser = BodyParser()
 
     @asynccontextmanager
-    async def read(self, request: web.BaseRequest) -> AsyncIterator[Json]:
+    async def read(self, request: web.BaseRequest) -> AsyncIterator[Body]:
         """Give the request's body, whose memory counts as taken until the block ends. Raises RefusalError."""
         _check_size(request.content_length or 0)
         if request.headers.get("expect", "").lower() == "100-continue":
@@ -50,14 +60,15 @@ class BodyReader:
         finally:
             self._release(reserved)
 
-    def _parse(self, data: bytearray) -> Json:
+    def _parse(self, data: bytearray) -> Body:
+        kept = bytes(data) if self._keeps_bytes else None
         try:
             body = self._parser.parse(data)
         except (ValueError, LimitError) as error:
             raise RefusalError(400, f"The request is not valid JSON: {error}.") from None
         if not isinstance(body, dict):
             raise RefusalError(400, "A request is a JSON object.")
-        return body
+        return Body(body, kept)
 
     async def _reserve(self, size: int) -> None:
         try:

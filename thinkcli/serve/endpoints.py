@@ -1,6 +1,5 @@
 """The server's endpoints. Every error is in the format of the wire that the client speaks."""
 
-import re
 from collections.abc import Mapping
 
 from aiohttp import web
@@ -15,9 +14,11 @@ from thinkcli.core.wires.common.formats import ServedFormat
 from thinkcli.serve import ids, model_list, unsupported
 from thinkcli.serve.bodies import BodyReader
 from thinkcli.serve.errors import json_response
-from thinkcli.serve.fixture_player import FixturePlayer
 from thinkcli.serve.guard import Guard, RefusalError, preflight_headers
+from thinkcli.serve.linting import FaultyRequestError
 from thinkcli.serve.model_call import Upstream, read_call
+from thinkcli.serve.raw_call import read_raw_call
+from thinkcli.serve.raw_relay import RawRelay
 from thinkcli.serve.relay import Relay
 from thinkcli.serve.streams import OpenStreams
 
@@ -28,12 +29,10 @@ _COUNTS = {wire.count_endpoint: wire for wire in wires.SERVED if wire.count_endp
 class Endpoints:
     """Handles each HTTP request: guards it, and passes it to the endpoint for its path."""
 
-    def __init__(self, upstream: Upstream, guard: Guard, raw: FixturePlayer | None) -> None:
-        """With `raw`, its fixtures are sent as they are."""
+    def __init__(self, upstream: Upstream, guard: Guard) -> None:
         self._upstream = upstream
         self._guard = guard
-        self._raw = raw
-        self._bodies = BodyReader()
+        self._bodies = BodyReader(keeps_bytes=upstream.raw)
         self.streams = OpenStreams()
         self.http_logger = upstream.request_log.http_logger()
 
@@ -56,6 +55,9 @@ class Endpoints:
             return await self._dispatch(request, path, wire)
         except UsageError as error:
             return self._refuse(request, wire, RefusalError(400, str(error)))
+        except FaultyRequestError as error:
+            self._upstream.request_log.count_faults(error.findings)
+            return self._refuse(request, wire, error)
         except RefusalError as error:
             return self._refuse(request, wire, error)
         except MemoryError:
@@ -74,13 +76,13 @@ class Endpoints:
 
         async with self._bodies.read(request) as body:
             if path in _COUNTS:
-                return json_response(_token_count(body, wire))
-            if self._raw:
-                return await self._send_raw(request, self._raw, wire)
-            call = read_call(self._upstream, wire, body, request.headers)
-            return await Relay(self._upstream, call, self._guard.cors_headers(request.headers)).run(
-                request, self.streams
-            )
+                return json_response(_token_count(body.fields, wire))
+            cors_headers = self._guard.cors_headers(request.headers)
+            if self._upstream.raw:
+                raw_call = read_raw_call(self._upstream, wire, body, request.headers)
+                return await RawRelay(self._upstream, raw_call, cors_headers).run(request, self.streams)
+            call = read_call(self._upstream, wire, body.fields, request.headers)
+            return await Relay(self._upstream, call, cors_headers).run(request, self.streams)
 
     def _resource(self, request: web.BaseRequest, path: str) -> Json:
         """Answer a request about the models, or about a stored response."""
@@ -119,20 +121,6 @@ class Endpoints:
         response = json_response(body, error.status)
         if request.can_read_body:
             response.force_close()
-        return response
-
-    async def _send_raw(
-        self, request: web.BaseRequest, player: FixturePlayer, wire: ServedFormat
-    ) -> web.StreamResponse:
-        recording = player.next()
-        if recording.wire not in (None, wire.name):
-            raise RefusalError(400, f"{recording.name} is on the {recording.wire} wire, and --raw sends it as it is.")
-        response = web.StreamResponse(status=recording.status, headers={"content-type": recording.content_type})
-        response.headers.update(self._guard.cors_headers(request.headers))
-        await response.prepare(request)
-        for event in re.split(rb"(?<=\n\n)", recording.body):
-            await response.write(event)
-        self._upstream.request_log.plain(f"{wire.name} → {recording.name}", recording.status, "raw")
         return response
 
 

@@ -1,15 +1,13 @@
 """Let fixtures play the provider. Each request gets the next one, and after the last comes the first again."""
 
+from collections import deque
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
-from itertools import cycle
 from typing import NamedTuple
 
 from thinkcli.captures import fixtures, formats
-from thinkcli.captures.expectations import Expectations
 from thinkcli.client.async_driver import RawResponse
 from thinkcli.client.transport import HttpRequest
-from thinkcli.core import wires
 from thinkcli.core.errors import UsageError
 from thinkcli.core.splitter import Splitter
 
@@ -21,36 +19,46 @@ class Recording(NamedTuple):
     status: int
     body: bytes
     wire: str | None
-    expects: Expectations | None
-
-    @property
-    def content_type(self) -> str:
-        wire = wires.find(self.wire)
-        if wire and wire.streams_json_lines:
-            return "application/x-ndjson"
-        return "application/json" if self.body.lstrip().startswith((b"{", b"[")) else "text/event-stream"
+    provider: str | None
+    model: str | None
 
 
 class FixturePlayer:
     """A transport that answers from fixtures, and never uses the network."""
 
     def __init__(self, references: Iterable[str]) -> None:
-        self.recordings = [recording for reference in references for recording in _load(reference)]
-        self._next = cycle(self.recordings)
+        self._queue = deque(recording for reference in references for recording in _load(reference))
 
-    def next(self) -> Recording:
-        return next(self._next)
+    @property
+    def upcoming(self) -> Recording:
+        """The recording that the next request gets."""
+        return self._queue[0]
 
     @asynccontextmanager
     async def send(self, request: HttpRequest) -> AsyncIterator[RawResponse]:
-        recording = self.next()
+        recording = self._take()
         yield RawResponse(recording.status, {}, _lines(recording.body))
+
+    @asynccontextmanager
+    async def play(self, stream: bool) -> AsyncIterator[RawResponse]:
+        """Give the next recording as its provider would send it to a client: as a stream, or else whole."""
+        from thinkcli.serve.reshaping import reshaped
+
+        recording = self._take()
+        body = reshaped(recording.body, recording.status, recording.wire, stream)
+        content_type = "application/json" if body.lstrip().startswith((b"{", b"[")) else "text/event-stream"
+        yield RawResponse(recording.status, {"content-type": content_type}, _lines(body))
 
     async def release(self, response: RawResponse) -> None:
         pass
 
     async def close(self) -> None:
         pass
+
+    def _take(self) -> Recording:
+        recording = self.upcoming
+        self._queue.rotate(-1)
+        return recording
 
 
 async def _lines(body: bytes) -> AsyncIterator[bytes]:
@@ -70,4 +78,7 @@ def _load(reference: str) -> Iterable[Recording]:
             failure = splitter.reply.failure
             if failure and failure.cause == "foreign":
                 raise UsageError(f"{fixture.name}: {failure.message}")
-            yield Recording(fixture.name, status, body, splitter.reply.wire, fixture.expects)
+            provider, model = capture.provider, capture.model
+            if fixture.expects and fixture.expects.provider:
+                provider, model = fixture.expects.provider, next(iter(fixture.expects.models), None)
+            yield Recording(fixture.name, status, body, splitter.reply.wire, provider, model)

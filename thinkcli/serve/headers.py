@@ -1,14 +1,22 @@
 """Choose the headers that pass between a client and the provider. All others stop at this server."""
 
+import re
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from thinkcli.client.transport import REQUEST_ID_HEADERS
 from thinkcli.core.model.rules import Target
+from thinkcli.core.secrets import Redactor
 from thinkcli.core.wires.common.formats import ServedFormat
 
 _RATE_LIMIT_PREFIXES = ("x-ratelimit-", "anthropic-ratelimit-", "ratelimit")
+_RAW_TO_PROVIDER = r"accept|content-type|anthropic-version|openai-beta|http-referer|x-title|x-stainless-.*"
+"""These only describe a client. Any other header may be its credential, or tell a gateway where to send ours."""
+_NOT_RAW_TO_CLIENT = (
+    r"connection|keep-alive|transfer-encoding|trailer|upgrade|proxy-.*|content-(length|encoding)"  # of one connection
+    r"|set-cookie|location|alt-svc|strict-transport-security|access-control-.*"  # of the provider's own address
+)
 
 
 def with_client_headers(target: Target, wire: ServedFormat, client_headers: Mapping[str, str]) -> Target:
@@ -26,6 +34,23 @@ def with_client_headers(target: Target, wire: ServedFormat, client_headers: Mapp
             if distinct:
                 headers[name] = ",".join(distinct)
     return replace(target, rules=replace(target.rules, headers=headers))
+
+
+def with_raw_client_headers(target: Target, wire: ServedFormat, client_headers: Mapping[str, str]) -> Target:
+    """Add all the client's headers that `--raw` passes on. Those in the settings override them."""
+    target = with_client_headers(target, wire, client_headers)
+    names = [name.lower() for name in client_headers if re.fullmatch(_RAW_TO_PROVIDER, name.lower())]
+    passed = {name: value for name in names for value in _values(client_headers, name)}
+    return replace(target, rules=replace(target.rules, headers=passed | target.rules.headers))
+
+
+def for_raw_client(provider_headers: Mapping[str, str], redactor: Redactor) -> dict[str, str]:
+    """Return the provider's headers that still hold at this server's address, with any secret in them masked."""
+    return {
+        name.lower(): redactor.text(value)
+        for name, value in provider_headers.items()
+        if _is_plain(value) and not re.fullmatch(_NOT_RAW_TO_CLIENT, name.lower())
+    }
 
 
 def for_client(provider_headers: Mapping[str, str], own_request_id: str) -> dict[str, str]:

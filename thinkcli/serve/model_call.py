@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from thinkcli.client.client import Client
 from thinkcli.client.exchange import Exchange
 from thinkcli.core import wires
-from thinkcli.core.jsontext import Json, without
+from thinkcli.core.jsontext import Json, as_text, without
 from thinkcli.core.limits import MIB
 from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.notices import Notice
@@ -20,7 +20,9 @@ from thinkcli.core.wires.common.formats import ServedFormat
 from thinkcli.serve import checks, continuation, search, unsupported
 from thinkcli.serve.clients import QuirksByClient
 from thinkcli.serve.clients.quirks import Quirks
+from thinkcli.serve.fixture_player import FixturePlayer
 from thinkcli.serve.headers import with_client_headers
+from thinkcli.serve.linting import FaultyRequestError, findings_in
 from thinkcli.serve.prefixes import PrefixWatch
 from thinkcli.serve.recent import RecentHistories
 from thinkcli.serve.reply_store import ReplyStore
@@ -48,6 +50,12 @@ class Upstream(Struct, kw_only=True):
     """Thinking options from the command line. They override the client's."""
     default_intent: Intent = Intent()
     """Thinking options from the settings, for a request that has none."""
+    player: FixturePlayer | None = None
+    """The fixtures that play the provider, if any do."""
+    raw: bool = False
+    """Requests and responses go on unchanged."""
+    strict: bool = False
+    """A request in which lint finds a fault is refused."""
     recent: RecentHistories[Restored] = field(default_factory=RecentHistories)
     prefixes: PrefixWatch = field(default_factory=PrefixWatch)
     quirks: QuirksByClient = field(default_factory=QuirksByClient)
@@ -85,7 +93,10 @@ class Attempt(Struct, frozen=True, kw_only=True):
 
 def read_call(upstream: Upstream, wire: ServedFormat, body: Json, headers: Mapping[str, str]) -> ModelCall:
     """Read a request, and find its routes. Raises UsageError or RefusalError if it cannot be sent."""
-    given = read_request(body, wire=_wire_of_body(body, wire).name)
+    body_wire = _wire_of_body(body, wire)
+    if upstream.strict:
+        _refuse_if_at_fault(upstream, body_wire, body, headers)
+    given = read_request(body, wire=body_wire.name)
     unsupported.check_request(given)
     given = continuation.with_earlier_turns(given, body, upstream.store)
     quirks = upstream.quirks.of(headers)
@@ -134,6 +145,13 @@ def prepare_attempt(upstream: Upstream, call: ModelCall, route: Route) -> Attemp
         is_search=search_target is not None,
         notices=notices,
     )
+
+
+def _refuse_if_at_fault(upstream: Upstream, wire: ServedFormat, body: Json, headers: Mapping[str, str]) -> None:
+    routes, _ = upstream.models.routes_for(as_text(body.get("model")))
+    findings = findings_in(body, wire, headers, routes[0])
+    if findings:
+        raise FaultyRequestError(routes[0], findings)
 
 
 def _with_server_settings(request: Request, call: ModelCall, upstream: Upstream, wants_cache: bool) -> Request:

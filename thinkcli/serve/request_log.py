@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from thinkcli.core.jsontext import Json
 from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.usage import Usage, describe_cost, total_usage
+from thinkcli.serve.linting import finding_text
 from thinkcli.store import files
 
 _MAX_EXPLAINED = 500
@@ -31,6 +32,9 @@ class RequestLog:
         self._codes: Counter[str] = Counter()
         self._usage = Usage()
         self.requests = 0
+        self.at_fault = 0
+        """The number of requests in which lint found a fault."""
+        self.first_findings: Sequence[Notice] = ()
         self._failed = 0
         self._uncounted = 0
         self._unpriced = 0
@@ -44,12 +48,35 @@ class RequestLog:
         self._failed += status >= 400
         self.write(f"{time.strftime('%T')} {subject} · {status} · {message}")
 
+    def count_faults(self, findings: Sequence[Notice]) -> None:
+        """Add what lint found in one request to the totals."""
+        self.at_fault += bool(findings)
+        self.first_findings = self.first_findings or findings
+        self._codes.update(_codes_of(findings))
+
     def exchange(self, client_wire: str, status: int, exchange: Exchange, notices: Iterable[Notice]) -> None:
         """Log a model call. `notices` are the server's own, beside those of the reply."""
+        request = exchange.translation.request
+        intent = request.intent if request else Intent()
+        self.write("\n".join(self._report(client_wire, status, exchange, intent, notices)))
+
+    def raw_exchange(
+        self, client_wire: str, status: int, exchange: Exchange, intent: Intent, findings: Sequence[Notice]
+    ) -> None:
+        """Log a model call that went on unchanged, with all that lint found in its request."""
+        self.count_faults(findings)
+        headline, *about_reply = self._report(f"raw {client_wire}", status, exchange, intent, ())
+        about_request = [f"  request: {finding_text(finding)}" for finding in findings]
+        self.write(exchange.redactor().text("\n".join([headline, *about_request, *about_reply])))
+
+    def _report(
+        self, client_wire: str, status: int, exchange: Exchange, intent: Intent, notices: Iterable[Notice]
+    ) -> list[str]:
+        """Add a model call to the totals, and return its lines."""
         reply = exchange.reply
         assert reply
         all_notices = [notice for notice in (*notices, *reply.all_notices) if _is_worth_logging(notice)]
-        codes = list(dict.fromkeys(notice.code for notice in all_notices))
+        codes = _codes_of(all_notices)
         self.requests += 1
         self._failed += reply.finish in ("error", "truncated")
         self._codes.update(codes)
@@ -59,8 +86,6 @@ class RequestLog:
             self._unpriced += not describe_cost(reply.usage)
 
         target = exchange.translation.target
-        request = exchange.translation.request
-        intent = request.intent if request else Intent()
         facts = [f"{client_wire} → {target}", str(intent), f"{status} {reply.finish}", f"{reply.timing.total:.1f} s"]
         facts += [*_tokens(reply.usage), *codes]
         lines = [f"{time.strftime('%T')} {' · '.join(facts)}"]
@@ -70,10 +95,13 @@ class RequestLog:
             if notice.message not in self._explained and len(self._explained) < _MAX_EXPLAINED:
                 self._explained.add(notice.message)
                 lines.append(f"  {notice.code}: " + notice.message.strip().replace("\n", "\n    "))
-        self.write("\n".join(lines))
+        return lines
 
-    def save(self, exchange: Exchange, client_request: Json) -> None:
-        """Save an exchange as a HAR file. An earlier run's files are never replaced."""
+    def save(self, exchange: Exchange, client_request: Json | None) -> None:
+        """Save an exchange as a HAR file. An earlier run's files are never replaced.
+
+        `client_request` is what the client sent, if the provider got something else.
+        """
         from thinkcli.captures import har
         from thinkcli.captures.recorder import redacted_body
 
@@ -83,7 +111,7 @@ class RequestLog:
         own = {
             "provider": translation.target.provider,
             "model": translation.target.model,
-            "client_request": redactor.body(client_request),
+            "client_request": client_request and redactor.body(client_request),
         }
         body = redacted_body(exchange).decode(errors="replace")
         seconds = exchange.reply.timing.total or 0
@@ -104,6 +132,8 @@ class RequestLog:
 
     def summary(self) -> str:
         facts = [f"{self.requests:,} request{'' if self.requests == 1 else 's'}", f"{self._failed:,} failed"]
+        if self.at_fault:
+            facts.append(f"{self.at_fault:,} at fault")
         facts += _tokens(self._usage)
         if self._uncounted and self._usage.input_tokens:
             facts.append(f"{self._uncounted:,} without token counts")
@@ -125,6 +155,10 @@ class _HttpErrors(logging.Handler):
             self._log.plain("A malformed HTTP request", 400, type(error).__name__)
         elif not isinstance(error, RequestPayloadError):  # the request has been refused for that already
             self._log.write(self.format(record))
+
+
+def _codes_of(notices: Iterable[Notice]) -> list[str]:
+    return list(dict.fromkeys(notice.code for notice in notices))
 
 
 def _is_worth_logging(notice: Notice) -> bool:

@@ -29,7 +29,8 @@ class Route:
         self._target_at = partial(catalog.target, provider, f"{provider}:{model}")
         self._address = address
         is_for_one_wire = address.wire or address.base_url or address.path
-        self._wires: Sequence[Wire | None] = [address.wire] if is_for_one_wire else catalog.provider(provider).wires
+        self._providers_wires = catalog.provider(provider).wires
+        self._wires: Sequence[Wire | None] = [address.wire] if is_for_one_wire else self._providers_wires
         self.target = self._target_at(address)
         self.extra = extra
         self.tokens_per_estimate = 1.0
@@ -45,6 +46,12 @@ class Route:
 
     def rest(self, seconds: float) -> None:
         self._resting_until = time.monotonic() + seconds
+
+    def target_on(self, wire: Wire) -> Target | None:
+        """Return the model on this wire, or None if its provider does not serve the wire."""
+        if wire not in self._providers_wires:
+            return None
+        return self._target_at(replace(self._address, wire=wire))
 
     def search_target(self, preferred_wire: str) -> Target | None:
         """Return the model on one of its provider's wires that has web search, if any has."""
@@ -112,11 +119,15 @@ class Router:
             return self._route_to(self.default), []
         if self.named:
             return self._replaced(model, "is not served here")
-        if len(model) > _LONGEST_ID or not model.isprintable() or ".." in model:
-            raise RefusalError(400, "The request's model is no model id.")
+        _check_id(model)
         if self.default and self._is_another_vendors(model):
             return self._replaced(model, f"is not one of {self.provider.name}'s models")
         return self._route_to(model), []
+
+    def route_as_asked(self, asked: str) -> Route:
+        """The route for a request that goes on unchanged, so that no other model can answer in its place."""
+        _check_id(asked)
+        return self._route_to(asked or self.default or "default")
 
     def _replaced(self, model: str, reason: str) -> tuple[Route, list[Notice]]:
         assert self.default
@@ -139,3 +150,9 @@ class Router:
         return any(
             vendor.knows(model) or family_of(model) == family_of(vendor.facts.default_model) for vendor in vendors
         )
+
+
+def _check_id(model: str) -> None:
+    """Refuse an id that could lead elsewhere, since some providers have the model in their URL."""
+    if len(model) > _LONGEST_ID or not model.isprintable() or ".." in model:
+        raise RefusalError(400, "The request's model is no model id.")

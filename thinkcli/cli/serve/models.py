@@ -33,12 +33,12 @@ def for_fixtures(options: ServeOptions, player: FixturePlayer, catalog: Catalog)
     if options.small or options.fallback:
         raise UsageError("--replay plays one provider, so it takes no --small or --fallback.")
     provider, model = catalog.split_id(*provider_or_id(options.provider, options.model))
-    expects = player.recordings[0].expects
-    if expects and not provider and expects.provider in catalog.names:
-        provider = expects.provider
-        model = model or next(iter(expects.models), None)
+    first = player.upcoming
+    if first.provider in catalog.names and (provider or first.provider).lower() == first.provider:
+        provider = first.provider
+        model = model or first.model
     known = catalog.provider(provider or GENERIC)
-    wire = next((wire for wire in known.wires if wire == player.recordings[0].wire), None)
+    wire = next((wire for wire in known.wires if wire == first.wire), None)
     address = Address(base_url=_NOWHERE, wire=wire)
     named = model or known.facts.default_model or "replay"
     return ServedModels(Router(catalog, known.name, address, named, None, parse_extra(options.extra)), None, [])

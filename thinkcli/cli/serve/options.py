@@ -14,7 +14,8 @@ _EXAMPLES = """\
   thinkcli serve glm:glm-5.2 --thinking off
   thinkcli serve deepseek:deepseek-flash -- claude
   thinkcli serve glm:glm-5.3 --small glm:glm-4.7-flash --fallback deepseek -- codex
-  thinkcli serve --replay minimax/inline-tags --raw
+  thinkcli serve --replay minimax/inline-tags --raw --strict -- pytest
+  thinkcli serve deepseek --raw --record taken -- python app.py
 """
 
 
@@ -70,7 +71,8 @@ class ServeOptions(SwitchOptions, ConnectionOptions):
     replay: Annotated[
         list[str] | None, option("Diagnostics", "Let this fixture play the provider.", metavar="FILE")
     ] = None
-    raw: Annotated[bool, option("Diagnostics", "Send the --replay fixtures unrepaired.", "--raw")] = False
+    raw: Annotated[bool, option("Diagnostics", "Change nothing in either direction, and only report.", "--raw")] = False
+    strict: Annotated[bool, option("Diagnostics", "Refuse a request that lint faults, and exit 1.", "--strict")] = False
 
 
 def register(app: Typer, summary: str) -> None:

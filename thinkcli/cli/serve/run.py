@@ -28,6 +28,7 @@ from thinkcli.serve.clients.launch import TOKEN_VARIABLE, Endpoint, exported_var
 from thinkcli.serve.endpoints import Endpoints
 from thinkcli.serve.fixture_player import FixturePlayer
 from thinkcli.serve.guard import Guard
+from thinkcli.serve.linting import finding_text
 from thinkcli.serve.model_call import Upstream
 from thinkcli.serve.reply_store import ReplyStore
 from thinkcli.serve.request_log import RequestLog
@@ -46,13 +47,13 @@ _NO_REQUEST = (
 
 
 def run(options: ServeOptions) -> int:
-    if options.raw and not options.replay:
-        raise UsageError("--raw sends fixtures as they are, so it needs --replay.")
     config = settings.load()
     resolver = Resolver(config)
     catalog = resolver.catalog
     player = FixturePlayer(options.replay) if options.replay else None
     preset = config.preset(options.preset) if options.preset else Preset()
+    if options.raw:
+        _check_raw(options, preset)
     served = (
         models.for_fixtures(options, player, catalog) if player else models.for_providers(options, preset, resolver)
     )
@@ -74,7 +75,7 @@ def run(options: ServeOptions) -> int:
         tell_user = stack.enter_context(log.to_stderr())
         log_file = log.new_file() if options.client_word else None
         request_log = RequestLog(stack.enter_context(log.to_file(log_file)) if log_file else tell_user, options.record)
-        store_file = reply_store.default_path() if config.save and not options.no_save else None
+        store_file = reply_store.default_path() if config.save and not (options.no_save or options.raw) else None
         upstream = Upstream(
             models=served,
             transports=Transports(player),
@@ -83,9 +84,12 @@ def run(options: ServeOptions) -> int:
             request_log=request_log,
             forced_intent=forced_intent,
             default_intent=config.intent,
+            player=player,
+            raw=options.raw,
+            strict=options.strict,
         )
         guard = Guard(token, options.host, [socket.gethostname(), *(options.allow_host or [])], origins)
-        endpoints = Endpoints(upstream, guard, player if options.raw else None)
+        endpoints = Endpoints(upstream, guard)
         child = None
         if options.client_word:
             env = environment.without_keys(catalog, targets, [*secrets_in_use, *key_file.load().values()])
@@ -98,11 +102,35 @@ def run(options: ServeOptions) -> int:
         tell_user(request_log.summary() + (f"\nLog: {log_file}" if log_file else ""))
         if child and not request_log.requests:
             tell_user(f"warning: {_NO_REQUEST}")
+        if options.strict and request_log.at_fault:
+            tell_user(f"error: --strict refused {request_log.at_fault:,} of the requests. The first had these faults:")
+            for finding in request_log.first_findings:
+                tell_user(f"  {finding_text(finding)}")
+            return status if child and status else 1
     return status
 
 
+def _check_raw(options: ServeOptions, preset: Preset) -> None:
+    """Refuse the options that would change a request or a reply."""
+    changes = {
+        "--thinking": options.thinking,
+        "--effort": options.effort,
+        "--budget": options.budget is not None,
+        "--extra": options.extra,
+        "--tags": options.tags,
+        "--small": options.small,
+        "--fallback": options.fallback,
+        "--retries": options.retries,
+        "preset that sets thinking, small or fallback": preset.intent or preset.small or preset.fallback,
+    }
+    given = [name for name, value in changes.items() if value]
+    if given:
+        raise UsageError(f"--raw changes nothing in either direction, so it takes no {' or '.join(given)}.")
+
+
 def _client(options: ServeOptions, config: Settings) -> Client:
-    client = config.client(options.timeout, options.retries or 0, options.tags, heal=not options.replay)
+    heals = not (options.replay or options.raw or options.strict)
+    client = config.client(options.timeout, options.retries or 0, options.tags, heal=heals)
     return replace(
         client,
         retry_policy=replace(client.retry_policy, drops_files=True),
@@ -148,6 +176,8 @@ def _url_of(listener: socket.socket) -> str:
 
 def _announce(serving: str, intent: Intent, endpoint: Endpoint, options: ServeOptions) -> None:
     switch = f", with {intent}" if intent else ""
+    if options.raw:
+        switch = ", unchanged"
     warn(f"Serving {serving} on {endpoint.url}{switch}.", "bold")
     if not is_loopback(options.host) or options.host in ("0.0.0.0", "::"):
         warn(f"It listens on {options.host}, where others can reach it. The token travels unencrypted.", "yellow")
