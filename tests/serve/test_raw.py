@@ -10,7 +10,7 @@ import pytest
 
 from tests.helpers import streams
 from tests.helpers.cli import KEY, ROOT
-from tests.helpers.hosts import CUT, Response, refusal
+from tests.helpers.hosts import CUT, HANG, PATIENCE, Response, refusal
 from tests.helpers.sdk_clients import ERRORS
 from tests.helpers.serving import HELLO, TOKEN
 from tests.helpers.streams import chat
@@ -89,7 +89,6 @@ def test_without_strict_the_findings_are_only_logged(start_server):
 @pytest.mark.parametrize(
     ("wire", "fixture"),
     [
-        ("openai-chat", "minimax/inline-tags"),
         ("openai-chat", "deepseek/flash-tool"),
         ("anthropic", "deepseek/messages-tool"),
         ("openai-responses", "deepseek/responses-tool"),
@@ -103,9 +102,17 @@ def test_a_fixture_comes_in_the_shape_that_was_asked_for(cli, start_server, wire
     server = start_server("--replay", fixture, "--raw", "--record", "taken")
     whole = ask(server, stream=False)
     assert whole == ask(server, stream=True)
-    assert whole[0] or "<think>" in whole[1]
+    assert whole[0]
     server.stop()
     assert whole == ask(start_server("--replay", cli.folder / "taken/0001.har", "--raw"), stream=True)
+
+
+def test_a_whole_body_keeps_the_faults_of_its_stream(start_server):
+    server = start_server("--replay", "minimax/inline-tags", "--replay", "minimax/base-resp-in-stream", "--raw")
+    assert server.post().json()["choices"][0]["message"]["content"].startswith("<think>")
+    failed = server.post()
+    assert failed.status_code == 200
+    assert failed.json()["base_resp"]["status_code"]
 
 
 def test_both_directions_pass_unchanged_and_are_reported_and_recorded(cli, host, raw):
@@ -165,16 +172,25 @@ def test_a_malformed_request_reaches_the_provider_and_a_stranger_does_not(host, 
 
 
 def test_a_dropped_stream_is_dropped_for_the_client(host, raw):
-    host.answers([*chat("Fo", finish=None), CUT], Response([], raw=True))
+    host.answers([*chat("Fo", finish=None), b"data: cu", CUT], Response([], raw=True))
     server = raw()
     with server.http.stream("POST", CHAT, json=STREAMED) as response:
-        chunks = response.iter_raw()
-        assert b"Fo" in next(chunks)
+        received = bytearray()
         with pytest.raises(httpx.RemoteProtocolError):
-            list(chunks)
+            list(map(received.extend, response.iter_raw()))
+    assert received.endswith(b"data: cu")
     assert server.post(STREAMED).status_code == 502
     server.stop()
     assert "2 requests · 2 failed" in server.log
+
+
+def test_a_client_that_leaves_ends_the_providers_stream(host, raw):
+    host.answers([*chat("Fo", finish=None), HANG])
+    server = raw()
+    with server.http.stream("POST", CHAT, json=STREAMED) as response:
+        next(response.iter_raw())
+    assert host.client_left.wait(PATIENCE)
+    assert "200 cancelled" in server.logged("→")
 
 
 @pytest.mark.parametrize("option", [("--thinking", "off"), ("--fallback", "glm"), ("--retries", "2")])

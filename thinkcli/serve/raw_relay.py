@@ -20,6 +20,10 @@ from thinkcli.serve.streams import OpenStreams
 _CLIENT_LEFT = 499
 
 
+class _ClientLeftError(Exception):
+    """The client has hung up. A transport would take the usual ConnectionError for the provider's fault."""
+
+
 class RawRelay:
     """Sends one request once, and answers the client with what comes back. `own_headers` go into that answer."""
 
@@ -38,6 +42,8 @@ class RawRelay:
         except TransportError as error:
             await self._finish(error)
             return self._break_off(request)
+        except _ClientLeftError:
+            return web.Response(status=_CLIENT_LEFT)
         except TimeoutError:  # the server is stopping
             self._exchange.cancel()
             return self._break_off(request)
@@ -73,11 +79,9 @@ class RawRelay:
             async for chunk in source.chunks:
                 for piece in decompressor.pieces(chunk):
                     self._exchange.feed(piece)
-                    await self._response.write(mask.feed(piece))
-        except TransportError:
-            await self._response.write(mask.rest())
-            raise
-        await self._response.write(mask.rest())
+                    await _write(self._response, mask.feed(piece))
+        finally:
+            await _write(self._response, mask.rest())
 
     async def _finish(self, error: TransportError | None) -> None:
         self._exchange.end(error)
@@ -108,3 +112,11 @@ class RawRelay:
         if request_log.record and exchange.status:
             exchange.body = [masked(b"".join(exchange.body), self._redactor)]
             request_log.save(exchange, None)
+
+
+async def _write(response: web.StreamResponse, data: bytes) -> None:
+    try:
+        if data:
+            await response.write(data)
+    except ConnectionError:
+        raise _ClientLeftError from None
