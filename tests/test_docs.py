@@ -8,9 +8,10 @@ import sys
 import pytest
 from msgspec import inspect
 
-from tests.helpers.cli import ROOT
+from tests.helpers.cli import COMMAND, ROOT
 from tests.helpers.hosts import refusal
 from tests.helpers.streams import call, chat, think
+from tests.helpers.systems import WINDOWS
 from thinkcli.catalog.provider import Facts
 from thinkcli.core.model.notices import CODES
 from thinkcli.core.model.rules import Rules
@@ -100,6 +101,27 @@ def test_the_commands_that_show_each_behaviour_run(cli):
             command = cell.split()[1:-1]
         else:
             assert cli(*command, *shlex.split(cell)).code == 0, cell
+
+
+def faulty_deepseek(body):
+    if any("tool_calls" in message and "reasoning_content" not in message for message in body["messages"]):
+        return refusal("Bad request")
+    return chat(think("No, since 91 is 7 times 13."))
+
+
+@pytest.mark.skipif(WINDOWS, reason="the commands are for a POSIX shell")
+def test_the_incidents_go_as_the_page_says(cli, host):
+    host.answers(faulty_deepseek)
+    cli.settings(f'[hosts.deepseek]\nbase_url = "{host.url}"')
+    page = (DOCS / "troubleshooting.md").read_text("utf-8")
+    statuses = []
+    for command, shown in re.findall(r"(?s)```sh\n(.*?)```\n\n(?:```text\n(.*?)```)?", page):
+        script = f'thinkcli() {{ {shlex.join(COMMAND)} "$@"; }}\n{command}'
+        done = subprocess.run(["sh", "-c", script], env=cli.env, cwd=cli.folder, capture_output=True, text=True)
+        said = done.stdout + done.stderr
+        assert [line for line in shown.splitlines() or ["answer-promoted"] if line not in said] == [], said
+        statuses.append(done.returncode)
+    assert statuses == [0, 1, 0, 0, 1, 1, 1, 1]
 
 
 def test_the_library_loads_no_terminal_code(cli):

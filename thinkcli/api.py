@@ -68,7 +68,7 @@ def lint(
     hosts: Mapping[str, Json] | None = None,
 ) -> list[Notice]:
     """List what `model`, a `provider:model` id, would refuse or ignore in a request. Nothing is sent."""
-    from thinkcli.diagnose.lint import lint_request
+    from thinkcli.diagnose.lint import lint_request, unserved_wire
 
     if not isinstance(request, Mapping):
         raise WrongTypeError(f"A request to lint is a dict, not {type(request).__name__}.")
@@ -80,8 +80,7 @@ def lint(
     provider = catalog.provider(name)
     wire = wires.of_request(body, provider.wires[0])
     if wire not in provider.wires:
-        message = f"{provider.name} does not serve the {wire} wire; it has {', '.join(provider.wires)}."
-        return [Notice("wire-respelled", message, path="model")]
+        return [unserved_wire(wire, provider)]
     target = provider.target(model or as_text(body.get("model")) or provider.facts.default_model or "default", wire)
     rules = replace(target.rules, headers=target.rules.headers | dict(headers or {}))
     return lint_request(body, wire, replace(target, rules=rules)).findings

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from thinkcli.captures.capture import Capture
 from thinkcli.catalog import GENERIC, urls
+from thinkcli.catalog.provider import Provider
 from thinkcli.core import wires
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json, as_text
@@ -56,6 +57,11 @@ def lint_request(body: Json, wire: Wire, target: Target) -> Report:
     return Report(target, notices, request, _without_additions(translation.body, body))
 
 
+def unserved_wire(wire: Wire, provider: Provider) -> Notice:
+    message = f"{provider.name} does not serve the {wire} wire; it has {', '.join(provider.wires)}."
+    return Notice("wire-respelled", message, path="model")
+
+
 class Linter:
     """Lints requests. What the user's `selection` names overrides what a capture or its request says."""
 
@@ -102,8 +108,7 @@ class Linter:
         report = lint_request(body, wire, target)
         if wire in served or self._wire or capture.client_request:
             return report
-        message = f"{target.provider} does not serve the {wire} wire; it has {', '.join(served)}."
-        return replace(report, notices=[Notice("wire-respelled", message, path="model"), *report.notices])
+        return replace(report, notices=[unserved_wire(wire, self._catalog.provider(provider)), *report.notices])
 
     def target(self, provider: str, model: str | None, wire: Wire | None = None) -> Target:
         """A target that needs no address, since nothing is sent to it."""
