@@ -112,6 +112,13 @@ def test_a_message(live, host, index, change, path):
     assert found["own_texts"] == ([path] if "content" in change else [])
 
 
+def test_a_refusal_that_quotes_the_request(live, host):
+    host.answers(lambda body: refusal(f"Bad: {json.dumps(body['tools'])}") if has_pattern(body) else chat("Hi"))
+    found = live(with_pattern(23), "--json").json["live"]
+    assert found["paths"] == ["tools[23].function.parameters.properties.e.pattern"]
+    assert len(json.dumps(found["minimal"])) < 300
+
+
 def test_two_faults(live, host):
     host.answers(refusing(lambda body: "stop" in body or "user" in body))
     assert sorted(live(agent_request(), "--json").json["live"]["paths"]) == ["stop", "user"]

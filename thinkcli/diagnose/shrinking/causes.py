@@ -1,12 +1,14 @@
 """Find the paths whose removal makes a provider accept a request that it refuses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 
 from thinkcli.core import wires
 from thinkcli.core.jsontext import Json, as_object
 from thinkcli.core.model.rules import Target
+from thinkcli.diagnose.bisecting import needed_among
 from thinkcli.diagnose.checks import Check
 from thinkcli.diagnose.edits import Path, shown_path
 from thinkcli.diagnose.shrinking.pieces import Piece, Pieces
@@ -100,6 +102,7 @@ class CauseSearch:
     def _causes(self, refusal: Answer) -> list[Piece]:
         """Shrink the request, and shrink it again without the suspects for as long as it has another fault."""
         causes: list[Piece] = []
+        unproven: list[Piece] = []
         while refusal.failure:
             shrinker = Shrinker(self._pieces, [*self._left_out, *causes], refusal, self._trials, self._target)
             self._first_shrinker = self._first_shrinker or shrinker
@@ -111,7 +114,22 @@ class CauseSearch:
             if len(suspects) <= _MOST_TRIED_ALONE and not shrinker.stopped:
                 cures = [piece for suspect in suspects for piece in self._cure_by(suspect, causes)]
             causes += cures or suspects
+            unproven += [] if cures else suspects
             refusal = self._answer_without(causes)
+        return self._without_bystanders(causes, unproven)
+
+    def _without_bystanders(self, causes: list[Piece], unproven: list[Piece]) -> list[Piece]:
+        """Put back each unproven suspect that the provider accepts, for as long as there are requests left."""
+
+        def put_back(pieces: Sequence[Piece]) -> bool:
+            rest = [cause for cause in causes if cause not in pieces]
+            is_accepted = self._answer_without(rest).failure is None
+            if is_accepted:
+                causes[:] = rest
+            return is_accepted
+
+        with suppress(StoppedError):
+            needed_among(unproven, put_back)
         return causes
 
     def _cure_by(self, suspect: Piece, earlier: list[Piece]) -> list[Piece]:

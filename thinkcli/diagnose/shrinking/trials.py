@@ -22,6 +22,8 @@ from thinkcli.core.request.translate import as_it_is
 from thinkcli.diagnose.lint import blames_request
 
 _COMPARED = 200  # characters of a refusal; later ones tend to quote the request
+_QUOTED_JSON = r"""[ =][\[{]+["']|\Winput(_value)?['"]?[:=]"""
+_NUMBER_OR_ID = r"[\w-]*\d[\w-]*|[A-Za-z]{24,}"
 
 
 class Answer(NamedTuple):
@@ -105,5 +107,6 @@ def _failure_of(exchange: Exchange) -> Failure | None:
 
 
 def _gist(message: str) -> str:
-    """A refusal without the numbers and ids that differ from one request to the next."""
-    return re.sub(r"[\w-]*\d[\w-]*|[A-Za-z]{24,}", "#", message[: _COMPARED * 4], flags=re.ASCII)[:_COMPARED]
+    """A refusal without what differs from one request to the next: numbers, ids, and JSON that it quotes."""
+    own_words = re.split(_QUOTED_JSON, message[: _COMPARED * 4])[0]
+    return re.sub(_NUMBER_OR_ID, "#", own_words, flags=re.ASCII)[:_COMPARED]
