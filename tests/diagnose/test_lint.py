@@ -62,6 +62,12 @@ FAULTS = {
         "chat_template_kwargs.enable_thinkng",
     ),
     "tags in the answer": ("minimax", {"model": "MiniMax-M3", "messages": [HI]}, "field-missing", "reasoning_split"),
+    "no budget": (
+        "anthropic",
+        {"model": "claude-haiku-4-5", "max_tokens": 4000, "messages": [HI], "thinking": {"type": "enabled"}},
+        "field-missing",
+        "thinking.budget_tokens",
+    ),
     "a field": ("openai", {"model": "gpt-6-sol", "input": "Hi", "temperature": 0.2}, "field-removed", "temperature"),
 }
 
@@ -151,15 +157,17 @@ def test_a_refusal_in_the_capture_is_a_finding(cli, status, code):
     [
         r"""curl 'URL' \
   -H 'authorization: Bearer KEY' \
-  --data-raw $'{"model":"glm-5.2","think":false,"messages":[{"role":"user","content":"It\'s \u00e9\\n\\"a\\""}]}'""",
+  --data-raw $'{"model":"glm-5.2","think":false,"messages":[{"role":"user","content":"It\047s \u00e9\\n\\"a\\""}]}'""",
         r"""curl URL -H "authorization: Bearer KEY" -d '{"model": "glm-5.2", "think": false,
           "messages": [{"role": "user", "content": "It'\''s é\n\"a\""}]}'""",
         r"""curl ^"URL^" ^
   -H ^"authorization: Bearer KEY^" ^
   --data-raw ^"^{^\^"model^\^":^\^"glm-5.2^\^",^\^"think^\^":false,^\^"messages^\^":^[^{^\^"role^\^":^\^"user^\^","""
         r"""^\^"content^\^":^\^"It's é^\^\n^\^\^\^"a^\^\^\^"^\^"^}^]^}^" """,
+        """# Here's the call\nexport A=1\ncurl URL -d @- <<'END'\n{"model": "glm-5.2", "think": false,
+          "messages": [{"role": "user", "content": "It's é\\n\\"a\\""}]}\nEND\n""",
     ],
-    ids=["a browser", "by hand", "cmd"],
+    ids=["a browser", "by hand", "cmd", "a script"],
 )
 def test_a_curl_command_is_read(cli, command):
     text = command.replace("URL", "https://open.bigmodel.cn/api/paas/v4/chat/completions").replace("KEY", KEY)
@@ -175,7 +183,8 @@ def folder(cli):
         cli.write(f"clean{number}.har", har("https://api.deepseek.com/chat/completions", {"messages": [HI]}, 200, FINE))
     cli.write("tags.log", har("https://api.minimaxi.com/v1/chat/completions", {"messages": [HI]}, 200, reply))
     cli.write("embeddings.har", har("https://api.openai.com/v1/embeddings", {"input": "Hi"}))
-    for name, text in {"package.json": "{}", "notes.txt": "Notes", "run.py": "", "pyproject.toml": "[tool]"}.items():
+    others = {"package.json": "{ // none", "notes.txt": "Notes", "empty.log": "", "run.py": "", "tool.toml": "[tool]"}
+    for name, text in others.items():
         cli.write(name, text)
     return "."
 
@@ -189,7 +198,7 @@ def test_a_folder_gives_its_problems_then_counts_and_what_was_skipped(cli, folde
     assert done.code == 1 and "clean" not in said
     assert re.search(rf"(?m)^{code} +1 +minimax 1$", said)
     assert all(name in done.err for name in ("embeddings.har", "package.json", "notes.txt", "run.py"))
-    assert len(cli(command, folder, "--json").json["skipped"]) == 4
+    assert len(cli(command, folder, "--json").json["skipped"]) == 6
 
 
 @pytest.mark.parametrize("command", ["lint", "replay"])

@@ -109,7 +109,7 @@ def test_a_message(live, host, index, change, path):
     host.answers(refusing(lambda body: any("a b" in message.values() for message in body["messages"])))
     found = live(body, "--json").json["live"]
     assert found["paths"] == [path] and len(found["minimal"]["messages"]) <= 3
-    assert found["own_texts"] == ([path] if "content" in change else [])
+    assert [place.rpartition(".")[2] for place in found["own_texts"]] == list(change)
 
 
 def test_a_refusal_that_quotes_the_request(live, host):
@@ -117,6 +117,39 @@ def test_a_refusal_that_quotes_the_request(live, host):
     found = live(with_pattern(23), "--json").json["live"]
     assert found["paths"] == ["tools[23].function.parameters.properties.e.pattern"]
     assert len(json.dumps(found["minimal"])) < 300
+
+
+def test_null_content_in_every_call(live, host):
+    body = agent_request()
+    calling = [index for index, message in enumerate(body["messages"]) if "tool_calls" in message]
+    for index in calling:
+        body["messages"][index]["content"] = None
+    host.answers(refusing(lambda body: any(message["content"] is None for message in body["messages"])))
+    assert live(body, "--json").json["live"]["paths"] == [f"messages[{index}].content" for index in calling]
+
+
+def test_a_field_that_the_provider_demands_stays(live, host):
+    host.answers(refusing(lambda body: has_pattern(body) or "max_tokens" not in body))
+    found = live(with_pattern(7), "--json").json["live"]
+    assert (len(found["paths"]), has_pattern(found["minimal"]), found["minimal"]["max_tokens"]) == (1, True, 500)
+
+
+def test_a_refusal_that_does_not_come_again(live, host):
+    host.answers(refusal("Bad request"), chat("Hi"))
+    found = live(agent_request(), "--json").json["live"]
+    assert (found["minimal"], "again" in found["stopped"], found["requests"] < 10) == (None, True, True)
+
+
+def test_a_key_is_masked_and_what_stays_is_named(live, host):
+    parts = [{"type": "image_url", "image_url": {"url": "https://a.example/?sig=1"}}, {"type": "text", "text": KEY}]
+    host.answers(refusal("Bad request"))
+    done = live({"messages": [{"role": "user", "content": parts}]}, "--max-requests", "1")
+    assert KEY not in done.out and "values at messages[0].content[0].image_url.url, messages[0].content[1]" in done.out
+
+
+def test_a_stream_and_a_field_that_are_each_refused(live, host):
+    host.answers(refusing(lambda body: "stream" in body or "stop" in body))
+    assert sorted(live(agent_request() | {"stream": True}, "--json").json["live"]["paths"]) == ["stop", "stream"]
 
 
 def test_two_faults(live, host):

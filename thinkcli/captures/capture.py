@@ -1,5 +1,6 @@
 """One saved exchange, whatever file it came from."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -18,7 +19,8 @@ _NOT_CALLS = (
 )
 """Words in the path of an API call that takes a prompt, but generates no reply."""
 
-_PROMPT_KEYS = ("messages", "contents", "input", "prompt", "previous_response_id")
+PROMPT_KEYS = ("messages", "contents", "input", "instructions", "prompt", "previous_response_id")
+_START_OF_TRAFFIC = r'data:|event:|HTTP/|\{(?s:.*)"(?:id|model|choices|candidates|messages|contents|input|error)"'
 
 
 class OtherContentError(UsageError):
@@ -78,6 +80,11 @@ def read_request_body(value: Any) -> Json | None:
     return value if isinstance(value, dict) else None
 
 
+def may_be_damaged_traffic(start: str) -> bool:
+    """Whether text that cannot be read begins as a model's request or response does."""
+    return bool(re.match(_START_OF_TRAFFIC, start.lstrip()[:2000]))
+
+
 def is_model_call(method: str, url: str, request: Json | None) -> bool:
     """Whether a captured request asks a model for a reply. `request` is its body, if that was kept."""
     if method.upper() != "POST":
@@ -91,7 +98,7 @@ def is_model_call(method: str, url: str, request: Json | None) -> bool:
     if request is None:
         return is_known_endpoint
     if is_known_endpoint:
-        return any(key in request for key in _PROMPT_KEYS)
+        return any(key in request for key in PROMPT_KEYS)
     looks_like_chat = "messages" in request and "model" in request
     looks_like_gemini = "contents" in request
     return looks_like_chat or looks_like_gemini

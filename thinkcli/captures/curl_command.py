@@ -1,6 +1,7 @@
 """Read curl commands, as a browser's "Copy as cURL" writes them for a POSIX shell or for cmd.exe. None is run."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -10,14 +11,18 @@ from thinkcli.core.errors import UsageError
 # `shlex` does not know the $'...' that browsers write, and its time is quadratic in the length of a word.
 _PIECE = r"""\$'(?P<escaped>(?:[^'\\]|\\.)*+)'|'(?P<single>[^']*)'|"(?P<double>(?:[^"\\]|\\.)*+)"|\\(?P<one>.)"""
 _WORD = re.compile(rf"""(?:{_PIECE}|[^\s'"\\;&|$]+|\$)+""", re.DOTALL)
-_ESCAPE = r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)"
+_ESCAPE = r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[0-7]{3}|.)"
+_HERE_DOCUMENT = r"""(?s)@-([^\n]*?)<<-? *['"]?(\w+)['"]?\n(.*?)\n\s*\2\b"""
 _CONTROL_CHARACTERS = {"n": "\n", "r": "\r", "t": "\t"}
 _BODY_OPTIONS = ("-d", "--data", "--data-raw", "--data-binary", "--json")
 
 
 def read(text: str, name: str) -> Iterator[Capture]:
     """Yield the model calls among the commands in `text`."""
-    text = text.replace("\r\n", "\n")
+    text = re.sub(r"(?m)^#.*", "", text.replace("\r\n", "\n"))
+    text = re.sub(_HERE_DOCUMENT, lambda found: shlex.quote(found[3]) + found[1], text)
+    if '"{""' in text:  # Windows doubles a quotation mark inside quotes
+        text = text.replace('""', '\\"')
     if re.search(r'curl(\.exe)? +\^"', text):  # cmd.exe escapes with a caret
         text = re.sub(r"\^(.)", r"\1", text.replace("^\n", ""))
     commands: list[list[str]] = []
@@ -65,4 +70,6 @@ def _unquoted(piece: re.Match[str]) -> str:
 
 def _unescaped(escape: re.Match[str]) -> str:
     code = escape[1]
-    return chr(int(code[1:], 16)) if len(code) > 1 else _CONTROL_CHARACTERS.get(code, code)
+    if len(code) == 1:
+        return _CONTROL_CHARACTERS.get(code, code)
+    return chr(int(code, 8) if code.isdigit() else int(code[1:], 16))

@@ -10,10 +10,11 @@ from thinkcli.core.errors import UsageError, did_you_mean
 from thinkcli.store import files
 
 BODY_SUFFIXES = (".sse", ".json", ".ndjson", ".jsonl", ".txt")
+MAY_BE_CAPTURES = (".txt", ".log", ".curl", ".request.json")
+"""The endings of files that are worth reading in a folder, for a command that can skip other content."""
 
 _SUFFIXES_IN_A_FOLDER = (".sse", ".json", ".ndjson", ".jsonl", ".har", ".yaml", ".yml", ".gz")
-_MAY_BE_CAPTURES = (".txt", ".log", ".curl", ".request.json")
-_KEYS_OF_EXPECTATIONS = {"format", "split", "requests"}
+_KEYS_OF_EXPECTATIONS = ("format", "origin", "split", "requests")
 _NOT_BODIES = (".request.json", ".expected.json")
 
 
@@ -28,7 +29,10 @@ class Fixture(Struct, frozen=True):
     @property
     def may_be_anything(self) -> bool:
         """Whether neither expectations nor the file's name say that it holds a model's reply."""
-        return not (self.expects or self.body is None or self.body.suffix.lower() in (".sse", ".ndjson"))
+        if self.expects or self.body is None:
+            return False
+        suffix = self.body.suffix.lower()
+        return suffix not in (".sse", ".ndjson") and not (suffix == ".json" and self.body.stat().st_size == 0)
 
 
 def bundled_folder() -> Path:
@@ -62,13 +66,13 @@ def sidecar_to_write(body: Path) -> Path:
     return sidecar(body)
 
 
-def resolve(reference: str) -> list[Fixture]:
+def resolve(reference: str, also: tuple[str, ...] = ()) -> list[Fixture]:
     """Find the responses that a command-line argument names: a file, a folder, `-`, or a bundled fixture or folder."""
     path = Path(reference)
     if path == files.STDIN:
         return [Fixture(files.label(path), path)]
     with files.explained("read", path):
-        found = [fixture for fixture in _named_by(path, reference) if fixture.body]
+        found = [fixture for fixture in _named_by(path, reference, also) if fixture.body]
     if not found:
         raise UsageError(f"{reference} holds no saved response ({', '.join(_SUFFIXES_IN_A_FOLDER)}).")
     return found
@@ -100,7 +104,8 @@ def passed_over(reference: str) -> list[str]:
     """List the files that `resolve` leaves out of a folder because of their names."""
     found = _files_in(Path(reference)) if Path(reference).is_dir() else []
     tomls = {path for path in found if path.suffix == ".toml"}
-    return [str(path) for path in found if path not in tomls and not _is_body(path, tomls, _MAY_BE_CAPTURES)]
+    others = [path for path in found if not _is_body(path, tomls, MAY_BE_CAPTURES)]
+    return [str(path) for path in others if path not in tomls or not _holds_expectations(path)]
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -113,8 +118,8 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def _holds_expectations(toml: Path) -> bool:
-    """Tell a fixture's TOML file from another, such as `pyproject.toml`."""
-    return bool(_KEYS_OF_EXPECTATIONS & files.read_toml(toml).keys())
+    """Tell a fixture's TOML file from another, such as `pyproject.toml`. A misspelt key counts."""
+    return any(did_you_mean(key, _KEYS_OF_EXPECTATIONS) for key in files.read_toml(toml))
 
 
 def _is_body(path: Path, tomls: set[Path], also: tuple[str, ...]) -> bool:
@@ -126,10 +131,10 @@ def _is_body(path: Path, tomls: set[Path], also: tuple[str, ...]) -> bool:
     return path.suffix.lower() in _SUFFIXES_IN_A_FOLDER or sidecar(path) in tomls
 
 
-def _named_by(path: Path, reference: str) -> list[Fixture]:
+def _named_by(path: Path, reference: str, also: tuple[str, ...]) -> list[Fixture]:
     """Look for `reference` among the user's files first, and then among the bundled fixtures."""
     if path.is_dir():
-        return in_folder(path, prefix=path, also=_MAY_BE_CAPTURES)
+        return in_folder(path, prefix=path, also=also)
     if path.exists():
         bodies = _bodies_of(path) if path.suffix == ".toml" else [path]
         if not bodies:

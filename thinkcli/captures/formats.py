@@ -21,7 +21,7 @@ _JSON_CASSETTE = r'\s*\{\s*(?:"\w+"\s*:\s*(?:"[^"]*"|[\w.]+)\s*,\s*)*"(?:http_)?
 _LINES_BEFORE_ANY_BODY = r"(?:(?!data:|event:|\s*[{\[]).*\n){0,200}?"
 _CURL_VERBOSE = r"> [A-Z]+ \S+ HTTP/|\* +(?:Trying|Connected to|Host \S+ was) |< HTTP/"
 _CURL_LOG = rf"{_LINES_BEFORE_ANY_BODY}{curl.LINE_PREFIX}(?:{_CURL_VERBOSE}|{curl.METER_HEADING}|\r{curl.PROGRESS_BAR})"
-_CURL_COMMAND = r"(?!(?s:.*)\n(?:data:|event:|HTTP/))(?:#.*\n|\s)*(?:\$ )?curl(?:\.exe)?\s"
+_CURL_COMMAND = r"(?!(?s:.*)\n(?:data:|event:|HTTP/))(?:(?:#|(?:export |set )?\w+=).*\n|\s)*(?:\$ )?curl(?:\.exe)?\s"
 _MITMPROXY_FLOW = r"\d+:\d+:[a-z_]+[;,]"
 _PCAP_OR_PCAPNG = "\ufffd\u00f2\ufffd\x02\x00|\n\r\r\n.{3,4}M<\\+"  # their magic numbers, read as UTF-8
 _ZIP = "PK\x03\x04"

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator
 from msgspec.structs import replace
 
 from thinkcli.captures.boundaries import BoundaryFinder
-from thinkcli.captures.capture import Capture, OtherContentError
+from thinkcli.captures.capture import Capture, OtherContentError, may_be_damaged_traffic
 from thinkcli.client.step import Step
 from thinkcli.core.errors import UsageError
 from thinkcli.core.model.events import Event, Finish, Started
@@ -59,7 +59,7 @@ class Playback(Step):
         """Yield the events of each piece of the body. They are held back until the file proves to be a response."""
         pending: list[Event] = []
         for piece in self._pieces():
-            self._start = self._start or piece[:100].lstrip()
+            self._start = self._start or piece.lstrip()
             pending += self._splitter.feed(piece)
             if self._splitter.has_output:
                 yield pending
@@ -87,8 +87,7 @@ class Playback(Step):
             return
         message = self._redactor.command(self._redactor.text(failure.message))
         hint = "It looks like a request, which `thinkcli lint` reads." if failure.kind == "request-body" else ""
-        may_be_damaged = not self._start or self._start.startswith(("{", "data:", "event:", "HTTP/"))
-        if self._capture.url or (may_be_damaged and not failure.kind):
+        if self._capture.url or (may_be_damaged_traffic(self._start) and not failure.kind):
             raise UsageError(f"{self._name}: {message}", hint)
         raise OtherContentError(f"{self._name}: {message}", "no response", hint)
 

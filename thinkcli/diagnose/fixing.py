@@ -5,6 +5,7 @@ request would have a finding without it, or would be translated into something e
 """
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from thinkcli.core.jsontext import Json
@@ -39,8 +40,7 @@ def smallest_fix(body: Json, report: Report) -> Fix | None:
         if edits.shown_path(edit.path) not in faulted:
             alike.setdefault(tuple(step for step in edit.path if isinstance(step, str)), []).append(number)
     search = _Search(body, every_edit, report)
-    groups = needed_among(list(alike.values()), lambda groups: search.drop([n for group in groups for n in group]))
-    needed_among(sorted(number for group in groups for number in group), search.drop)
+    search.drop_groups(list(alike.values()))
     kept = list(search.kept.values())
     return Fix(edits.applied(body, kept), list(map(str, kept)))
 
@@ -55,7 +55,12 @@ class _Search:
         self._tests = 0
         self._goal = self._outcome(every_edit)
 
-    def drop(self, numbers: Sequence[int]) -> bool:
+    def drop_groups(self, groups: list[list[int]]) -> None:
+        """Drop whole groups of like edits first, and then single edits of the groups that are needed."""
+        needed = needed_among(groups, lambda some: self._drop(list(chain.from_iterable(some))))
+        needed_among(sorted(chain.from_iterable(needed)), self._drop)
+
+    def _drop(self, numbers: Sequence[int]) -> bool:
         self._tests += 1
         if self._tests > _MOST_TESTS:
             return False

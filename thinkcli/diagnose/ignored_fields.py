@@ -1,11 +1,11 @@
-"""Find the fields that a provider ignores without a word, and the missing one that leaves tags in its answers.
+"""Find the fields that a provider ignores without a word, and those that it needs and the request lacks.
 
 A translation passes unknown fields on as they are, so only `lint` looks for these.
 """
 
 from difflib import get_close_matches
 
-from thinkcli.core import jsontext, paths
+from thinkcli.core import jsontext, paths, wires
 from thinkcli.core.jsontext import Json, as_object
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.rules import Target
@@ -39,15 +39,20 @@ def respelled(body: Json, target: Target) -> tuple[Json, list[Notice]]:
 
 
 def missing(body: Json, translation: Translation) -> list[Notice]:
-    """Return a notice if the request lacks the field that keeps this provider's reasoning out of the answer."""
+    """Return a notice for each field that the provider needs, and that the translation has added without a word."""
     target = translation.target
-    if translation.split.thinking_off or not target.rules.reasons:
-        return []
+    rules = target.rules
     notices = []
-    for name, value in target.rules.fields.set.items():
-        if name in _SEPARATING_FIELDS and body.get(name) is None:
-            message = f"Without {name}: {jsontext.dumps(value)}, {target.model} leaves its reasoning in the answer."
-            notices.append(Notice("field-missing", message, path=name))
+    if rules.reasons and not translation.split.thinking_off:
+        for name, value in rules.fields.set.items():
+            if name in _SEPARATING_FIELDS and type(body.get(name)) is not type(value):
+                field = f"{name}: {jsontext.dumps(value)}"
+                message = f"Without {field}, {target.model} leaves its reasoning in the answer."
+                notices.append(Notice("field-missing", message, path=name))
+    if target.owns(target.wire) and wires.named(target.wire).required_limit:
+        for path in ("max_tokens", rules.budget.field):
+            if path and paths.get(translation.body, path) and paths.get(body, path) is None:
+                notices.append(Notice("field-missing", f"{target.model} refuses this without {path}.", path=path))
     return notices
 
 

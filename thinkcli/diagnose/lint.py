@@ -144,7 +144,8 @@ def _without_additions(fixed: Json, body: Json) -> Json:
 def refusal_in(capture: Capture) -> list[Notice]:
     """Return a notice if the capture shows that the provider refused the request for what it holds."""
     body = "".join(capture.response or [])
-    if (capture.status or 200) == 200 and len(body) > _LONGEST_ERROR:
+    is_queued = bool(capture.request and capture.request.get("background"))
+    if (capture.status or 200) == 200 and (len(body) > _LONGEST_ERROR or is_queued):
         return []
     splitter = Splitter(status=capture.status)
     splitter.feed(body)

@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from thinkcli.captures import fixtures, formats
-from thinkcli.captures.capture import Capture, OtherContentError
+from thinkcli.captures.capture import PROMPT_KEYS, Capture, OtherContentError, may_be_damaged_traffic
 from thinkcli.core import wires
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
 from thinkcli.core.limits import MAX_FILE
 from thinkcli.store import files
 
-_PROMPT_KEYS = ("messages", "contents", "input", "instructions", "previous_response_id")
 _NO_REQUEST = "no request"
 
 
@@ -28,7 +27,8 @@ def files_named(sources: list[str]) -> list[Path]:
     paths = []
     for source in sources:
         if Path(source).is_dir():
-            paths += [fixture.body for fixture in fixtures.resolve(source) if fixture.body]
+            found = fixtures.resolve(source, fixtures.MAY_BE_CAPTURES)
+            paths += [fixture.body for fixture in found if fixture.body]
         else:
             paths.append(Path(source))
     return paths
@@ -59,13 +59,13 @@ def _bare_request(capture: Capture, name: str) -> Json:
     try:
         body = {} if is_stream else files.parse_json(text, name)
     except UsageError as error:
-        if name.lower().endswith(".json"):
+        if may_be_damaged_traffic(text):
             raise
         raise OtherContentError(str(error), _NO_REQUEST) from None
     if is_stream or (isinstance(body, dict) and wires.of_response(body)):
         hint = "`thinkcli replay --explain` reads it."
         raise OtherContentError(f"{name} is a response, not a request.", _NO_REQUEST, hint)
-    if not (isinstance(body, dict) and any(key in body for key in _PROMPT_KEYS)):
+    if not (isinstance(body, dict) and any(key in body for key in PROMPT_KEYS)):
         message = f"{name} is JSON, but no request of a known wire: it has no messages, input or contents."
         raise OtherContentError(message, _NO_REQUEST)
     return body

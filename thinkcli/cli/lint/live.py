@@ -1,6 +1,7 @@
 """Run `thinkcli lint --live`: choose the request and the provider, search for the cause, and print it."""
 
 import json
+import os
 import shlex
 from functools import partial
 
@@ -25,6 +26,7 @@ from thinkcli.ui.plain.output import say, warn
 from thinkcli.ui.plain.reports import count_of
 
 _PATHS_SHOWN = 12
+_MANY_SUSPECTS = 6
 
 
 def choose(found: list[SavedRequest]) -> SavedRequest:
@@ -58,12 +60,13 @@ def _header_text(value: object) -> str:
 
 def search(body: Json, target: Target, options: LintOptions, settings: Settings) -> Outcome:
     client = settings.client(options.timeout, options.retries)
-    client.key(target)  # fail before anything is announced
+    redactor = Redactor()
+    redactor.key(client.key(target))
     if options.model and "model" in body:
         body = body | {"model": target.model}
     trials = Trials(target, client, options.max_requests, partial(warn, style="dim"))
     cause_search = CauseSearch(body, target, trials)
-    address = Redactor().url(target.rules.base_url)
+    address = redactor.url(target.rules.base_url)
     warn(f"Sending at most {count_of(options.max_requests, 'request')} to {address}, for {target.model}.")
     if cause_search.left_out:
         warn(f"Leaving out {_listed(cause_search.left_out)}, on which the provider would act.", "yellow")
@@ -71,14 +74,16 @@ def search(body: Json, target: Target, options: LintOptions, settings: Settings)
         outcome = cause_search.run()
     except KeyboardInterrupt:
         if cause_search.outcome and not options.as_json:
-            show(cause_search.outcome, target)
+            show(_masked(cause_search.outcome, redactor), target)
         raise
     failure = outcome.first.failure
     if failure and failure.cause in ("key", "unreachable"):
         raise UnreachableError(failure.message)
-    if outcome.minimal:
-        outcome.minimal = Redactor().body(outcome.minimal)
-    return outcome
+    return _masked(outcome, redactor)
+
+
+def _masked(outcome: Outcome, redactor: Redactor) -> Outcome:
+    return replace(outcome, minimal=outcome.minimal and redactor.quoted(redactor.body(outcome.minimal)))
 
 
 def show(outcome: Outcome, target: Target) -> None:
@@ -99,12 +104,14 @@ def show(outcome: Outcome, target: Target) -> None:
         say(f"Suspects: {_listed(outcome.suspects)}", "bold")
         say("The original request was not seen to be accepted without them.")
     elif not outcome.stopped:
-        say("Even the plainest request is refused, so check the model, the address and the token limit.")
+        say("Even the plainest request is refused, so check the model, the address, and any field that it demands.")
+    if len(outcome.suspects) > _MANY_SUSPECTS:
+        say("The refusal needs many parts at once, so the provider may limit their size or their number.")
     say(f"\nThe smallest request with that refusal, after {count_of(outcome.requests, 'request')}:\n")
     say(_curl_command(outcome.minimal, target))
     if outcome.own_texts:
         say(
-            f"\nIt still holds your own content from {_listed(outcome.own_texts)}. Read it before you share it.",
+            f"\nIt still holds your own values at {_listed(outcome.own_texts)}. Read it before you share it.",
             "yellow",
         )
 
@@ -112,8 +119,9 @@ def show(outcome: Outcome, target: Target) -> None:
 def _curl_command(body: Json, target: Target) -> str:
     """Write a request as a command for a POSIX shell, which takes the key from its usual variable."""
     translation = as_it_is(body, Request(), target)
-    shown = translation.shown(with_key=not target.key_optional)
-    variable = next(iter(target.key_variables), "API_KEY")
+    in_use = [name for name in target.key_variables if os.environ.get(name)]
+    shown = translation.shown(with_key=bool(in_use) or not target.key_optional)
+    variable = next(iter([*in_use, *target.key_variables]), "API_KEY")
     with_key = translation.headers(f"${variable}")
     without_key = translation.headers(None)
     lines = [f"curl {shlex.quote(shown['url'])}"]

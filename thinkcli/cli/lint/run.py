@@ -26,6 +26,8 @@ def run(options: LintOptions) -> int:
     junit.check_target(options.junit)
     if options.live and options.fix:
         raise UsageError("--live and --fix each print a request, so use one at a time.")
+    if options.fix and options.ignore:
+        raise UsageError("--fix repairs every finding, so it does not go with --ignore.")
     lint = _Lint(options)
     paths = inputs.files_named(options.sources)
     return lint.run_live(paths) if options.live else lint.run(paths)
@@ -90,7 +92,8 @@ class _Lint:
     def _lint(self, saved: SavedRequest) -> Linted:
         name, capture, body = saved
         if not (capture.url or self._linter.setup_for(capture, body).provider):
-            raise UsageError(f"{name} does not say which provider it is for.", "Name one with --provider.")
+            message, hint = f"{name} does not say which provider it is for.", "Name one with --provider."
+            raise UsageError(message, hint) if "model" in body else OtherContentError(message, "no provider", hint)
         report = self._linter.lint(capture, body)
         target = report.target
         refusal = [] if self._options.live else refusal_in(capture)

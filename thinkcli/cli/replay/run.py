@@ -34,7 +34,8 @@ def run(options: ReplayOptions) -> int:
     if options.events and (options.explain or options.as_json):
         raise UsageError("--events is a format of its own, and does not go with --explain or --json.")
     junit.check_target(options.junit)
-    return _Replay(options, [fixture for source in options.sources for fixture in fixtures.resolve(source)]).run()
+    found = [fixture for source in options.sources for fixture in fixtures.resolve(source, fixtures.MAY_BE_CAPTURES)]
+    return _Replay(options, found).run()
 
 
 class _Replay:

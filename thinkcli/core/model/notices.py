@@ -92,7 +92,7 @@ _REQUEST_CODES = {
     "reasoning-respelled": Code("respelled", "The model does not get it as reasoning.", "Use the field given."),
     "field-respelled": Code("respelled", "The provider ignores or refuses the field.", "Use the name given."),
     "field-misspelt": Code("respelled", "The provider ignores or refuses the field.", "Correct its name."),
-    "field-missing": Code("respelled", "The thoughts and their markers show in the answer.", "Add that field."),
+    "field-missing": Code("respelled", "The request is refused, or tags show in the answer.", "Add that field."),
     "extra-body-literal": Code(
         "respelled",
         "The provider ignores or refuses all that is in it.",

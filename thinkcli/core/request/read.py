@@ -76,7 +76,10 @@ def _with_switch_read(request: Request) -> Request:
             notices.append(Notice("field-removed", f"Thinking is off, so {path} was removed.", path=path))
             del switch[path]
         meanings = {"thinking": "off"}
-    intent = convert(meanings, Intent, "the switch")
+    try:
+        intent = convert(meanings, Intent, "the switch")
+    except UsageError as error:
+        raise UsageError(str(error), path=next(iter(switch))) from None
     return replace(request, extra=extra, switch=switch, intent=intent, notices=tuple(notices))
 
 

@@ -143,7 +143,7 @@ def _report_missing(message: Message, context: TranslationContext) -> None:
     place = _place(context)
     has = "has tool calls but no" if message.calls else "has no"
     if context.rules.history.pad:
-        effect = "answers 400 without it. An empty one was sent."
+        effect = "answers 400 without it. An empty one gets past that."
     else:
         effect = "wants it back. It may answer 400, or forget its plan."
     path = f"{message.path}.{place}" if place in context.wire.reasoning_fields else message.path

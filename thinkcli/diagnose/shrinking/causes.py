@@ -5,14 +5,14 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from thinkcli.core import wires
 from thinkcli.core.jsontext import Json, as_object
 from thinkcli.core.model.rules import Target
 from thinkcli.diagnose.bisecting import needed_among
 from thinkcli.diagnose.checks import Check
 from thinkcli.diagnose.edits import Path, shown_path
+from thinkcli.diagnose.shrinking import content
 from thinkcli.diagnose.shrinking.pieces import Piece, Pieces
-from thinkcli.diagnose.shrinking.shrink import Shrinker
+from thinkcli.diagnose.shrinking.shrink import Shrinker, UnsteadyError
 from thinkcli.diagnose.shrinking.side_effects import acting_pieces
 from thinkcli.diagnose.shrinking.trials import Answer, StoppedError, Trials
 
@@ -30,7 +30,7 @@ class Outcome(Struct, kw_only=True):
     suspects: list[str] = []
     """The places that the smallest request still needs."""
     own_texts: list[str] = []
-    """The places in the original whose content is still in the smallest request."""
+    """The places in the smallest request that still hold values of the user's own."""
     left_out: list[str] = []
     stopped: str = ""
     """Why the search ended early, if it did."""
@@ -58,7 +58,7 @@ class CauseSearch:
         self._body = body
         self._target = target
         self._trials = trials
-        self._pieces = Pieces(body, needed=["max_tokens"] if wires.named(target.wire).required_limit else [])
+        self._pieces = Pieces(body)
         self._left_out = acting_pieces(body)
         self._first_shrinker: Shrinker | None = None
         self.outcome: Outcome | None = None
@@ -72,12 +72,15 @@ class CauseSearch:
             return Outcome(first=error.answer, requests=self._trials.made, stopped=str(error))
         self.outcome = outcome = Outcome(first=first, left_out=self.left_out)
         try:
-            if first.failure and first.failure.kind == "context-too-long":
+            if first.failure and (first.failure.kind == "context-too-long" or first.status == 413):
                 outcome.stopped = "The request is too long as a whole, so no part of it is the cause."
             elif first.failure:
                 outcome.paths = self._shown(self._causes(first))
         except StoppedError as error:
             outcome.stopped = str(error)
+        except UnsteadyError as error:
+            outcome.stopped = str(error)
+            self._first_shrinker = None
         finally:
             self._complete(outcome)
         return outcome
@@ -96,7 +99,7 @@ class CauseSearch:
         if shrinker:
             outcome.minimal = shrinker.minimal
             outcome.suspects = self._shown(shrinker.suspects)
-            outcome.own_texts = self._shown(shrinker.own_texts)
+            outcome.own_texts = list(map(shown_path, content.left_in(shrinker.minimal)))
             outcome.stopped = outcome.stopped or shrinker.stopped
 
     def _causes(self, refusal: Answer) -> list[Piece]:
@@ -145,9 +148,10 @@ class CauseSearch:
         value = self._pieces.value_at(suspect.paths[0])
         kind = self._kind_of(suspect)
         others = self._pieces.texts() if suspect.neutral else self._pieces.everything()
-        alike = [piece for piece in others if self._kind_of(piece) == kind]
+        alike = [piece for piece in self._pieces.remaining(others, self._left_out) if self._kind_of(piece) == kind]
         yield [piece for piece in alike if self._pieces.value_at(piece.paths[0]) == value]
-        if not suspect.neutral and kind[-1] not in ("user", "assistant"):
+        is_plain_turn = len(suspect.paths) == 1 and kind[-1] in ("user", "assistant")
+        if not (suspect.neutral or is_plain_turn):
             yield alike
 
     def _kind_of(self, piece: Piece) -> tuple[object, ...]:
@@ -156,7 +160,7 @@ class CauseSearch:
         if isinstance(path[-1], str):
             return path[0], path[-1]
         item = as_object(self._pieces.value_at(path))
-        return path[0], path[-2], item.get("role") or item.get("type")
+        return path[0], path[-2], len(piece.paths) > 1, item.get("role") or item.get("type")
 
     def _shown(self, pieces: list[Piece]) -> list[str]:
         """Write the paths of some pieces. All the items of a field are written as that field."""

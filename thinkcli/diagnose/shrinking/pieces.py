@@ -7,7 +7,7 @@ from thinkcli.core import jsontext
 from thinkcli.core.jsontext import Json, as_list, as_object
 from thinkcli.diagnose import edits
 from thinkcli.diagnose.edits import Edit, Path
-from thinkcli.diagnose.shrinking import steps
+from thinkcli.diagnose.shrinking import content, steps
 from thinkcli.diagnose.shrinking.steps import NEUTRAL_TEXT
 
 # Keys without which the object that holds them is invalid. What is inside them may still go.
@@ -27,16 +27,6 @@ _ONLY_BESIDE = {
     "toolConfig": "tools",
     "stream_options": "stream",
 }
-_PROSE = (
-    *("content", "text", "output", "input", "system", "instructions", "description", "refusal"),
-    *("reasoning_content", "reasoning", "thinking", "user", "user_id", "filename"),
-)
-_TOOL_DATA = {"arguments": "{}", "input": {}, "args": {}, "response": {"result": NEUTRAL_TEXT}}
-_SCHEMAS = ("parameters", "input_schema", "schema", "parametersJsonSchema", "responseSchema", "responseJsonSchema")
-_NEUTRAL_IMAGE = (  # 32 by 32 white pixels
-    "data:image/png;base64,"
-    "iVBORw0KGgoAAAANSUhEUgAAACAAAAAgAQAAAABbAUdZAAAAD0lEQVR42mP4DwQMg5cAANrpf4Em8vpjAAAAAElFTkSuQmCC"
-)
 
 
 class Piece(NamedTuple):
@@ -54,11 +44,10 @@ class Piece(NamedTuple):
 
 
 class Pieces:
-    """Divides one request into pieces. `needed` names the fields that its wire cannot do without."""
+    """Divides one request into pieces."""
 
-    def __init__(self, body: Json, needed: Iterable[str] = ()) -> None:
+    def __init__(self, body: Json) -> None:
         self._body = body
-        self._needed = {*_NEEDED_FIELDS, *needed}
         self._conversation = steps.conversation_field(body)
 
     def outermost(self) -> list[list[Piece]]:
@@ -67,7 +56,7 @@ class Pieces:
         if self._conversation:
             for step in steps.steps_in(self._body[self._conversation]):
                 conversation.append(Piece(tuple((self._conversation, index) for index in step)))
-        return [conversation, [Piece(((name,),)) for name in self._body if name not in self._needed]]
+        return [conversation, [Piece(((name,),)) for name in self._body if name not in _NEEDED_FIELDS]]
 
     def inside(self, piece: Piece) -> list[Piece]:
         """Return the largest pieces that can be taken out of a piece."""
@@ -84,7 +73,17 @@ class Pieces:
 
     def texts(self) -> list[Piece]:
         """Return the user's own content: prose, the data of tool calls, and images."""
-        return list(_texts(self._body, ()))
+        return [Piece((path,), jsontext.dumps(neutral)) for path, neutral in content.replaceable(self._body)]
+
+    def remaining(self, pieces: Iterable[Piece], gone: Iterable[Piece]) -> list[Piece]:
+        """Return those of some pieces that are still in the request without `gone`."""
+        gone = set(gone)
+        removed = {path for piece in gone if not piece.neutral for path in piece.paths}
+
+        def is_there(path: Path) -> bool:
+            return not any(path[:length] in removed for length in range(len(path) + 1))
+
+        return [piece for piece in pieces if piece not in gone and is_there(piece.paths[0])]
 
     def value_at(self, path: Path) -> Any:
         value: Any = self._body
@@ -137,7 +136,7 @@ class Pieces:
         for key, child in children:
             if not _is_structure(value, path, key):
                 yield Piece(((*path, key),))
-            elif not _is_tool_data(path, key):
+            elif not content.is_tool_data(path, key):
                 yield from self._removable(child, (*path, key))
 
 
@@ -153,29 +152,3 @@ def _is_structure(holder: Any, path: Path, key: str | int) -> bool:
 def _holds_names(path: Path) -> bool:
     """Whether the keys of the object at `path` are names that the user has chosen."""
     return path[-1] in ("properties", "$defs", "definitions") and not (len(path) > 1 and _holds_names(path[:-1]))
-
-
-def _is_tool_data(path: Path, key: str | int) -> bool:
-    return key in _TOOL_DATA and len(path) > 1 and not set(path) & set(_SCHEMAS)
-
-
-def _texts(value: Any, path: Path) -> Iterator[Piece]:
-    children = enumerate(value) if isinstance(value, list) else as_object(value).items()
-    for key, child in children:
-        neutral = _neutral_for(child, path, key)
-        if neutral is None:
-            yield from _texts(child, (*path, key))
-        elif neutral != child:
-            yield Piece(((*path, key),), jsontext.dumps(neutral))
-
-
-def _neutral_for(value: Any, path: Path, key: Any) -> Any:
-    """The value to put in place of the user's own, or None if it is no content."""
-    if _is_tool_data(path, key) and type(value) is type(_TOOL_DATA[key]):
-        return _TOOL_DATA[key]
-    if not isinstance(value, str):
-        return None
-    if value.startswith("data:image/"):
-        return _NEUTRAL_IMAGE
-    is_switch = not path and key in ("reasoning", "thinking")
-    return NEUTRAL_TEXT if key in _PROSE and not is_switch else None

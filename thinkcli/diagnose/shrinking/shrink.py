@@ -5,14 +5,18 @@ from collections.abc import Sequence
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.rules import Target
 from thinkcli.diagnose.bisecting import needed_among
-from thinkcli.diagnose.edits import Path
 from thinkcli.diagnose.lint import lint_request
 from thinkcli.diagnose.shrinking.pieces import Piece, Pieces
 from thinkcli.diagnose.shrinking.trials import Answer, StoppedError, Trials
 
-_KEPT_FOR_CONFIRMING = 3  # requests
 _STRUCTURAL_FAULTS = ("request-invalid", "history-changed", "reasoning-missing")
-_STREAM = Piece((("stream",),))
+_TRIED_LAST = [Piece(((name,),)) for name in ("max_tokens", "max_completion_tokens", "max_output_tokens", "stream")]
+"""These keep accepted replies cheap, and some providers demand them."""
+_MISSES_BEFORE_A_CHECK = 5
+
+
+class UnsteadyError(Exception):
+    """A refusal has not come again."""
 
 
 class Shrinker:
@@ -24,7 +28,7 @@ class Shrinker:
         self._refusal = refusal
         self._trials = trials
         self._target = target
-        self._streaming: Json = {}
+        self._misses: int | None = 0  # None once the refusal has come a second time
         self.minimal = pieces.without(gone)
         """The smallest body so far that the provider has refused in the same words."""
         self._first_faults = self._faults_of(self.minimal)
@@ -52,55 +56,55 @@ class Shrinker:
             if not outer.intersection(piece.paths) and (piece.neutral or not with_text.intersection(piece.paths))
         ]
 
-    @property
-    def own_texts(self) -> list[Piece]:
-        """The user's content that is still in the smallest request."""
-        return self._remaining(self._pieces.texts())
-
     def _shrink(self) -> None:
         """Work from the outside in. Neutral text comes first, since it makes every later request small."""
-        self._drop(self._pieces.texts())
-        self._ask_for_streams()
-        for group in self._pieces.outermost():
-            self._needed += needed_among([piece for piece in self._remaining(group) if piece != _STREAM], self._drop)
+        self._drop(self._remaining(self._pieces.texts()))
+        conversation, fields = map(self._remaining, self._pieces.outermost())
+        self._needed += needed_among(conversation, self._drop)
+        self._needed += needed_among([field for field in fields if field not in _TRIED_LAST], self._drop)
         waiting = list(self._needed)
         while waiting:
             inner = needed_among(self._remaining(self._pieces.inside(waiting.pop())), self._drop)
             self._needed += inner
             waiting += inner
-        self._needed += needed_among(self.own_texts, self._drop)
+        self._needed += needed_among(self._remaining(self._pieces.texts()), self._drop)
+        for field in fields:
+            if field in _TRIED_LAST and self._can_do_without(field) and not self._drop([field]):
+                self._needed.append(field)
 
-        self._streaming = {}
-        if not self._drop([_STREAM] if self._pieces.without(self._gone).get("stream") else []):
-            self._needed.append(_STREAM)
-
-    def _ask_for_streams(self) -> None:
-        """Stream from now on if that is refused in the same way, since only a stream can be stopped early."""
-        if "model" in self.minimal and not self.minimal.get("stream"):
-            self._streaming = {"stream": True}
-            if not self._drop([]):
-                self._streaming = {}
+    def _can_do_without(self, field: Piece) -> bool:
+        """Whether the provider accepts a request that lacks both a field and the suspects."""
+        body = self._pieces.without([*self._gone, *self.suspects, field])
+        return self._trials.answer_to(body, sparing=True).failure is None
 
     def _drop(self, pieces: Sequence[Piece]) -> bool:
         """Take some pieces out, if the refusal holds without them."""
-        body = self._pieces.without([*self._gone, *pieces]) | self._streaming
+        if not pieces:
+            return True
+        body = self._pieces.without([*self._gone, *pieces])
         if self._faults_of(body) - self._first_faults:
             return False  # a provider that says only "Bad request" would say it of a new fault too
-        if not self._trials.answer_to(body, _KEPT_FOR_CONFIRMING).is_same_refusal(self._refusal):
+        if not self._trials.answer_to(body, sparing=True).is_same_refusal(self._refusal):
+            self._count_miss()
             return False
+        self._misses = None
         self._gone += pieces
         self.minimal = body
         return True
+
+    def _count_miss(self) -> None:
+        """Send the first request again if no other has been refused, in case that refusal was a passing fault."""
+        if self._misses is None:
+            return
+        self._misses += 1
+        if self._misses == _MISSES_BEFORE_A_CHECK:
+            self._trials.forget(self.minimal)
+            if not self._trials.answer_to(self.minimal, sparing=True).is_same_refusal(self._refusal):
+                raise UnsteadyError("The same request was not refused in that way again, so it has no cause to find.")
 
     def _faults_of(self, body: Json) -> set[str]:
         findings = lint_request(body, self._target.wire, self._target).findings
         return {finding.code for finding in findings if finding.code in _STRUCTURAL_FAULTS and not finding.harmless}
 
     def _remaining(self, pieces: list[Piece]) -> list[Piece]:
-        removed: set[Path] = {path for piece in self._gone if not piece.neutral for path in piece.paths}
-        gone = set(self._gone)
-
-        def is_there(path: Path) -> bool:
-            return not any(path[:length] in removed for length in range(len(path) + 1))
-
-        return [piece for piece in pieces if piece not in gone and is_there(piece.paths[0])]
+        return self._pieces.remaining(pieces, self._gone)

@@ -7,7 +7,8 @@ from typing import Any
 
 from thinkcli.core.jsontext import Json, as_list, as_object, as_text
 
-NEUTRAL_TEXT = "Hello."
+NEUTRAL_TEXT = "Say hi in json."
+"""It draws a short reply, and has the word that JSON mode demands of a prompt."""
 
 _CONVERSATION_FIELDS = ("messages", "input", "contents")
 

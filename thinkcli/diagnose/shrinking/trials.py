@@ -21,6 +21,7 @@ from thinkcli.core.model.rules import Target
 from thinkcli.core.request.translate import as_it_is
 from thinkcli.diagnose.lint import blames_request
 
+_KEPT_FOR_CONFIRMING = 3  # requests
 _COMPARED = 200  # characters of a refusal; later ones tend to quote the request
 _QUOTED_JSON = r"""[ =][\[{]+["']|\Winput(_value)?['"]?[:=]"""
 _NUMBER_OR_ID = r"[\w-]*\d[\w-]*|[A-Za-z]{24,}"
@@ -58,14 +59,15 @@ class Trials:
         self._answers: dict[bytes, Answer] = {}
         self.made = 0
 
-    def answer_to(self, body: Json, reserve: int = 0) -> Answer:
-        """Return an acceptance or a refusal. Raises StoppedError rather than leave fewer than `reserve` requests."""
+    def answer_to(self, body: Json, sparing: bool = False) -> Answer:
+        """Return an acceptance or a refusal, or raise StoppedError. `sparing` keeps a few requests for confirming."""
+        reserve = min(_KEPT_FOR_CONFIRMING, self._limit // 5) if sparing else 0
         payload = jsontext.encode(body)
         digest = sha256(payload).digest()
         attempt = 0
         while digest not in self._answers:
             if self.made >= self._limit - reserve:
-                raise StoppedError(f"The limit of {self._limit} requests was reached.")
+                raise StoppedError(f"It stopped early, to keep to the limit of {self._limit} requests.")
             self.made += 1
             exchange = self._send(body)
             answer = Answer(exchange.status, _failure_of(exchange))
@@ -77,6 +79,10 @@ class Trials:
                 self._wait_after(answer, exchange, attempt)
                 attempt += 1
         return self._answers[digest]
+
+    def forget(self, body: Json) -> None:
+        """Let a body be sent once more."""
+        del self._answers[sha256(jsontext.encode(body)).digest()]
 
     def _send(self, body: Json) -> Exchange:
         """Send a body as it is, and hang up at the first output."""
