@@ -9,7 +9,7 @@ from thinkcli.core.model.rules import Target
 _PLACEHOLDERS = ("default", "model")
 """Names that stand for whichever model a server has loaded."""
 
-_EDITIONS = ("v", "latest", "preview", "exp", "beta", "instruct", "it", "free", "gguf", "mlx", "awq", "gptq", "ud")
+_EDITIONS = ("latest", "preview", "exp", "beta", "instruct", "it", "free", "gguf", "mlx", "awq", "gptq", "ud")
 """Words that name an edition of a model, and not another model."""
 
 _FOLDERS_OR_VENDOR = r"^.*[/\\]|^(?:[a-z]+\.)+(?=[a-z]+-)"
@@ -17,7 +17,9 @@ _FILE_ENDING = r"(?:-\d+-of-\d+)?\.(?:gguf|bin|safetensors)$"
 _PRECISION = r"[-_.:](?:i?q\d\w*|(?:mx|nv)?fp\d+|b?f\d\d|int\d|\dbit)\b"
 _DATE_OR_REVISION = r"[-_@](?:\d{4}-\d\d-\d\d|\d\d-\d\d(?:\d\d)?|\d{3,}|v\d+:\d+)\b"
 _SIZE = r"(?<![a-z\d])[ae]?\d+(?:\.\d+)?[bm](?![a-z\d])"
+_V_BEFORE_VERSION = r"(?<![a-z\d])v(?=\d)"
 _VERSION = r"\d+(?:[-._]\d+)*"
+_WORD = r"\d[a-z](?![a-z])|[^\W\d_]+"  # a lone letter keeps its digit, so `4o` is not the `o` of `o4`
 
 
 class _Name(NamedTuple):
@@ -47,9 +49,10 @@ def _parse(name: str) -> _Name:
     name = re.sub(r"(?<=\d)p(?=\d)", ".", name)  # Fireworks writes 5.2 as 5p2
     sizes = re.findall(_SIZE, name)
     name = re.sub(_SIZE, "", name)
+    name = re.sub(_V_BEFORE_VERSION, "", name)
     versions = re.findall(_VERSION, name)
     version = re.sub("[-_]", ".", versions[0]).removesuffix(".0") if versions else ""
-    words = [word for word in re.findall(r"[^\W\d_]+", name) if word not in _EDITIONS]
+    words = [word for word in re.findall(_WORD, name) if word not in _EDITIONS]
     return _Name(words, version, sizes[0] if sizes else "")
 
 
