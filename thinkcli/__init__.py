@@ -67,6 +67,7 @@ __all__ = [
 if TYPE_CHECKING:
     from thinkcli.api import achat, asend, assistant_message, chat, lint, send, split, split_text, translate
     from thinkcli.core.errors import ReplyError, UsageError
+    from thinkcli.core.library_splitter import Splitter
     from thinkcli.core.model.choices import Effort, Thinking, Wire
     from thinkcli.core.model.events import (
         AnswerDelta,
@@ -103,12 +104,11 @@ if TYPE_CHECKING:
     from thinkcli.core.model.usage import Timing, Usage
     from thinkcli.core.reply.options import OfferedTool, SplitOptions
     from thinkcli.core.request.translate import Translation
-    from thinkcli.core.splitter import Splitter
 else:
     # The lightest first, so that using the splitter alone loads no catalog.
     _MODULES = (
         *("core.errors", "core.model.choices", "core.model.messages", "core.model.events", "core.model.reply"),
-        *("core.reply.options", "core.splitter", "core.model.request", "core.model.rules", "api"),
+        *("core.reply.options", "core.library_splitter", "core.model.request", "core.model.rules", "api"),
     )
 
     def __getattr__(name: str) -> Any:

@@ -13,6 +13,7 @@ from thinkcli.client.retries import RetryPolicy
 from thinkcli.core import jsontext, wires
 from thinkcli.core.errors import UsageError, WrongTypeError
 from thinkcli.core.jsontext import Json, as_text
+from thinkcli.core.library_splitter import Splitter
 from thinkcli.core.model.choices import Effort, Thinking, Wire
 from thinkcli.core.model.events import Event
 from thinkcli.core.model.intent import Intent
@@ -23,7 +24,7 @@ from thinkcli.core.request import healing
 from thinkcli.core.request import translate as core
 from thinkcli.core.request.read import read_request
 from thinkcli.core.request.translate import Translation
-from thinkcli.core.splitter import Chunk, Splitter
+from thinkcli.core.splitter import Chunk
 from thinkcli.core.wires.chat.write_request import write_script_message
 
 if TYPE_CHECKING:

@@ -63,6 +63,8 @@ class Splitter:
 
     assembler = Assembler
     """The class that builds each reply. A subclass may name another."""
+    takes_bare_lines = False
+    """Whether to guess that a chunk is a line without its end. Only the library's subclass does."""
 
     def __init__(
         self,
@@ -73,7 +75,7 @@ class Splitter:
         begins_another: Callable[[Json, ReplyState], bool] | None = None,
     ) -> None:
         self._options = options or SplitOptions()
-        self._framer = Framer(self._read_document, self._framing_notice)
+        self._framer = Framer(self._read_document, self._framing_notice, self.takes_bare_lines)
         self._framer.status = status
         self._begins_another = begins_another
         self._status_at_last_event = status
@@ -86,7 +88,7 @@ class Splitter:
         self._assembler.parts.notices.extend(notices)
 
     def feed(self, chunk: Chunk) -> list[Event]:
-        """Take a piece of the body, cut anywhere, or a line without its end, or an event that is already parsed."""
+        """Take a piece of the body, cut anywhere, or a parsed event, or with `takes_bare_lines` a line."""
         if self._finished:
             raise UsageError("This splitter is closed, by close() or by reading its reply, so it takes no more input.")
         if not self.overflowed:

@@ -4,8 +4,9 @@ Framing is judged line by line, so a body reads the same live and as people save
 its line parses; lines that do not parse alone wait for the end of their event. Only CR and LF end a line, since a JSON
 string may hold U+2028.
 
-An HTTP client's `iter_lines()` gives lines without their ends. So until a line end has come, a chunk that starts like a
-line ends the line before it, and a line that already holds a whole JSON object is read without waiting for its end.
+An HTTP client's `iter_lines()` gives lines without their ends. With `bare_lines`, until a line end has come, a chunk
+that starts like a line ends the line before it, and a line that already holds a whole JSON object is read without
+waiting for its end. That is a guess, so it is never made about bytes that thinkcli itself receives.
 """
 
 import codecs
@@ -39,13 +40,15 @@ def is_keep_alive(data: str, event_name: str) -> bool:
 class Framer:
     """Takes a body in chunks, and calls `on_document` with each JSON value and `on_notice` with each problem."""
 
-    def __init__(self, on_document: Callable[[Any], None], on_notice: Callable[[str, str], None]) -> None:
+    def __init__(
+        self, on_document: Callable[[Any], None], on_notice: Callable[[str, str], None], bare_lines: bool = False
+    ) -> None:
         self._on_document = on_document
         self._on_notice = on_notice
         self._decode = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode
         self._partial_line: list[str] = []
         self._after_cr = False
-        self._may_be_bare_lines = True
+        self._may_be_bare_lines = bare_lines
         self._read_early = ""  # the JSON of the unfinished line, if it has been handed on already
         self._pending_lines: list[str] = []
         self._pending_start = 0
@@ -66,7 +69,7 @@ class Framer:
         """The start of whatever was neither framing nor JSON."""
 
     def feed(self, chunk: bytes | str) -> None:
-        """Take the next chunk of the body, which may be cut anywhere, or the next line without its end."""
+        """Take the next chunk of the body, which may be cut anywhere. With `bare_lines`, it may be a line."""
         text = chunk if isinstance(chunk, str) else self._decode(chunk)
         if not text:
             return
@@ -116,13 +119,18 @@ class Framer:
 
     def _starts_next_line(self, text: str) -> bool:
         """Whether a chunk with no line end is a new line, rather than more of the unfinished one."""
-        if self._read_early:
+        line = "".join(self._partial_line).lstrip("\ufeff")
+        is_whole_event = bool(self._read_early) and line.rstrip().endswith(self._read_early)
+        if is_whole_event or line.removeprefix("data:").strip() == "[DONE]":
             return text.startswith((*_FIELDS, ":", "{", "error:"))
-        if self.lines_read:  # earlier chunks were lines
-            return text.startswith((*_FIELDS, ":"))
+        if line.startswith(":") and not line.endswith(" ") and text.startswith(("{", "error:")):
+            return True  # an unframed error after a comment
+        if text.startswith(":"):  # in unfinished JSON, a colon is more of it
+            return bool(self.lines_read) and "{" not in line
         if not text.startswith(_FIELDS):
             return False
-        line = "".join(self._partial_line).lstrip("\ufeff")
+        if self.lines_read:  # earlier chunks were lines
+            return True
         inside_string = re.sub(r"\\.", "", line).count('"') % 2 == 1
         return line.startswith((*_FIELDS, ":")) and not inside_string
 
