@@ -153,3 +153,19 @@ def test_the_counts_and_their_causes_fit_in_80_columns(cli, start, host):
     assert all(
         words in terminal.text for words in ("invalid call: ", "notice: No answer came", "error: no (1 of 5 runs)")
     )
+
+
+@pytest.mark.parametrize(
+    ("delta", "evidence"),
+    [
+        (call("get", {"city": "Oslo"}), "not a string"),
+        (call("get", '{"city": "Oslo"}', index=None), "no index"),
+        ({"tool_calls": [call("get", '{"city": "Oslo"}')["tool_calls"][0] | {"type": None}]}, "no type"),
+    ],
+)
+def test_a_call_in_the_wrong_shape_is_invalid(compare, delta, evidence):
+    rest = {"tool_calls": [{"index": 0, "function": {"arguments": '"Oslo"}'}}]}
+    in_pieces = chat(call("get", '{"city": '), rest, finish="tool_calls")
+    done = compare(next(iter(WITH_TOOLS.values())), [chat(delta, finish="tool_calls"), in_pieces], "--json")
+    assert counts(done) == (0, 0, 1)
+    assert evidence in done.json["runs"][0]["call_faults"][0]

@@ -117,6 +117,12 @@ FAULTS = [
     (provider(after_result, content="", reasoning_content=""), "answer", "empty"),
     (provider(after_result, tool_calls=[weather(id="again")], finish="tool_calls"), "answer", "same call"),
     (provider(both(after_result, unstreamed), content=""), "tool-whole", "filed as reasoning"),
+    (provider(calling, tool_calls=[weather({"city": "Oslo"})]), "calls", "not a string"),
+    (provider(both(calling, unstreamed), tool_calls=[weather({"city": "Oslo"})]), "calls", "not a string"),
+    (provider(calling, tool_calls=[weather() | {"index": None}]), "calls", "no index"),
+    (provider(calling, tool_calls=[weather() | {"type": None}]), "calls", "no type"),
+    (provider(after_result, finish="eos_token"), "finish", "eos_token"),
+    (lambda body: provider()(body | {"stream": False}), "framing", "asked for a stream"),
     (provider(with_tools, model="deepseek-v4-pro"), "model", "deepseek-v4-pro"),
 ]
 
@@ -147,6 +153,13 @@ def test_a_quirk_that_the_catalog_expects_is_shown_as_known(probe, cli):
     assert (done.code, done.out.count("Known of deepseek")) == (0, 2)
 
 
+def test_a_host_may_be_known_to_leave_out_the_index(probe):
+    no_index = provider(calling, tool_calls=[weather() | {"index": None}])
+    done = probe(no_index, "--wire", "openai-chat", "--json", name="gemini")
+    assert "earlier call" in check(done, "calls")["detail"]
+    assert "no index" not in check(done, "calls")["detail"]
+
+
 def test_a_misspelt_quirk_is_a_wrong_setting(probe, cli):
     cli.settings('hosts.deepseek.replies.quirks = ["token-leak"]')
     done = probe(provider())
@@ -160,12 +173,18 @@ SAME_MODEL = {
     "claude-sonnet-4.5": "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
     "accounts/fireworks/models/glm-5p2": "zai-glm-5.2",
     "smollm2": "/srv/SmolLM2-135M-Instruct-Q4_K_M.gguf",
+    "gpt-4o": "openai/gpt-4o-2024-08-06",
+    "o4-mini": "openai-o4-mini",
+    "qwen2.5vl:7b": "Qwen/Qwen2.5-VL-7B-Instruct",
+    "glm-4.5v": "zai-org/GLM-4.5V",
     "default": "qwen3-8b",
     "mine": "documented-name",
 }
 OTHER_MODEL = {
     "gpt-5": "gpt-5-mini-2025-08-07",
     "glm-5.2": "glm-4.7",
+    "o4-mini": "gpt-4o-mini",
+    "glm-4.5": "glm-4.5v",
     "qwen3:32b": "qwen3:8b",
     "deepseek-r1": "deepseek-r1-distill-qwen-7b",
     "smollm2": "/srv/gemma-3-1b.gguf",

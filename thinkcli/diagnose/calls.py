@@ -2,11 +2,14 @@
 
 from collections import Counter
 
+from thinkcli.client.exchange import Exchange
+from thinkcli.core import wires
 from thinkcli.core.errors import UsageError
-from thinkcli.core.jsontext import Json
+from thinkcli.core.jsontext import Json, as_object
 from thinkcli.core.model.messages import ToolCall
 from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.request import HostedTool, Request
+from thinkcli.diagnose.framing import our_events
 
 CALL_CODES = (
     "tool-call-recovered",
@@ -21,12 +24,9 @@ CALL_CODES = (
 )
 """The notices that say what was wrong with a call before it was repaired."""
 
-_FINISHES_FOR_A_CALL = {"openai-chat": ("tool_calls", "function_call"), "anthropic": ("tool_use",)}
-"""The finish reasons that tell a client to run the calls. The other wires have no such word."""
 
-
-def call_faults(reply: Reply, request: Request) -> list[str]:
-    """Return one sentence for each fault in the reply's calls. The list is empty if every call is valid."""
+def call_faults(reply: Reply, request: Request, exchange: Exchange) -> list[str]:
+    """Return one sentence for each fault in the reply's calls, if any. The exchange must have kept its body."""
     faults = [notice.message for notice in reply.all_notices if notice.code in CALL_CODES]
     calls = [call for call in reply.tool_calls if not call.delegated]
     schemas = _offered_schemas(request)
@@ -37,7 +37,17 @@ def call_faults(reply: Reply, request: Request) -> list[str]:
             faults.append(f"{count} calls have the same id, {call_id[:80]!r}.")
     if calls and _has_wrong_finish(reply, request):
         faults.append(f"The reply holds a call, but its finish reason is {reply.raw_finish or 'missing'}.")
-    return faults
+    return faults + _shape_faults(reply, exchange)
+
+
+def _shape_faults(reply: Reply, exchange: Exchange) -> list[str]:
+    """List the faults that only the raw body shows, because thinkcli reads past them without a notice."""
+    wire = wires.find(reply.wire)
+    if not (wire and reply.tool_calls):
+        return []
+    events, _ = our_events(b"".join(exchange.body).decode(errors="surrogateescape"))
+    quirks = exchange.translation.target.rules.replies.quirks
+    return wire.call_shape_faults([as_object(event) for event in events], quirks)
 
 
 def _offered_schemas(request: Request) -> dict[str, Json | None]:
@@ -75,7 +85,8 @@ def _faults_of(call: ToolCall, schemas: dict[str, Json | None]) -> list[str]:
 
 def _has_wrong_finish(reply: Reply, request: Request) -> bool:
     """Whether a reply that ended cleanly with calls does not say so in its finish reason."""
-    expected = _FINISHES_FOR_A_CALL.get(reply.wire or "")
+    wire = wires.find(reply.wire)
+    expected = wire.call_finishes if wire else ()
     if not expected or reply.finish != "tool_calls" or reply.found("tool-call-recovered"):
         return False
     if request.tool_choice and request.tool_choice.name and reply.raw_finish == "stop":

@@ -35,7 +35,7 @@ class Run:
         self.state = "sent"
         reply = ProviderStep(self._exchange).play(self._track_progress)
         reply = self._judge.checked(reply)
-        self.call_faults = self._judge.call_faults(reply)
+        self.call_faults = self._judge.call_faults(reply, self._exchange)
         if not reply.ok:
             self.state = reply.finish
         else:

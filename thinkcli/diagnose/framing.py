@@ -20,7 +20,7 @@ def framing_notices(body: str, content_type: str = "text/event-stream") -> list[
     is_event_stream = "text/event-stream" in content_type
     if is_event_stream and _has_only_plain_events(body):
         return []
-    ours, streamed = _our_events(body)
+    ours, streamed = our_events(body)
     if not streamed:
         return []
     if not is_event_stream:
@@ -40,7 +40,7 @@ def _has_only_plain_events(body: str) -> bool:
     return bool(re.fullmatch(f"{_PLAIN_EVENT}*+", body)) and not re.search(_SEVERAL_ON_A_LINE, body)
 
 
-def _our_events(body: str) -> tuple[list[Any], bool]:
+def our_events(body: str) -> tuple[list[Any], bool]:
     """Return the events that our framer reads, and whether the body is a stream of server-sent events."""
     events: list[Any] = []
     framer = Framer(events.append, lambda code, message: None)

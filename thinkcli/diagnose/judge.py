@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from thinkcli.client.exchange import Exchange
 from thinkcli.core.model.reply import Failure, Reply
 from thinkcli.core.model.request import Request
 from thinkcli.diagnose.calls import call_faults
@@ -37,9 +38,9 @@ class Judge:
             failure = self._schema.validated(reply).failure
         return replace(reply, finish="error", failure=failure) if failure else reply
 
-    def call_faults(self, reply: Reply) -> list[str]:
+    def call_faults(self, reply: Reply, exchange: Exchange) -> list[str]:
         """Return one sentence for each fault in the reply's calls, or for a call that `tool_choice` rules out."""
-        faults = call_faults(reply, self._request)
+        faults = call_faults(reply, self._request, exchange)
         choice = self._choice
         for call in reply.tool_calls:
             if choice and (choice.mode == "none" or choice.name not in (None, call.name)):

@@ -6,6 +6,7 @@ These checks send nothing. Each has a function that lists the faults of one samp
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from thinkcli.core import wires
 from thinkcli.core.model.messages import INLINE, ToolCall, only
 from thinkcli.core.model.notices import CODES, SEPARATE_REASONING
 from thinkcli.core.model.rules import Target
@@ -130,6 +131,13 @@ def _noticed(sample: Sample, codes: Sequence[str]) -> Iterator[_Fault]:
 
 def _finish_faults(sample: Sample) -> Iterator[_Fault]:
     yield from _noticed(sample, _FINISH_CODES)
+    wire = wires.find(sample.reply.wire)
+    standard = wire.standard_finishes if wire else ()
+    word = sample.reply.raw_finish
+    if standard and word and word not in standard:
+        evidence = f"Its finish reason is {word[:80]!r}, but clients know only {', '.join(standard)}."
+        yield _Fault(evidence, "Have the server or the gateway send one of the wire's own finish reasons.")
+
     usage = sample.reply.usage
     limit = sample.exchange.translation.split.max_tokens
     if sample.reply.finish != "length" or not (limit and usage.output_tokens):
@@ -144,7 +152,7 @@ def _call_faults(sample: Sample) -> Iterator[_Fault]:
     request = sample.exchange.translation.request
     if request is None or sample.reply.finish == "length":  # the probe's own limit may have cut the call
         return
-    for evidence in call_faults(sample.reply, request):
+    for evidence in call_faults(sample.reply, request, sample.exchange):
         yield _Fault(evidence, _CALL_CURE)
 
     earlier = {call.id for message in request.messages for call in only(ToolCall, message.parts)}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from thinkcli.core.model.intent import Intent
 from thinkcli.core.model.usage import estimate_tokens
 from thinkcli.diagnose.checks import Result
-from thinkcli.diagnose.framing import framing_notices
+from thinkcli.diagnose.framing import framing_notices, our_events
 from thinkcli.diagnose.probe_client import Sample
 
 DIFFERS = "This differs from the catalog"
@@ -115,6 +115,11 @@ def standard_framing(samples: Sequence[Sample]) -> Verdict:
         notices = framing_notices(body, sample.exchange.headers.get("content-type", ""))
         if notices:
             return Verdict("fail", notices[0].message, sample, notices[0].cure)
+        request = sample.exchange.translation.request
+        _, streamed = our_events(body)
+        if request and request.stream and not streamed:
+            evidence = "The request asked for a stream, but plain JSON came. A standard SSE client reads no events."
+            return Verdict("fail", evidence, sample, "Turn streaming on in the server or the gateway.")
     return Verdict("pass", "A standard SSE client reads every stream as thinkcli does.")
 
 

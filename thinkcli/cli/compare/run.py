@@ -34,7 +34,8 @@ def run(options: CompareOptions) -> int:
     targets = _targets(options, body, Resolver(config))
     efforts = _efforts(options.effort)
     requests = requests_for(targets, options, body, config)
-    client = replace(config.client(options.timeout, options.retries, options.tags), retracts=True, part_events=False)
+    client = config.client(options.timeout, options.retries, options.tags)
+    client = replace(client, retracts=True, part_events=False, keeps_bodies=True)
     runs = []
     for target, request in zip(targets, requests, strict=True):
         judge = Judge(request)

@@ -176,19 +176,23 @@ class ErrorRules(Section, frozen=True):
     key: tuple[str, ...] = ()
 
 
+CALL_INDEX_MISSING = "call-index-missing"
+"""The quirk of a provider whose streamed calls have no index. It draws no notice."""
+
+
 class ReplyRules(Section, frozen=True):
     """What a live probe expects of a provider's replies."""
 
     reasoning_in: tuple[str, ...] = ()
     """The fields of a Chat Completions reply in which its clients look for reasoning. If empty, any will do."""
     quirks: tuple[str, ...] = ()
-    """The codes of the notices that its replies are known to draw."""
+    """The codes of the notices that its replies are known to draw, and perhaps `CALL_INDEX_MISSING`."""
     models: tuple[str, ...] = ()
     """Patterns for other names that a reply may give for the model."""
 
     def __post_init__(self) -> None:
         for code in self.quirks:
-            if code not in CODES:
+            if code not in (*CODES, CALL_INDEX_MISSING):
                 raise ValueError(f"quirks has '{code}', which is no notice code")
 
 

@@ -20,6 +20,7 @@ class AnthropicFormat(ServedFormat):
 
     name = names.WIRE
     path_pattern = r"/messages$|/anthropic/models/[^/]+:(stream)?rawpredict$"
+    call_finishes = ("tool_use",)
     endpoint = "/messages"
     count_endpoint = "/messages/count_tokens"
     models_path = "/v1/models?limit=1000"

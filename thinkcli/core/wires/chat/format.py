@@ -1,5 +1,6 @@
 """The capabilities of the Chat Completions wire."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from thinkcli.core.jsontext import Json, as_list, as_object
@@ -20,6 +21,8 @@ class ChatFormat(ServedFormat):
 
     name = names.WIRE
     path_pattern = r"/completions$|/chatcompletion(_v2)?$"
+    call_finishes = ("tool_calls", "function_call")
+    standard_finishes = ("stop", "length", "content_filter", *call_finishes)
     endpoint = "/chat/completions"
     sdk_parameters = ("model", "messages", "stream")
     sampling = names.SAMPLING
@@ -59,6 +62,11 @@ class ChatFormat(ServedFormat):
         from thinkcli.core.wires.chat.read_response import ChatDecoder
 
         return ChatDecoder(assembler)
+
+    def call_shape_faults(self, events: Sequence[Json], quirks: Sequence[str]) -> list[str]:
+        from thinkcli.core.wires.chat.call_shapes import shape_faults
+
+        return shape_faults(events, quirks)
 
     def read_request(self, body: Json) -> "Request":
         from thinkcli.core.wires.chat.read_request import read_request

@@ -4,7 +4,7 @@ A wire's own modules are imported inside its methods, so that a run loads only t
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from thinkcli.core.jsontext import Json
@@ -39,6 +39,14 @@ class ResponseFormat(ABC):
     """A regular expression for the lower-case URL path of a model call. None if the wire does not use HTTP."""
     streams_json_lines = False
     """Streams are lines of JSON, not server-sent events."""
+    standard_finishes: tuple[str, ...] = ()
+    """The finish reasons that plain clients know, on a wire where thinkcli reads others too."""
+    call_finishes: tuple[str, ...] = ()
+    """The finish reasons that tell a client to run the calls, if the wire has such a word."""
+
+    def call_shape_faults(self, events: Sequence[Json], quirks: Sequence[str]) -> list[str]:
+        """Return a sentence for each way in which the calls in a response's events would break a plain client."""
+        return []
 
     @abstractmethod
     def recognises(self, event: Json) -> bool:
