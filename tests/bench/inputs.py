@@ -47,6 +47,22 @@ def tables(count):
     return [text[at : at + 4] for at in range(0, count * 4, 4)]
 
 
+def formulas(count):
+    """A worked solution, with a formula for every few words and few that repeat."""
+    rng, text = random.Random(count), ""
+
+    def formula():
+        a, b = rng.sample(range(2, 999), 2)
+        forms = [rf"\frac{{x + {a}}}{{{b}\pi}}", rf"x^{{{a}}} \le \sqrt{{{b}}}", rf"\sum_{{i=1}}^{{{a}}} i", f"n = {a}"]
+        return rng.choice(forms)
+
+    while len(text) < count * 4:
+        for _ in range(6):
+            text += f"{' '.join(rng.choices(WORDS, k=4))} ${formula()}$ "
+        text += f"\n\n\\[\n\\begin{{aligned}}\ny &= {formula()} \\\\\n&= {formula()}\n\\end{{aligned}}\n\\]\n\n"
+    return [text[at : at + 4] for at in range(0, count * 4, 4)]
+
+
 def halves(count, first, second):
     texts = words(count)
     return streams.chat(*first(texts[: count // 2]), *second(texts[count // 2 :]))
@@ -71,6 +87,7 @@ SHAPES = {
     "responses": lambda count: streams.responses(*words(count)),
     "gemini": lambda count: streams.gemini(*words(count)),
     "markdown": lambda count: streams.chat(streams.think("Plan."), *markdown(count)),
+    "formulas": lambda count: streams.chat(streams.think("Plan."), *formulas(count)),
     "tables": lambda count: streams.chat(streams.think("Plan."), *tables(count)),
     "openers": lambda count: streams.chat(
         "Look.", *["<tool_call>", '{"name"', "\n<function=", "<｜DSML"] * (count // 4)

@@ -33,7 +33,7 @@ def run(place):
     long = side_by_side(everyone(place, "answer-100000"), runs)
     row("100,000 deltas, piped, CPU", long, "cpu", "s", "aichat")
     row("The same, peak memory", long, "mib", "MiB", "llm")
-    for shape, work in (("tables", "table-heavy Markdown"), ("markdown", "mixed Markdown")):
+    for shape, work in {"formulas": "formulas", "tables": "table-heavy Markdown", "markdown": "mixed Markdown"}.items():
         paced = everyone(place, f"{shape}-8000", pace=1)
         row(f"8,000 deltas of {work} in a terminal, CPU", side_by_side(paced, 3, True), "cpu", "s", "aichat")
     lag = once(*paced["thinkcli"], True).ended - float((place.folder / "last-delta").read_text())

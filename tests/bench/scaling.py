@@ -23,7 +23,18 @@ STREAMS = {
     "async library": ("fields",),
     "replay": ("fields", "inline"),
     "--explain": ("fields", "parts"),
-    "terminal": ("fields", "markdown", "tables", "paragraph", "fence", "table", "angles", "backticks", "parts"),
+    "terminal": (
+        "fields",
+        "markdown",
+        "tables",
+        "formulas",
+        "paragraph",
+        "fence",
+        "table",
+        "angles",
+        "backticks",
+        "parts",
+    ),
 }
 
 

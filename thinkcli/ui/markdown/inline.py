@@ -1,11 +1,13 @@
 """Style one line of Markdown. HTML is never parsed, and mathematics is never taken for markup."""
 
 import re
+from collections import deque
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from thinkcli.ui.markdown.spans import Row, text_of, with_style
 from thinkcli.ui.markdown.wrap import WIDE
+from thinkcli.ui.mathematics.delimiters import FORMULA, replace_formulas
 from thinkcli.ui.plain.output import inert
 
 if TYPE_CHECKING:
@@ -21,17 +23,29 @@ _PLAIN_SPAN = re.compile(
     r"|(?<!`)`(?P<code>[^\s`$](?:[^`$\n]*[^\s`$])?)`(?!`)"
 )
 _STYLES = {"strong_open": "bold", "em_open": "italic", "s_open": "strike", "link_open": "underline"}
-MATHEMATICS = r"\\\((?:(?!\\\().)*?\\\)|\\\[(?:(?!\\\[).)*?\\\]|\$\$.+?\$\$|\$(?!\s)[^$`]+(?<!\s)\$(?![A-Za-z0-9])"
-"""TeX between any of its four pairs of delimiters."""
 # Also a backslash that escapes no markup, as in \{ or a Windows path.
-_VERBATIM = re.compile(rf"{MATHEMATICS}|\\[^*_`~|#<>$]")
+_VERBATIM = re.compile(rf"{FORMULA}|\\[^*_`~|#<>$]")
 _OPERAND_END = re.compile(r"[A-Za-z0-9)\]}]")
 _PAD = "\ufffe"  # counts as a letter, and `inert` has removed it from every reply
+_FORMULA_MARK = "\uffff"  # likewise
 
 
 @lru_cache(maxsize=256)  # the unfinished line is laid out again for each frame; the rows are never changed
 def inline(source: str) -> Row:
-    """Turn one line of Markdown into styled spans."""
+    """Turn one line of Markdown into styled spans, with its formulas in Unicode."""
+    formulas: deque[str] = deque()
+
+    def set_aside(formula: str) -> str:
+        formulas.append(formula)
+        return _FORMULA_MARK
+
+    row = _styled(replace_formulas(source, set_aside))
+    if not formulas:
+        return row
+    return [(re.sub(_FORMULA_MARK, lambda _: formulas.popleft(), text), style) for text, style in row]
+
+
+def _styled(source: str) -> Row:
     if not _MARKUP.search(source):
         return [(source, "")]
     pieces = _PLAIN_SPAN.split(source)

@@ -11,6 +11,7 @@ from thinkcli.ui.markdown.wrap import wrap
 STRETCH = 800
 """Characters of prose after which the start of a line is settled."""
 
+_HEADING_STYLES = ("", "bold underline magenta", "bold magenta", "bold", "bold italic")  # by level
 _BLOCK = re.compile(
     r"(?P<quote>(?: {0,3}> ?){0,6})(?P<indent> *)(?:(?P<hashes>#{1,6}) +|(?P<item>[-*+]|\d{1,9}[.)]) +)?"
 )
@@ -43,7 +44,7 @@ class Paragraph(Struct):
         paragraph = cls(
             lead=[*margin, (marker, "cyan")],
             hang=[*margin, (" " * min(len(marker), width // 3), "")],
-            style="" if not level else "bold magenta" if level < 3 else "bold",
+            style=_HEADING_STYLES[min(level, len(_HEADING_STYLES) - 1)],
         )
         return paragraph, line[block.end() :]
 
@@ -73,12 +74,14 @@ class Paragraph(Struct):
 
 
 def _between_spans(text: str) -> int:
-    """Find a late place to cut the text, outside code, emphasis and links if possible."""
+    """Find a late place to cut the text, outside code, emphasis, links and formulas if possible."""
     for separator in " 。":
         cut = len(text)
         while (cut := text.rfind(separator, len(text) // 2, cut)) > 0:
             before = text[:cut]
-            marks = (before.count("`"), before.count("**"), before.replace("**", "").count("*"))
-            if before.count("[") == before.count("]") and not any(count % 2 for count in marks):
+            marks = [before.count(mark) for mark in ("`", "**", "$$", "$")]
+            marks.append(before.replace("**", "").count("*"))
+            is_closed = before.count("[") == before.count("]") and before.count("\\(") == before.count("\\)")
+            if is_closed and not any(count % 2 for count in marks):
                 return cut + 1
     return len(text)

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from thinkcli.core.reply import code
 from thinkcli.ui.markdown import table
+from thinkcli.ui.markdown.display_formula import DisplayFormula
 from thinkcli.ui.markdown.paragraph import STRETCH, Paragraph
 from thinkcli.ui.markdown.spans import Row, divide
 from thinkcli.ui.markdown.wrap import hard_breaks
@@ -24,8 +25,6 @@ _BATCH = 200  # lines of code, or rows of a table, that are settled together
 _TABLE_PREVIEW = 6
 _CODE_PREVIEW = 4000
 _RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,} *")
-_MATH_OPENERS = ("$$", "\\[")
-_MATH_CLOSERS = ("$$", "\\]")
 
 
 class _Fence(Struct):
@@ -50,7 +49,8 @@ class MarkdownStream:
         self._header: str | None = None  # a line that the next may show to be a table's header
         self._table: table.Table | None = None
         self._gap = False
-        self._in_math = False
+        self._formula: DisplayFormula | None = None
+        self._code_blocks = 0
 
     def feed(self, text: str) -> list[Row]:
         """Add text, and return the rows that have become final."""
@@ -68,6 +68,7 @@ class MarkdownStream:
         if self._line.tell() or self._paragraph:
             self._end_line()
         self._end_table()
+        self._end_formula()
         return self.feed("")
 
     def preview(self) -> list[Row]:
@@ -80,6 +81,8 @@ class MarkdownStream:
         if line.endswith("*") and not line.endswith("**"):
             line = line[:-1]  # it may be half of a closer, and bold text would flicker as italic
         rows: list[Row] = [[]] if self._gap else []
+        if self._formula:
+            return rows + self._verbatim([*self._formula.lines, line])
         if self._table:
             unfinished, line = (line, "") if "|" in line else ("", line)
             rows += self._table.layout(_TABLE_PREVIEW, unfinished, self.width)
@@ -103,7 +106,9 @@ class MarkdownStream:
     def _settle_start(self, line: str) -> None:
         if not self._paragraph:
             self._end_table()
-            self._paragraph, line = Paragraph.begin(line, self.width, self._in_math)
+            verbatim = self._formula is not None
+            self._end_formula()
+            self._paragraph, line = Paragraph.begin(line, self.width, verbatim)
         rows, rest = self._paragraph.take_start(line, self.width)
         self._settle(rows)
         self._line = StringIO()
@@ -118,6 +123,8 @@ class MarkdownStream:
         elif self._paragraph:
             self._settle(self._paragraph.layout(line, self.width))
             self._paragraph = None
+        elif self._formula:
+            self._formula.lines.append(line)
         elif self._table and "|" in line:
             self._table.add(line)
             if self._table.waiting >= _BATCH:
@@ -128,15 +135,14 @@ class MarkdownStream:
         else:
             self._end_table()
             self._block_line(line)
+        if self._formula and self._formula.has_ended:
+            self._end_formula()
 
     def _block_line(self, line: str) -> None:
-        bare = line.strip()
-        if (self._in_math and bare) or bare in _MATH_OPENERS:
-            self._settle(self._prose(line))
-            self._in_math = not (self._in_math and bare.endswith(_MATH_CLOSERS))
-        elif not bare:
+        if not line.strip():
             self._gap = True
-            self._in_math = False
+        elif DisplayFormula.opens(line):
+            self._formula = DisplayFormula(line)
         elif opening := code.opening_fence(line):
             self._open_fence(*opening.groups())
         elif _RULE.fullmatch(line):
@@ -151,7 +157,8 @@ class MarkdownStream:
 
         language = next(iter(info.split()), "")
         self._fence = _Fence(marker, lead_in, Highlighter(language), [])
-        self._settle([[(f"{lead_in.strip()} ─── {info.strip()}".strip(), "dim")]])
+        self._code_blocks += 1  # the number that /copy takes
+        self._settle([[(f"{lead_in.strip()} ─── [{self._code_blocks}] {info.strip()}".strip(), "dim")]])
 
     def _code_line(self, fence: _Fence, line: str) -> None:
         if code.closes(fence.marker, line):
@@ -176,6 +183,15 @@ class MarkdownStream:
             self._settle(self._prose(self._header))
         self._table = self._header = None
 
+    def _end_formula(self) -> None:
+        formula, self._formula = self._formula, None
+        if formula:
+            self._settle(self._verbatim(formula.shown(self.width) or formula.lines))
+            self._gap = not formula.lines[-1].strip()
+
+    def _verbatim(self, lines: list[str]) -> list[Row]:
+        return [row for line in lines if line.strip() for row in Paragraph(verbatim=True).layout(line, self.width)]
+
     def _settle(self, rows: list[Row]) -> None:
         if rows and self._gap:
             self._finished.append([])
@@ -183,5 +199,5 @@ class MarkdownStream:
         self._finished += rows
 
     def _prose(self, line: str) -> list[Row]:
-        paragraph, content = Paragraph.begin(line, self.width, self._in_math)
+        paragraph, content = Paragraph.begin(line, self.width, verbatim=False)
         return paragraph.layout(content, self.width)

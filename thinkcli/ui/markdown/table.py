@@ -4,15 +4,16 @@ import re
 from itertools import zip_longest
 from typing import NamedTuple
 
-from thinkcli.ui.markdown.inline import MATHEMATICS, inline
+from thinkcli.ui.markdown.inline import inline
 from thinkcli.ui.markdown.spans import Row, text_of, with_style, without_trailing_space
 from thinkcli.ui.markdown.wrap import cell_len, wrap
+from thinkcli.ui.mathematics.delimiters import FORMULA
 
 _GAP = " │ "
 _NARROWEST = 6
 _HEADER = -1  # its position among the records
 _DIVIDER = re.compile(r"(?<!\\)\|")
-_SPAN = rf"(?<!`)(?P<ticks>`+)(?!`).{{1,500}}?(?<!`)(?P=ticks)(?!`)|{MATHEMATICS}"
+_SPAN = rf"(?<!`)(?P<ticks>`+)(?!`).{{1,500}}?(?<!`)(?P=ticks)(?!`)|{FORMULA}"
 _DIVIDER_OR_SPAN = re.compile(rf"{_SPAN}|{_DIVIDER.pattern}")
 _SPACED_DIVIDER_OR_SPAN = re.compile(rf"{_SPAN}|(?<= )\|(?= )")
 _CODE_OR_BREAK = re.compile(r"(?P<code>`[^`]*`)|<br ?/?> *", re.IGNORECASE)
@@ -69,7 +70,7 @@ def _without_escapes(cell: str) -> str:
     """Unescape the bars in a cell, except in mathematics, where the same two characters are a norm."""
     if "\\|" not in cell:
         return cell
-    return re.sub(rf"({MATHEMATICS})|\\\|", lambda found: found[1] or "|", cell)
+    return re.sub(rf"({FORMULA})|\\\|", lambda found: found[1] or "|", cell)
 
 
 def _cell(source: str) -> Cell:
