@@ -84,8 +84,11 @@ def screens(command, pause_at=None, settings=""):
         Path(home, "config.toml").write_text(settings, encoding="utf-8")
         env = {"TERM": "xterm", "PATH": os.environ["PATH"], "PYTHONPATH": str(DOCS.resolve().parent)}
         env |= {"HOME": home, "THINKCLI_HOME": ".", "DEEPSEEK_API_KEY": "example-key"}
+        env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
         arguments = ["-m", *shlex.split(command)]
-        child = pexpect.spawn(sys.executable, arguments, dimensions=(HEIGHT, WIDTH), encoding="utf-8", env=env, cwd=home)
+        child = pexpect.spawn(
+            sys.executable, arguments, dimensions=(HEIGHT, WIDTH), encoding="utf-8", env=env, cwd=home
+        )
         while child.expect(["\x1b\\[\\?7h", pexpect.EOF], timeout=90) == 0:  # the end of a frame
             stream.feed(grey_for_dim(child.before))
             if pause_at and not paused and any(pause_at in line for line in screen.display):
