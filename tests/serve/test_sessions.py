@@ -4,6 +4,7 @@ import json
 import random
 import threading
 
+import httpx
 import pytest
 
 from tests.helpers.cli import SCALE
@@ -176,6 +177,12 @@ def test_the_summary_says_what_its_totals_leave_out(serve, host):
         server.post(HELLO | {"model": "deepseek-flash"})
     server.stop()
     assert "1 without token counts · 1 without a price" in server.logged("2 requests")
+
+
+def test_claude_codes_greeting_is_no_failure(serve):
+    server = serve()
+    assert httpx.head(f"{server.url}/api/hello").status_code == 200
+    assert httpx.get(f"{server.url}/api/hello").status_code == 401
 
 
 def test_only_codex_is_told_to_compact_and_not_twice_running(serve, host):

@@ -23,6 +23,7 @@ from thinkcli.serve.relay import Relay
 from thinkcli.serve.streams import OpenStreams
 
 _CALLS = {wire.endpoint: wire for wire in wires.SERVED}
+_GREETINGS = ("", "/api/hello")  # Claude Code asks for these with no token
 _COUNTS = {wire.count_endpoint: wire for wire in wires.SERVED if wire.count_endpoint}
 
 
@@ -47,7 +48,7 @@ class Endpoints:
         wire = _CALLS.get(path) or _COUNTS.get(path) or _wire_by_headers(request.headers)
         try:
             self._guard.check_caller(request.headers)
-            if path == "/health":
+            if path == "/health" or (request.method == "HEAD" and path in _GREETINGS):
                 return json_response({"status": "ok"})
             if request.method == "OPTIONS" and self._guard.cors_headers(request.headers):
                 return web.Response(status=204, headers=preflight_headers(request.headers))
