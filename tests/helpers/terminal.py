@@ -29,6 +29,11 @@ class Terminal:
         return "\n".join(self._row(self.screen.buffer[number]) for number in range(self.screen.lines))
 
     @property
+    def up_to_cursor(self):
+        """The screen down to the cursor's row, which leaves out the status line under the prompt."""
+        return "\n".join(self.visible.split("\n")[: self.screen.cursor.y + 1])
+
+    @property
     def text(self):
         """The scrollback and the screen."""
         return "\n".join([*map(self._row, self.screen.history.top), self.visible])
@@ -53,7 +58,7 @@ class Terminal:
         self.until(lambda: text in self.visible)
 
     def prompt(self):
-        self.until(lambda: self.visible.rstrip().endswith("›"))
+        self.until(lambda: self.up_to_cursor.endswith("›"))
 
     def enter(self, line, then):
         self.prompt()

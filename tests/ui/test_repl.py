@@ -52,7 +52,7 @@ def test_bare_commands_list_the_choices(talk, cli, columns):
     terminal.enter("/model", then="• deepseek-flash")
     terminal.enter("/effort", then="has off, low, high, max")
     terminal.enter("/budget 4k", then="whole number")
-    terminal.enter("/preset brief", then="deepseek-v4-pro · effort low")
+    terminal.enter("/preset brief", then="low · preset brief")
     terminal.enter("/quit", then="/quit")
     assert terminal.finish() == 0
     body = cli.body("-p", "deepseek", "--preset", "brief", "--effort", "max")
@@ -93,7 +93,7 @@ def test_what_is_typed_during_a_reply_shows_and_a_stop_does_not_send_it(talk, ho
     terminal.send("next 推理\r")
     terminal.see("› next 推理")
     terminal.send(key)
-    terminal.until(lambda: re.search(r"Stopped\..*› next 推理$", terminal.visible.rstrip(), re.DOTALL))
+    terminal.until(lambda: re.search(r"Stopped\..*› next 推理$", terminal.up_to_cursor, re.DOTALL))
     terminal.send("\x15\x04")
     terminal.finish()
     assert len(host.requests) == 1
@@ -107,7 +107,7 @@ def test_a_stopped_prompt_is_left_out_unless_it_is_retried(talk, host):
         terminal.enter(stopped, then=stopped)
         terminal.until(host.hanging.is_set)
         terminal.send("\x03")
-        terminal.until(lambda: terminal.visible.rstrip().endswith("again.\n\n›"))
+        terminal.until(lambda: terminal.up_to_cursor.endswith("again.\n\n›"))
         terminal.enter(then, then=answer)
     assert contents(host) == ["one", "R1", "two"]
 

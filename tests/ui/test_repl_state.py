@@ -21,7 +21,7 @@ def priced(answer):
 
 
 def wait_for_editor(terminal, text):
-    terminal.until(lambda: terminal.visible.rstrip().endswith(f"\n› {text}"))
+    terminal.until(lambda: terminal.up_to_cursor.endswith(f"\n› {text}"))
 
 
 def test_esc_during_a_thought_puts_the_question_and_its_files_back(talk, cli, host):
@@ -91,7 +91,7 @@ def test_a_preset_replaces_the_last_and_new_returns_to_the_launch(talk, cli, hos
     host.answers(chat("R1"), chat("R2"), chat("R3"))
     cli.settings(PRESETS)
     terminal = talk("--effort", "low", lines=50)
-    terminal.enter("/preset review", then="preset review · system prompt")
+    terminal.enter("/preset review", then="preset review")
     terminal.enter("/preset quick", then="preset quick")
     terminal.enter("one", then="R1")
     terminal.enter("/preset review", then="deepseek-v4-pro · effort low")

@@ -113,6 +113,11 @@ class Session:
         self._saved_attempts = len(self.attempts)
         return forked
 
+    def rename(self, name: str) -> None:
+        """Name this conversation. One that is not stored yet gets the name when it is first saved."""
+        _set_name(self.id, name)
+        self.name = name
+
     def _stored_id(self, db: sqlite3.Connection) -> int | None:
         """Find this conversation's row by id or name. There is none if it is new or has been deleted."""
         query = "SELECT id FROM sessions WHERE id = :id OR name = :name ORDER BY id IS NOT :id"
@@ -180,12 +185,7 @@ def check_name(name: str) -> str:
 
 
 def rename(summary: Summary, name: str) -> None:
-    if _is_number(name.strip()):
-        raise UsageError("A conversation's name cannot be a number: numbers are given out.")
-    with transaction(write=True) as db:
-        if db.execute("SELECT 1 FROM sessions WHERE name = ? AND id != ?", [check_name(name), summary.id]).fetchone():
-            raise UsageError(f"Another conversation is named '{name}'.")
-        db.execute("UPDATE sessions SET name = ? WHERE id = ?", [name, summary.id])
+    _set_name(summary.id, name)
 
 
 def delete(ids: Sequence[int]) -> None:
@@ -195,11 +195,11 @@ def delete(ids: Sequence[int]) -> None:
         db.executemany("DELETE FROM sessions WHERE id = ?", [[number] for number in ids])
 
 
-def recent_prompts(limit: int = 200) -> list[str]:
+def recent_prompts(limit: int = 200) -> list[Message]:
     """The user's latest prompts from all conversations, the oldest first."""
     query = "SELECT body FROM messages WHERE role = 'user' AND length(body) < 20000 ORDER BY id DESC LIMIT ?"
     with transaction() as db:
-        newest_first = [typed_text(decode(body, Message)) for (body,) in db.execute(query, [limit])]
+        newest_first = [decode(body, Message) for (body,) in db.execute(query, [limit])]
     return newest_first[::-1]
 
 
@@ -215,6 +215,17 @@ def decode(text: Any, kind: type[T]) -> T:
         return convert(files.parse_json(str(text), source), kind, source)
     except UsageError as error:
         raise UsageError(f"{error} They are in {database.path()}.") from None
+
+
+def _set_name(session_id: int | None, name: str) -> None:
+    """Check that a name is free, and give it to the conversation if that has been stored."""
+    if _is_number(name.strip()):
+        raise UsageError("A conversation's name cannot be a number: numbers are given out.")
+    with transaction(write=True) as db:
+        others = db.execute("SELECT 1 FROM sessions WHERE name = ? AND id IS NOT ?", [check_name(name), session_id])
+        if others.fetchone():
+            raise UsageError(f"Another conversation is named '{name}'.")
+        db.execute("UPDATE sessions SET name = ? WHERE id = ?", [name, session_id])
 
 
 def _is_number(text: str) -> bool:

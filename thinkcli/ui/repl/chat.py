@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from thinkcli.conversation.conversation import Conversation
 from thinkcli.core.model.choices import Display
+from thinkcli.core.model.messages import Message
 from thinkcli.store import attachments
 from thinkcli.store.attachments import Attachment
 from thinkcli.store.resolver import Resolver
@@ -16,6 +17,8 @@ from thinkcli.ui.plain.facts import totals
 from thinkcli.ui.plain.output import inert, say, terminal_width
 from thinkcli.ui.plain.text_views import PlainView
 from thinkcli.ui.plain.view import View
+from thinkcli.ui.repl.mentions import mentioned_paths
+from thinkcli.ui.repl.pastes import Pastes
 
 MOST_LISTED = 40
 
@@ -40,16 +43,15 @@ class Chat(Struct):
     """The pending files that came back with the draft, and so are dropped when it is cleared."""
     discarded_files: dict[str, list[Attachment]] = {}
     """The files of each message that was discarded, by its text. They come back when it is recalled."""
+    pastes: Pastes = field(default_factory=Pastes)
 
-    def say_status(self) -> None:
-        """Print the model, the thinking setting, and any preset or system prompt."""
-        setup = self.conversation.setup
-        facts = [self.conversation.speaker, str(setup.intent)]
-        if setup.preset:
-            facts.append(f"preset {setup.preset.name}")
-        if setup.system:
-            facts.append("system prompt")
-        remark(" · ".join(facts))
+    def attach(self, names: list[str]) -> None:
+        """Add the named files to the next message, in place of earlier copies of them."""
+        added = attachments.attach(names)
+        self.conversation.check_readable(added)
+        paths = {attached.path for attached in added}
+        parts = [attached.part for attached in added]
+        self.pending = [old for old in self.pending if old.path not in paths and old.part not in parts] + added
 
     def say_pending(self) -> None:
         """Print the names of the files that go with the next message."""
@@ -64,12 +66,20 @@ class Chat(Struct):
     def take_back(self) -> None:
         """Undo the last turn, and put its text and files back in the editor."""
         message = self.conversation.undo(PlainView("hidden").show)
-        files, text = attachments.taken_from(message)
-        self.draft = "\n".join(filter(None, [inert(text), self.draft]))
+        files, _ = attachments.taken_from(message)
+        self.draft = "\n".join(filter(None, [self.editable(message), self.draft]))
         self.draft_files = files
         self.pending = files + self.pending
         if self.pending:
             self.say_pending()
+
+    def editable(self, message: Message) -> str:
+        """Return a sent message's text for the editor. If its `@path` attached nothing, it is treated as a paste."""
+        files, text = attachments.taken_from(message)
+        text = self.pastes.folded(text)
+        if not files and mentioned_paths(text):
+            text = self.pastes.add(self.pastes.unfolded(text))
+        return inert(text)
 
     def discard_draft(self, text: str) -> None:
         """Drop the files that came back with the draft, and remember them in case its text is recalled."""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.shortcuts import choice
+from prompt_toolkit.shortcuts import clear as clear_screen
 
 from thinkcli.conversation import compaction, history
 from thinkcli.core.errors import UsageError
@@ -15,10 +16,10 @@ from thinkcli.store import sessions
 from thinkcli.store.search import search
 from thinkcli.store.sessions import Session, Summary
 from thinkcli.store.setup import Setup
-from thinkcli.ui.markdown.wrap import cell_len, hard_breaks
-from thinkcli.ui.plain.output import inert, is_capable, say
+from thinkcli.ui.plain.output import is_capable, say
 from thinkcli.ui.plain.reports import count_of
 from thinkcli.ui.plain.sessions import show_list, warn_of_missing_secrets
+from thinkcli.ui.repl import status
 from thinkcli.ui.repl.chat import Chat, remark
 from thinkcli.ui.terminal.screen import Screen
 from thinkcli.ui.terminal.transcript import show_transcript
@@ -40,10 +41,29 @@ def undo(chat: Chat, argument: str) -> None:
 
 def compact(chat: Chat, argument: str) -> None:
     """Replace the older turns with a summary in what the model is sent."""
+    before = status.estimated_tokens(chat.conversation)
     with chat.open_view() as view:
         turns = compaction.compact(chat.conversation, view.show)
-        view.pause()
-        remark(f"The model now gets a summary in place of {count_of(turns, 'turn')}. The store keeps them whole.")
+    after = status.estimated_tokens(chat.conversation)
+    saving = f"saves about {count_of(before - after, 'token')} of {before:,}" if after < before else "saves no tokens"
+    remark(f"The model now gets a summary in place of {count_of(turns, 'turn')}, which {saving}.")
+
+
+def rename(chat: Chat, argument: str) -> None:
+    """Give the conversation a name by which it can be resumed."""
+    if not chat.conversation.policy.save:
+        raise UsageError("This conversation is not being stored, so it cannot have a name.")
+    if not argument:
+        raise UsageError("Give a name, as in /rename primes.")
+    chat.conversation.session.rename(argument)
+    remark(f"This conversation is now named '{argument}'.")
+
+
+def clear(chat: Chat, argument: str) -> None:
+    """Clear the screen, and start a new conversation with the current setup."""
+    clear_screen()
+    _switch(chat, Session(), chat.conversation.setup)
+    remark("New conversation, with the same settings.")
 
 
 def new(chat: Chat, argument: str) -> None:
@@ -75,7 +95,6 @@ def resume(chat: Chat, argument: str) -> None:
 def _switch(chat: Chat, session: Session, setup: Setup) -> None:
     chat.conversation.switch_to(session, setup)
     chat.conversation.toolbox.forget_approvals()
-    chat.say_status()
     warn_of_missing_secrets(setup)
     if chat.pending:
         chat.say_pending()
@@ -107,18 +126,10 @@ def _pick(offered: Sequence[Summary]) -> Summary | None:
     bindings = KeyBindings()
     bindings.add("escape", eager=True)(lambda event: event.app.exit(result=None))
     width = Screen().width - 9  # for the picker's own mark and number
-    options = [(summary, _one_line(_label(summary), width)) for summary in offered]
+    options = [(summary, status.one_line(_label(summary), width)) for summary in offered]
     return choice("Enter resumes; Esc cancels.", options=options, key_bindings=bindings)
 
 
 def _label(summary: Summary) -> str:
     name = f"{summary.name}: " if summary.name else ""
     return f"{time.strftime('%m-%d', time.localtime(summary.updated))} {name}{summary.title}"
-
-
-def _one_line(text: str, width: int) -> str:
-    line = " ".join(inert(text[: width * 4]).split())
-    if cell_len(line) <= width:
-        return line
-    end = hard_breaks(line, max(width - 1, 2))[0]
-    return f"{line[:end]}…"

@@ -23,7 +23,8 @@ from thinkcli.ui.plain.output import is_capable, say, warn
 from thinkcli.ui.plain.view import View
 from thinkcli.ui.repl import commands, history_commands
 from thinkcli.ui.repl.chat import Chat, OpenView, remark
-from thinkcli.ui.repl.prompt import new_prompt
+from thinkcli.ui.repl.mentions import mentioned_paths
+from thinkcli.ui.repl.prompt import Prompt
 from thinkcli.ui.terminal import keyboard
 from thinkcli.ui.terminal.typeahead import Typeahead
 
@@ -51,8 +52,7 @@ class Repl:
         screen = self._answers if self._answers.isatty() else sys.stderr  # a pipe gets only answers
         output = create_output(screen) if is_capable(screen) else PlainTextOutput(screen)
         with redirect_stdout(screen), create_app_session(output=output), keyboard.enter_is_newline(False):
-            self._prompt = new_prompt(self._chat)
-            self._chat.say_status()
+            self._prompt = Prompt(self._chat)
             history_commands.recall(self._chat)
             remark("/help lists commands; Ctrl+D leaves.")
             while self._read_and_handle():
@@ -65,7 +65,7 @@ class Repl:
             say()
             draft = self._chat.draft
             self._chat.draft = ""
-            self._handle(self._prompt.prompt(default=draft))
+            self._handle(self._prompt.read(draft))
         except EOFError:
             return False
         except TerminatedError:
@@ -83,15 +83,28 @@ class Repl:
         chat.draft_files = []
         command = re.fullmatch(r"(/[a-z]+)(?:\s+(.*))?", line.strip(), re.DOTALL)
         if command:
-            commands.run(chat, command[1], command[2] or "")
+            commands.run(chat, command[1], chat.pastes.unfolded(command[2] or ""))
         elif line.strip():
+            self._attach_mentioned(line)
             self._send(line)
+
+    def _attach_mentioned(self, text: str) -> None:
+        """Attach the files that a message names with @. If one is refused, the message goes back to the editor."""
+        names = mentioned_paths(text)
+        if not names:
+            return
+        try:
+            self._chat.attach(names)
+        except UsageError:
+            self._chat.draft = text
+            raise
+        remark(f"Attached {', '.join(names)}.")
 
     def _send(self, text: str) -> None:
         """Send a message with the pending files. If Esc stops it before any answer, it goes back to the editor."""
         chat = self._chat
         files = chat.pending
-        message = Message("user", (*(attached.part for attached in files), Text(text)))
+        message = Message("user", (*(attached.part for attached in files), Text(chat.pastes.unfolded(text))))
         try:
             with self._view() as view:
                 chat.conversation.send([message], view)
@@ -127,7 +140,9 @@ class Repl:
                 yield view
         except KeyboardInterrupt:
             # Text typed ahead was meant to follow a reply that did not come, so it is offered for editing, not sent.
-            self._chat.draft = typeahead.text.rstrip("\n")
+            for pasted in typeahead.pastes:
+                self._chat.pastes.add(pasted)
+            self._chat.draft = self._chat.pastes.folded(typeahead.text).rstrip("\n")
             typeahead.keys.clear()
             raise
         finally:

@@ -1,5 +1,6 @@
 """The slash commands that set the model, thinking, system prompt and files for the next message."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -13,9 +14,9 @@ from thinkcli.client.commands import split_words
 from thinkcli.core.errors import UnreachableError, UsageError
 from thinkcli.core.model.choices import Effort
 from thinkcli.core.model.intent import Intent
-from thinkcli.store import attachments
 from thinkcli.store.setup import Setup
 from thinkcli.ui.plain.output import say, say_table
+from thinkcli.ui.repl import models
 from thinkcli.ui.repl.chat import MOST_LISTED, Chat, remark
 
 
@@ -42,6 +43,21 @@ def budget(chat: Chat, argument: str) -> None:
     _set_intent(chat, Intent(budget=int(digits) if digits else None))
 
 
+def temperature(chat: Chat, argument: str) -> None:
+    """Set or show the sampling temperature. With "auto", the provider chooses it."""
+    setup = chat.conversation.setup
+    value = setup.request.sampling.temperature
+    if argument.lower() == "auto":
+        value = None
+    elif re.fullmatch(r"\d{1,2}(\.\d*)?|\.\d+", argument):
+        value = float(argument)
+    elif argument:
+        raise UsageError(f"/temperature takes a number, such as 0.7, or auto, and not '{argument}'.")
+    sampling = replace(setup.request.sampling, temperature=value)
+    chat.conversation.setup = replace(setup, request=replace(setup.request, sampling=sampling))
+    remark(f"Temperature: {'auto' if value is None else value}")
+
+
 def model(chat: Chat, argument: str) -> None:
     """Change the model or provider, or list the provider's models."""
     conversation = chat.conversation
@@ -52,8 +68,9 @@ def model(chat: Chat, argument: str) -> None:
         remark("/model MODEL or /model PROVIDER:MODEL changes it. Tab completes.")
         return
     catalog = conversation.catalog
-    provider, name = (argument, None) if argument.lower() in catalog.names else catalog.split_id(None, argument)
+    provider, name = models.find(catalog, catalog.provider(conversation.target.provider), argument)
     setup = chat.resolver.with_model(conversation.setup, provider, name)
+    models.ask_for_missing_key(catalog.target(setup.provider, "any", setup.address))
     _set_setup(chat, chat.resolver.with_served_model(setup))
 
 
@@ -79,10 +96,7 @@ def system(chat: Chat, argument: str) -> None:
 def file(chat: Chat, argument: str) -> None:
     """Attach files to the next message, or list the attached ones."""
     if argument:
-        added = attachments.attach(_file_names(argument))
-        chat.conversation.check_readable(added)
-        paths = {attached.path for attached in added}
-        chat.pending = [attached for attached in chat.pending if attached.path not in paths] + added
+        chat.attach(_file_names(argument))
     elif not chat.pending:
         raise UsageError("Name a file, as in /file notes.md or /file src/*.py.")
     chat.say_pending()
@@ -127,25 +141,25 @@ def _describe_efforts(abilities: Abilities) -> str:
 def _set_intent(chat: Chat, intent: Intent) -> None:
     if intent:
         chat.conversation.setup = replace(chat.conversation.setup, intent=intent)
-    chat.say_status()
+    else:
+        remark(f"The setting is {chat.conversation.setup.intent}.")
 
 
 def _set_setup(chat: Chat, setup: Setup) -> None:
     if not chat.conversation.agent:
         setup.target(chat.conversation.catalog)  # a mistake leaves the setup as it was
     chat.conversation.setup = setup
-    chat.say_status()
 
 
 def _models(chat: Chat) -> list[str]:
     """List the current provider's models, from the server itself if the catalog has no default model for it."""
     target = chat.conversation.target
     provider = chat.conversation.catalog.provider(target.provider)
-    models = provider.models
+    names = provider.models
     if not provider.facts.default_model:
         with suppress(UnreachableError):
-            models = list(listing.served_models(target, chat.conversation.policy.client.key(target)))
-    return list(dict.fromkeys([target.model, *models]))
+            names = list(listing.served_models(target, chat.conversation.policy.client.key(target)))
+    return list(dict.fromkeys([target.model, *names]))
 
 
 def _list_choices(choices: Iterable[str], current: str | None) -> None:

@@ -34,27 +34,53 @@ if sys.platform == "win32":
 
 else:
     import termios
+    import threading
 
     _INPUT_FLAGS, _LOCAL_FLAGS, _CHARACTERS = 0, 3, 6
+    _CTRL_Z = b"\x1a"
+    # The first erases the unfinished rows below the cursor, shows the cursor, and stops marking pastes.
+    _BEFORE_SUSPENDING, _AFTER_RESUMING = "\r\x1b[2K\x1b[1C\x1b[J\r\x1b[?25h\x1b[?2004l", "\x1b[?2004h"
 
     @contextmanager
     def listening() -> Iterator[Poll]:
-        """Turn off echo and line buffering, and give a function that returns the bytes typed since its last call."""
+        """Turn off echo and line buffering, and give a function that returns the bytes typed since its last call.
+
+        If Ctrl+Z was typed, that function suspends the program, and returns once it has been resumed.
+        """
 
         def unbuffered(mode: list[Any], terminal: int) -> None:
             mode[_INPUT_FLAGS] &= ~termios.ICRNL
             mode[_LOCAL_FLAGS] &= ~(termios.ICANON | termios.ECHO | termios.IEXTEN)  # on BSD, IEXTEN takes Ctrl+T
-            # Ctrl+Z and Ctrl+\ would leave the terminal as it is now.
+            # Ctrl+Z and Ctrl+\ would leave the terminal as it is now, so they are read as ordinary keys.
             mode[_CHARACTERS][termios.VSUSP] = mode[_CHARACTERS][termios.VQUIT] = os.fpathconf(terminal, "PC_VDISABLE")
 
-        with _terminal_in_mode(unbuffered) as terminal:
+        with ExitStack() as changed_mode:
+            terminal = changed_mode.enter_context(_terminal_in_mode(unbuffered))
 
             def poll() -> bytes:
+                nonlocal terminal
+                typed = b""
                 with suppress(OSError):
-                    return b"" if terminal is None else os.read(terminal, 1 << 16)
-                return b""
+                    typed = b"" if terminal is None else os.read(terminal, 1 << 16)
+                if _CTRL_Z in typed:
+                    changed_mode.close()
+                    _suspend()
+                    terminal = changed_mode.enter_context(_terminal_in_mode(unbuffered))
+                return typed
 
             yield poll
+
+    def _suspend() -> None:
+        """Stop the whole job as Ctrl+Z does, and return when it is continued."""
+        print(_BEFORE_SUSPENDING, end="", flush=True)
+        with enter_is_newline(True):
+            # A signal to the job may reach another thread first, and let this one run on. So this thread holds a signal
+            # of its own until the job has been sent one. If the job is continued first, that discards the held signal.
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTSTP])
+            signal.pthread_kill(threading.get_ident(), signal.SIGTSTP)
+            os.killpg(os.getpgrp(), signal.SIGTSTP)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTSTP])
+        print(_AFTER_RESUMING, end="", flush=True)
 
     @contextmanager
     def enter_is_newline(wanted: bool) -> Iterator[None]:
@@ -68,8 +94,6 @@ else:
 
     def interrupt() -> None:
         """Act as Ctrl+C does. The signal goes to the main thread, so that it wakes from a read of the network."""
-        import threading
-
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
 
     @contextmanager

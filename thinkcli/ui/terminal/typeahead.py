@@ -20,6 +20,8 @@ class Typeahead:
         self.keys: list[KeyPress] = []
         self.text = ""
         """The text that the keys make, with a newline for Enter."""
+        self.pastes: list[str] = []
+        """The parts of `text` that were pasted."""
         self.after_stop: list[KeyPress] = []
         self.stopped = False
         self.toggles = 0
@@ -62,5 +64,8 @@ class Typeahead:
             self.text = self.text[:-1]
         elif press.key == Keys.ControlU:
             self.text = self.text[: self.text.rfind("\n") + 1]
-        elif press.key == Keys.BracketedPaste or not isinstance(press.key, Keys):
-            self.text += inert(press.data.replace("\r\n", "\n").replace("\r", "\n"))
+        elif press.key == Keys.BracketedPaste:
+            self.pastes.append(inert(press.data.replace("\r\n", "\n").replace("\r", "\n")))
+            self.text += self.pastes[-1]
+        elif not isinstance(press.key, Keys):
+            self.text += inert(press.data)
