@@ -19,7 +19,7 @@ from thinkcli.core.secrets import Redactor
 from thinkcli.store.attachments import Attachment
 from thinkcli.store.resolver import Resolver
 from thinkcli.store.setup import Setup
-from thinkcli.ui.plain.output import is_capable, say, warn
+from thinkcli.ui.plain.output import is_capable, say
 from thinkcli.ui.plain.view import View
 from thinkcli.ui.repl import commands, history_commands
 from thinkcli.ui.repl.chat import Chat, OpenView, remark
@@ -73,9 +73,9 @@ class Repl:
         except KeyboardInterrupt:
             pass
         except UsageError as error:
-            warn(f"error: {error.with_hint}", "red")
+            remark(f"error: {error.with_hint}", "red")
         except UnreachableError as error:
-            warn(f"error: {error}", "red")
+            remark(f"error: {error}", "red")
         return True
 
     def _handle(self, line: str) -> None:

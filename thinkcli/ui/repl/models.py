@@ -38,7 +38,8 @@ def find(catalog: Catalog, current: Provider, text: str) -> tuple[str | None, st
     known = ids if ":" in text else [*catalog.names, *(model_id.partition(":")[2] for model_id in ids)]
     suggestion = did_you_mean(text, known)
     if suggestion:
-        raise UsageError(f"'{text}' is not a known model.{suggestion}", f"/model {current.name}:{text} uses it anyway.")
+        hint = f"To use it anyway, type /model {current.name}:{text}"
+        raise UsageError(f"'{text}' is not a known model.{suggestion}", hint)
     return None, text
 
 
