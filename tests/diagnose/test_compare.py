@@ -35,13 +35,13 @@ def test_runs_go_side_by_side_and_come_back_in_order(cli, host):
     assert done.code == 1
 
 
-def test_the_table_then_the_answers(cli, host):
+def test_the_answers_then_the_table(cli, host):
     host.answers(model)
     cli.settings("hosts.deepseek.price = { input = 1, output = 100 }")
     done = cli("compare", "Hi", *host.flags, "--effort", "off,high")
     off, high = (line.split() for line in done.out.splitlines() if line.startswith("deepseek:"))
     assert (done.code, off[-3:], high[-4:]) == (0, ["0", "5", "$0.0015"], ["90", "█████", "5", "$0.011"])
-    assert done.out.index("$0.011") < done.out.index("Answer 0") < done.out.index("Answer 90")
+    assert done.out.index("Answer 0") < done.out.index("Answer 90") < done.out.index("$0.011")
 
 
 def test_several_runs_give_the_median_and_the_spread(cli, host):
@@ -59,6 +59,14 @@ def test_progress_in_a_narrow_terminal(start, host):
     assert terminal.finish() == 0
     assert "reasoning tokens 90" in terminal.text
     assert "of 2 done" not in terminal.text
+
+
+def test_a_long_model_name_stays_whole_in_the_table(start, host):
+    host.answers(model)
+    name = "deepseek-r1-distill-llama-70b-instruct"
+    terminal = start("compare", "Hi", *host.flags, "-m", name, "--effort", "low,high", columns=80, lines=50)
+    terminal.finish()
+    assert name in terminal.text.rpartition("Answer")[2]
 
 
 def test_the_tags_setting_applies(cli, host):

@@ -257,11 +257,11 @@ def test_a_call_waits_for_approval_and_each_thought_has_its_own_line(talk, cli, 
     assert not (cli.folder / "ran").exists()
     terminal.send("always\r")
     assert terminal.finish() == 0
-    assert re.findall("▸|→|← Error|← 5|Five", terminal.text) == [
+    assert re.findall("▸|→|← add: Error|← add: 5|Five", terminal.text) == [
         "▸",
         "→",
-        "← Error",
-        *["▸", "→", "← 5"] * 2,
+        "← add: Error",
+        *["▸", "→", "← add: 5"] * 2,
         "▸",
         "Five",
     ]
@@ -294,3 +294,56 @@ def test_a_stored_conversation_is_shown_as_it_looked(ask, start, host):
     terminal = start("sessions", "show")
     terminal.finish()
     assert re.search(r"› 2\+2\?\s+▸ Thought.*\s+• Four", terminal.text)
+
+
+def test_the_stop_key_shows_only_while_a_reply_streams(talk, host):
+    host.answers([chunk("So far"), gate := threading.Event(), *chat(" so good")])
+    terminal = talk("hi")
+    terminal.see("Esc to stop")
+    gate.set()
+    terminal.finish()
+    assert "Esc to stop" not in terminal.text
+
+
+def test_colours_suit_the_terminal(start):
+    terminal = start("replay", "demo", env={"TERM": "xterm", "COLORTERM": ""})
+    assert terminal.finish() == 0
+    assert b"38;5;" not in terminal.raw
+
+
+def test_the_footer_is_one_line(talk, host):
+    usage = {
+        "prompt_tokens": 123456,
+        "prompt_tokens_details": {"cached_tokens": 120000},
+        "completion_tokens": 54321,
+        "completion_tokens_details": {"reasoning_tokens": 50000},
+    }
+    host.answers(chat(think("Hm"), "Four", usage=usage))
+    terminal = talk("hi", columns=80)
+    terminal.finish()
+    assert re.fullmatch(r"m · 123,456 in .* 54,321 out .*\$[\d.]+", terminal.text.strip().splitlines()[-1])
+
+
+def test_a_tool_step_has_readable_arguments_a_spinner_and_no_footer(talk, host):
+    host.answers(chat(call("add", '{"a": 2, "b": 3}')), chat(call("forever")))
+    terminal = talk("Sum", "--mcp", MCP_SERVER, "--allow", "add", "--allow", "forever")
+    terminal.see("Running forever")
+    lines = [line for line in terminal.text.splitlines() if line]
+    assert lines[-5:-2] == ["→ add (a: 2, b: 3)", "← add: 5", "→ forever"]
+    terminal.send("\x1b")
+    assert terminal.finish() == 130
+
+
+def test_an_error_has_one_cure_and_no_code(talk, host):
+    host.answers(refusal("Incorrect API key provided", status=401))
+    terminal = talk("hi")
+    terminal.finish()
+    assert terminal.text.lower().count("check the key") == 1
+    assert "[key-refused]" not in terminal.text
+
+
+def test_an_error_wraps_at_words(cli, start):
+    arguments = ("replay", "a-capture-that-is-not-there")
+    terminal = start(*arguments, columns=40)
+    terminal.finish()
+    assert terminal.text.split() == cli(*arguments).err.split()

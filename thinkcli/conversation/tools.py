@@ -33,6 +33,9 @@ class User(Protocol):
 
     def show(self, event: Event) -> None: ...
 
+    def show_running(self, name: str) -> None:
+        """Show that a tool has started to run."""
+
     def show_failure(self, failure: Failure) -> None:
         """Show why a turn has ended, when the cause is not in one of its replies."""
 
@@ -109,7 +112,11 @@ class Toolbox:
             return failure("The user gave no result.") if typed is None else Outcome((Text(typed),))
         if call.name not in self.connected:
             return failure(f"There is no tool named {call.name}.")
-        return self._refused(call.name, arguments, user) or self.connected[call.name].run(arguments)
+        refused = self._refused(call.name, arguments, user)
+        if refused:
+            return refused
+        user.show_running(call.name)
+        return self.connected[call.name].run(arguments)
 
     def _refused(self, name: str, arguments: Json, user: User) -> Outcome | None:
         """Ask for approval where it is needed. Returns the outcome of a refusal, or None if the tool may run."""

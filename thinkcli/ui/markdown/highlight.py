@@ -11,21 +11,28 @@ from pygments.util import ClassNotFound
 
 from thinkcli.ui.markdown.spans import Row, text_of
 
+# Mid-tones from the fixed palette, which have a contrast of over 3.5 on both black and white.
+_KEYWORD = "medium_orchid"
+_BUILTIN = "turquoise4"
+_DEFINITION = "deep_sky_blue3"
+_STRING = "chartreuse4"
+_NUMBER = "dark_orange3"
+_COMMENT = "grey50"
 _THEME = {
-    Keyword: "keyword",
-    Operator.Word: "keyword",
-    Name.Tag: "keyword",
-    Keyword.Type: "builtin",
-    Name.Builtin: "builtin",
-    Name.Exception: "builtin",
-    Name.Attribute: "builtin",
-    Name.Function: "definition",
-    Name.Class: "definition",
-    Name.Decorator: "definition",
-    Comment.Preproc: "definition",
-    String: "string",
-    Number: "number",
-    Comment: "comment",
+    Keyword: _KEYWORD,
+    Operator.Word: _KEYWORD,
+    Name.Tag: _KEYWORD,
+    Keyword.Type: _BUILTIN,
+    Name.Builtin: _BUILTIN,
+    Name.Exception: _BUILTIN,
+    Name.Attribute: _BUILTIN,
+    Name.Function: _DEFINITION,
+    Name.Class: _DEFINITION,
+    Name.Decorator: _DEFINITION,
+    Comment.Preproc: _DEFINITION,
+    String: _STRING,
+    Number: _NUMBER,
+    Comment: _COMMENT,
     Generic.Inserted: "green",
     Generic.Deleted: "red",
     Generic.Heading: "bold",

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 Span = tuple[str, str]
-"""Text, and the names of its styles with spaces between them."""
+"""Text, and its Rich style, such as "bold magenta". The empty style is plain text."""
 Row = list[Span]
 
 

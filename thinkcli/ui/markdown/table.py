@@ -4,14 +4,18 @@ import re
 from itertools import zip_longest
 from typing import NamedTuple
 
+import rich.box
+import rich.table
+from rich.segment import Segments
+
+from thinkcli.ui.markdown.drawing import as_segments, draw
 from thinkcli.ui.markdown.inline import inline
 from thinkcli.ui.markdown.spans import Row, text_of, with_style, without_trailing_space
 from thinkcli.ui.markdown.wrap import cell_len, wrap
 from thinkcli.ui.mathematics.delimiters import FORMULA
 
-_GAP = " │ "
+_GAP = 3  # a bar, with a space on each side
 _NARROWEST = 6
-_HEADER = -1  # its position among the records
 _DIVIDER = re.compile(r"(?<!\\)\|")
 _SPAN = rf"(?<!`)(?P<ticks>`+)(?!`).{{1,500}}?(?<!`)(?P=ticks)(?!`)|{FORMULA}"
 _DIVIDER_OR_SPAN = re.compile(rf"{_SPAN}|{_DIVIDER.pattern}")
@@ -20,15 +24,14 @@ _CODE_OR_BREAK = re.compile(r"(?P<code>`[^`]*`)|<br ?/?> *", re.IGNORECASE)
 
 
 class Cell(NamedTuple):
-    """The styled content of one table cell, with its measurements."""
+    """The styled content of one table cell, with its width."""
 
     content: Row
     size: int
     """The width of its longest line."""
-    one_line: bool
 
 
-_EMPTY = Cell([], 0, True)
+_EMPTY = Cell([], 0)
 
 
 def is_delimiter(line: str) -> bool:
@@ -78,7 +81,7 @@ def _cell(source: str) -> Cell:
         source = _CODE_OR_BREAK.sub(lambda found: found["code"] or "\n", source).strip()
     content = inline(source)
     lines = text_of(content).split("\n")
-    return Cell(content, max(map(cell_len, lines)), len(lines) == 1)
+    return Cell(content, max(map(cell_len, lines)))
 
 
 class Table:
@@ -92,9 +95,6 @@ class Table:
         self._sizes = _widened([], self._header)
         self._begun = False
         self._waiting: list[list[Cell]] = []
-        # The rows of each waiting record, which hold as long as the columns do.
-        self._columns: list[int] = []
-        self._laid_out: dict[int, list[Row]] = {}
 
     @property
     def waiting(self) -> int:
@@ -110,7 +110,6 @@ class Table:
         rows = self.layout(len(self._waiting), "", width)
         self._begun = True
         self._waiting = []
-        self._laid_out = {}
         return rows
 
     def layout(self, count: int, unfinished: str, width: int) -> list[Row]:
@@ -118,35 +117,41 @@ class Table:
         first = max(len(self._waiting) - count, 0)
         extra = [_cells(unfinished, self._column_count)] if unfinished else []
         columns = _fitted(_widened(self._sizes, *extra), width)
+        body = self._waiting[first:] + extra
         if columns is None:
-            return self._records(self._waiting[first:] + extra, width)
-        if columns != self._columns:
-            self._columns = columns
-            self._laid_out = {}
-        rows = []
-        if not self._begun:
-            rows += [*self._cached_rows(_HEADER), [("─┼─".join("─" * size for size in columns), "dim")]]
-        for position in range(first, len(self._waiting)):
-            rows += self._cached_rows(position)
-        return rows + [row for record in extra for row in self._rows(record, columns)]
+            return self._records(body, width)
+        return self._columns(body, columns, width)
 
-    def _cached_rows(self, position: int) -> list[Row]:
-        if position not in self._laid_out:
-            record = self._header if position == _HEADER else self._waiting[position]
-            self._laid_out[position] = self._rows(record, self._columns)
-        return self._laid_out[position]
+    def _columns(self, body: list[list[Cell]], sizes: list[int], width: int) -> list[Row]:
+        """Draw records as a Rich table. The column sizes are fixed, so that the parts of a long table line up."""
+        table = rich.table.Table(
+            box=rich.box.MINIMAL,
+            border_style="dim",
+            header_style=None,
+            show_header=not self._begun,
+            show_edge=False,
+            padding=0,  # each cell brings its own spaces, since Rich's padding would lay every cell out twice
+        )
+        for column, heading in enumerate(self._rendered(self._header, sizes)):
+            spaces = (column > 0) + (column < len(sizes) - 1)
+            table.add_column(heading, width=sizes[column] + spaces)
+        for record in body:
+            table.add_row(*self._rendered(record, sizes))
+        return [without_trailing_space(row) for row in draw(table, width)]
 
-    def _rows(self, record: list[Cell], sizes: list[int]) -> list[Row]:
-        padded = [*record, *[_EMPTY] * (len(sizes) - len(record))]
-        rows = []
-        for pieces in zip_longest(*map(_wrapped, padded, sizes), fillvalue=_EMPTY):
-            row: Row = []
-            for at, piece in enumerate(pieces):
-                space = (" " * (sizes[at] - piece.size), "")
-                row += (space, *piece.content) if at in self._to_right else (*piece.content, space)
-                row.append((_GAP, "dim"))
-            rows.append(without_trailing_space(row[:-1]))
-        return rows
+    def _rendered(self, record: list[Cell], sizes: list[int]) -> list[Segments]:
+        """Wrap and align each cell of a record for its column."""
+        rendered = []
+        for column, size in enumerate(sizes):
+            cell = record[column] if column < len(record) else _EMPTY
+            lines = []
+            for line in map(without_trailing_space, wrap(cell.content, size)):
+                margin = 1 if column else 0
+                if column in self._to_right:
+                    margin += size - cell_len(text_of(line))
+                lines.append([(" " * margin, ""), *line])
+            rendered.append(as_segments(lines))
+        return rendered
 
     def _records(self, body: list[list[Cell]], width: int) -> list[Row]:
         """Lay out each record as lines of `heading: cell`, for a terminal too narrow for columns."""
@@ -165,7 +170,7 @@ def _widened(sizes: list[int], *records: list[Cell]) -> list[int]:
 
 def _fitted(sizes: list[int], width: int) -> list[int] | None:
     """Narrow the widest columns until all fit in `width`. Returns None if they cannot."""
-    room = width - len(_GAP) * (len(sizes) - 1)
+    room = width - _GAP * (len(sizes) - 1)
     if sum(min(size, _NARROWEST) for size in sizes) > room:
         return None
     for narrower, size in enumerate(sorted(sizes)):
@@ -174,10 +179,3 @@ def _fitted(sizes: list[int], width: int) -> list[int] | None:
             return [min(size, share) for size in sizes]
         room -= size
     return sizes
-
-
-def _wrapped(cell: Cell, width: int) -> list[Cell]:
-    if cell.one_line and cell.size <= width:
-        return [cell]
-    rows = map(without_trailing_space, wrap(cell.content, width))
-    return [Cell(row, cell_len(text_of(row)), True) for row in rows]

@@ -1,5 +1,7 @@
 """Views that write JSON, for scripts."""
 
+import sys
+
 from msgspec.structs import asdict, replace
 
 from thinkcli.core import jsontext
@@ -27,7 +29,7 @@ class JsonView(View):
         if isinstance(event, Finish):
             self._replies.append(event.reply)
             if event.reply.failure:
-                for line in ending(event.reply):
+                for line in ending(event.reply, in_terminal=sys.stderr.isatty()):
                     warn(*line)
         elif isinstance(event, Notice) and not event.routine:
             self._notices.append(event)

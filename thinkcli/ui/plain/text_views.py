@@ -1,6 +1,7 @@
 """Views for pipes and dumb terminals: the answer on stdout, exactly, and everything else on stderr."""
 
 import sys
+from functools import cached_property
 
 from thinkcli.core.model.choices import Display
 from thinkcli.core.model.events import AnswerDelta, Event, Finish, ReasoningDelta, Retraction
@@ -21,7 +22,6 @@ class PlainView(View):
         self._display = display
         self._held: list[str] | None = [] if final_only else None
         self._shared_screen = sys.stdout.isatty()  # if so, stdout and stderr must not write on the same line
-        self._dim_on, _, self._dim_off = styled("{}", "dim", sys.stderr).partition("{}")
         self._answer_open = False  # the answer's last line has no newline yet
         self._reasoning_open = False
 
@@ -51,7 +51,7 @@ class PlainView(View):
                 self._held.clear()
             self.pause()
         whole_calls = self._held is None or not sys.stderr.isatty()
-        for line in status_lines(event, whole_calls):
+        for line in status_lines(event, whole_calls, in_terminal=sys.stderr.isatty()):
             self._end_reasoning()
             if self._shared_screen:
                 self.pause()
@@ -72,6 +72,11 @@ class PlainView(View):
         self._held.clear()
         return text
 
+    @cached_property
+    def _dim_template(self) -> str:
+        """A format string that dims its text. Styling each delta through Rich would be slow."""
+        return styled("{}", "dim", sys.stderr)
+
     def _write_reasoning(self, text: str) -> None:
         if not self._reasoning_open:
             text = text.lstrip()
@@ -79,7 +84,7 @@ class PlainView(View):
                 self.pause()
         if text:
             self._reasoning_open = True
-            sys.stderr.write(f"{self._dim_on}{inert(text)}{self._dim_off}")
+            sys.stderr.write(self._dim_template.format(inert(text)))
             sys.stderr.flush()
 
     def _write_answer(self, text: str) -> None:

@@ -37,6 +37,9 @@ class View:
     def show(self, event: Event) -> None:
         """Show one event."""
 
+    def show_running(self, name: str) -> None:
+        """Show that a tool has started to run."""
+
     def show_failure(self, failure: Failure) -> None:
         self.pause()
         warn(f"error: {failure.message}", "red")

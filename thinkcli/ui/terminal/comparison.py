@@ -1,4 +1,4 @@
-"""Show a comparison: the runs as they go, then the tables and the answers."""
+"""Show a comparison: the runs as they go, then the answers and the tables."""
 
 import sys
 import time
@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
@@ -15,7 +14,9 @@ from thinkcli.core.model.reply import Reply
 from thinkcli.core.model.usage import money
 from thinkcli.diagnose import compare
 from thinkcli.diagnose.compare import Figure, Run
-from thinkcli.ui.markdown.spans import Row
+from thinkcli.ui.markdown.drawing import draw
+from thinkcli.ui.markdown.spans import Row, text_of, without_trailing_space
+from thinkcli.ui.markdown.wrap import cell_len
 from thinkcli.ui.plain.output import inert, is_capable, say, terminal_width, warn
 from thinkcli.ui.plain.status_lines import StatusLine, ending
 from thinkcli.ui.terminal.renderer import spinner
@@ -33,7 +34,6 @@ _HEADINGS = {
 _WITH_BARS = ("total", "reasoning_tokens")
 _BAR = 5
 _EIGHTHS = " ▏▎▍▌▋▊▉"
-_ROOM_FOR_COLUMNS = 72
 _PIPE_WIDTH = 400
 
 
@@ -59,23 +59,34 @@ def progress(runs: Sequence[Run], painted: bool) -> Iterator[Callable[[], None]]
 
 
 def show(rows: Sequence[compare.Row], always_count: bool) -> None:
-    """Print the table of figures, the counts of trouble if there was any or `always_count`, and each row's answer."""
-    width = terminal_width()
-    names = [name for name in _HEADINGS if any(name in row.figures for row in rows)]
-    table = _as_records(rows, names) if 0 < width < _ROOM_FOR_COLUMNS else _as_columns(rows, names)
+    """Print each row's answer, the counts of trouble if there was any or `always_count`, and the table of figures."""
     say()
-    console = Console(width=width or _PIPE_WIDTH)
-    console.print(table)
+    for row in rows:
+        _show_answer(row)
+    if always_count or any(any(row.counts) for row in rows):
+        _print_first_that_fits(_as_counts(rows))
+        say()
+    names = [name for name in _HEADINGS if any(name in row.figures for row in rows)]
+    _print_first_that_fits(_as_columns(rows, names, _WITH_BARS), _as_columns(rows, names, ()), _as_records(rows, names))
     if len(rows[0].runs) > 1:
         say(f"Medians of {len(rows[0].runs)} runs, with the lowest and highest.", "dim")
     if any(figure.estimated for row in rows for figure in row.figures.values()):
         say("~ marks an estimate.", "dim")
-    if always_count or any(any(row.counts) for row in rows):
-        say()
-        console.print(_as_counts(rows))
-    say()
-    for row in rows:
-        _show_answer(row)
+
+
+def _print_first_that_fits(*tables: Table) -> None:
+    """Print the first table that fits the terminal with no cell wrapped, or else the last one, wrapped."""
+    width = terminal_width() or _PIPE_WIDTH
+    for table in tables:
+        drawn = draw(table, _PIPE_WIDTH)
+        if all(cell_len(text_of(row)) <= width for row in drawn):
+            break
+    else:
+        drawn = draw(tables[-1], width)
+    if is_capable(sys.stdout):
+        Screen().print([without_trailing_space(row) for row in drawn])
+    else:
+        say("\n".join(text_of(row).rstrip() for row in drawn))
 
 
 def _name(run: Run) -> str:
@@ -92,17 +103,17 @@ def _progress_rows(runs: Sequence[Run], height: int) -> list[Row]:
     return [*going[:height], [(f"{sum(bool(run.reply) for run in runs)} of {len(runs)} done", "dim")]]
 
 
-def _as_columns(rows: Sequence[compare.Row], names: list[str]) -> Table:
+def _as_columns(rows: Sequence[compare.Row], names: list[str], with_bars: Sequence[str]) -> Table:
     table = _table_of_models()
     for name in names:
         table.add_column(_HEADINGS[name].replace(" ", "\n"), justify="right", no_wrap=True)
-        if name in _WITH_BARS:
+        if name in with_bars:
             table.add_column(style="cyan", no_wrap=True)
     for row in rows:
         cells = _model_cells(row)
         for name in names:
             cells.append("\n".join(_figure(name, row.figures.get(name))))
-            if name in _WITH_BARS:
+            if name in with_bars:
                 cells.append(_bar(name, row, rows))
         table.add_row(*map(Text, cells))
     return table
@@ -178,7 +189,7 @@ def _show_answer(row: compare.Row) -> None:
         say(reply.answer.rstrip())
     for call in reply.tool_calls:
         say(f"call: {call.name} {jsontext.dumps(call.arguments)}")
-    for line in ending(reply):
+    for line in _ending(reply):
         say(*line)
     say()
 
@@ -188,7 +199,7 @@ def _show_troubles(row: compare.Row, shown: Reply) -> None:
     counted: Counter[StatusLine] = Counter()
     for run in row.runs:
         counted.update(dict.fromkeys(_troubles(run), 1))
-    for line in ending(shown):  # these follow the reply that is shown
+    for line in _ending(shown):  # these follow the reply that is shown
         del counted[line]
     for (text, style), runs in counted.most_common():
         say(f"{text} ({runs} of {len(row.runs)} runs)" if len(row.runs) > 1 else text, style)
@@ -196,10 +207,14 @@ def _show_troubles(row: compare.Row, shown: Reply) -> None:
 
 def _troubles(run: Run) -> Iterator[StatusLine]:
     assert run.reply
-    yield from ending(run.reply)
+    yield from _ending(run.reply)
     for fault in run.call_faults:
         yield StatusLine(f"invalid call: {fault}", "red")
     for notice in run.reply.all_notices:
         is_worth_showing = notice.level == "repair" or not notice.routine
         if is_worth_showing and notice.level != "refusal" and notice.message not in run.call_faults:
             yield StatusLine(f"notice: {notice.message} [{notice.code}]", "yellow")
+
+
+def _ending(reply: Reply) -> Iterator[StatusLine]:
+    return ending(reply, in_terminal=sys.stdout.isatty())

@@ -3,9 +3,13 @@
 from collections import deque
 from io import StringIO
 
+from rich.panel import Panel
+from rich.text import Text
+
 from thinkcli.core.model.usage import estimate_tokens
+from thinkcli.ui.markdown.drawing import as_segments, draw
 from thinkcli.ui.markdown.spans import Row
-from thinkcli.ui.markdown.wrap import cell_len, wrap_plain
+from thinkcli.ui.markdown.wrap import wrap_plain
 
 _BORDER = 4
 _KEPT_ROWS = 300
@@ -60,10 +64,12 @@ def wrapped(text: str, width: int) -> list[str]:
 
 
 def _framed(lines: list[str], width: int, title: str, hint: str) -> list[Row]:
-    inner = width - _BORDER
-    top = f" {title[: inner - 2]} ".ljust(inner, "─")
-    bottom = (f" {hint[: inner - 2]} " if hint else "").rjust(inner, "─")
-    rows = [[(f"╭─{top}─╮", "dim cyan")]]
-    for line in map(str.rstrip, lines):
-        rows.append([("│ ", "dim cyan"), (line + " " * (inner - cell_len(line)), "dim"), (" │", "dim cyan")])
-    return [*rows, [(f"╰─{bottom}─╯", "dim cyan")]]
+    framed = Panel(
+        as_segments([(line.rstrip(), "dim")] for line in lines),
+        title=Text(title),
+        title_align="left",
+        subtitle=Text(hint),
+        subtitle_align="right",
+        border_style="dim cyan",
+    )
+    return draw(framed, width)

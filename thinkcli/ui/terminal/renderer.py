@@ -1,5 +1,7 @@
 """Turn the events of a turn into terminal rows: finished ones, and a tail that is still changing."""
 
+from rich.spinner import Spinner
+
 from thinkcli.core.model.choices import Display
 from thinkcli.core.model.events import (
     AnswerDelta,
@@ -13,20 +15,20 @@ from thinkcli.core.model.events import (
     Retraction,
     Started,
 )
-from thinkcli.core.model.messages import Reasoning, ToolCall, only
+from thinkcli.core.model.messages import Reasoning, ToolCall, ToolResult, only
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Reply
 from thinkcli.ui.markdown.spans import Row
 from thinkcli.ui.markdown.stream import MarkdownStream
-from thinkcli.ui.plain.facts import usage_facts
 from thinkcli.ui.plain.output import inert
 from thinkcli.ui.plain.status_lines import status_lines
+from thinkcli.ui.terminal.footer import footer
 from thinkcli.ui.terminal.panel import Thought, panel
 from thinkcli.ui.terminal.screen import Screen
 
 _FOLDED_HEIGHT = 6
 _ANSWER_ROWS_BESIDE_PANEL = 5
-_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_SPINNER = Spinner("dots")
 
 
 class ReplyRenderer:
@@ -45,6 +47,7 @@ class ReplyRenderer:
         self._began = 0.0
         self._first_token = 0.0
         self._status = ""
+        self._status_began = 0.0
         self._thinking: Thought | None = None
         self._folded_thought: Thought | None = None
         self._answer: MarkdownStream | None = None
@@ -65,7 +68,7 @@ class ReplyRenderer:
                 self._started = event
                 self._began = now
                 self._first_token = 0
-                self._status = event.model
+                self._set_status(event.model, now)
             case Retraction():
                 self._provisional = []
                 self._answer = None
@@ -84,6 +87,10 @@ class ReplyRenderer:
         """Take the reasoning token count from a finished reply whose events are still waiting to be shown."""
         if len(only(Reasoning, reply.parts)) == 1:
             self._true_tokens = reply.usage.reasoning_tokens
+
+    def start_tool(self, name: str, now: float) -> None:
+        """Show a spinner for a tool, until its result comes."""
+        self._set_status(f"Running {name}", now)
 
     def resize(self) -> None:
         if self._answer:
@@ -142,23 +149,28 @@ class ReplyRenderer:
         self.end_blocks(now)
         self._status_line(event)
         if isinstance(event, Calling):
-            self._status = f"calling {event.name}"
-        elif isinstance(event, ToolCall) and not event.delegated:
-            self._status = ""
+            self._set_status(f"Calling {event.name}", now)
+        elif isinstance(event, ToolCall) and event.delegated:
+            self.start_tool(event.name, now)
+        elif isinstance(event, ToolCall | ToolResult):
+            self._set_status(self._started.model if self._started else "", now)
         elif isinstance(event, Finish):
-            if self._started and event.reply.parts:
-                self._footer([event.reply.model or self._started.model, *self._facts(event.reply, now)])
+            self._footer(event.reply, now)
             self._status = ""
             self._started = self._folded_thought = self._true_tokens = None
 
+    def _set_status(self, label: str, now: float) -> None:
+        self._status = label
+        self._status_began = now
+
     def _status_line(self, event: Event) -> None:
         """Add an event's status lines."""
-        for line in status_lines(event):
+        for line in status_lines(event, in_terminal=True):
             self._finished += self._screen.wrapped(*line)
 
-    def _facts(self, reply: Reply, now: float) -> list[str]:
+    def _timings(self, reply: Reply, now: float) -> list[str]:
         usage = reply.usage
-        facts = usage_facts(usage)
+        facts = []
         if self._timed and self._first_token:
             facts.append(f"first token {self._first_token - self._began:.1f} s")
             # Unseen reasoning is generated before the first token shows.
@@ -167,15 +179,13 @@ class ReplyRenderer:
                 facts.append(f"{usage.output_tokens / seconds:,.0f} tok/s")
         return facts
 
-    def _footer(self, facts: list[str]) -> None:
-        lines = [facts[0]]
-        for fact in facts[1:]:
-            joined = f"{lines[-1]} · {fact}"
-            if len(joined) <= self._screen.width:
-                lines[-1] = joined
-            else:
-                lines.append(fact)
-        self._finished += self._screen.wrapped("\n".join(lines), "dim")
+    def _footer(self, reply: Reply, now: float) -> None:
+        """Add the footer, unless the reply is empty or is only a step towards the answer."""
+        if not self._started or not reply.parts or reply.finish == "tool_calls":
+            return
+        model = reply.model or self._started.model
+        line = footer(model, reply.usage, self._timings(reply, now), self._screen.width)
+        self._finished += self._screen.wrapped(line, "dim")
 
     # The tail
 
@@ -190,7 +200,7 @@ class ReplyRenderer:
         if self._answer:
             tail = self._provisional[-height:] + self._answer.preview()[-height:]
         elif self._status:
-            tail = [spinner(self._status, now - self._began)]
+            tail = [spinner(self._status, now - self._status_began)]
         if self._folded_thought and self.unfolded:
             tail = tail[-_ANSWER_ROWS_BESIDE_PANEL:]
             return self._panel(self._folded_thought, height - len(tail), "Reasoning") + tail
@@ -203,5 +213,5 @@ class ReplyRenderer:
 
 def spinner(label: str, seconds: float) -> Row:
     """Draw one row with a spinner, a label and the elapsed time."""
-    glyph = _SPINNER[int(seconds * 10) % len(_SPINNER)]
+    glyph = _SPINNER.render(seconds)
     return [(f"{glyph} {' '.join(inert(label).split())} · {seconds:.1f} s", "dim")]

@@ -6,16 +6,18 @@ reflowed the rows, and can never reach the history above.
 
 import os
 import sys
-from collections.abc import Iterable
 
+from rich.control import Control
+
+from thinkcli.ui.markdown.drawing import terminal_text
 from thinkcli.ui.markdown.spans import Row, without_trailing_space
 from thinkcli.ui.markdown.wrap import wrap
-from thinkcli.ui.plain.output import escape_for, inert
+from thinkcli.ui.plain.output import inert
 
+# Rich has no controls for erasing down, or for turning off the terminal's own wrapping.
 # Erasing down from the top left corner makes tmux copy the screen to its history, so erase from the second column.
 _ERASE_TAIL = "\r\x1b[2K\x1b[1C\x1b[J\r"
 _WRAP_OFF, _WRAP_ON = "\x1b[?7l", "\x1b[?7h"
-_HIDE_CURSOR, _SHOW_CURSOR = "\x1b[?25l", "\x1b[?25h"
 
 
 class Screen:
@@ -42,32 +44,22 @@ class Screen:
         tail = tail[1 - self.height :]
         if not finished and tail == self._tail:
             return
-        frame = [_HIDE_CURSOR, _ERASE_TAIL if self._tail else "", _lines(finished)]
+        frame = [str(Control.show_cursor(False)), _ERASE_TAIL if self._tail else "", terminal_text(finished)]
         if tail:
-            frame += [_WRAP_OFF, _lines(tail).removesuffix("\n"), _WRAP_ON, "\r"]
+            frame += [_WRAP_OFF, terminal_text(tail).removesuffix("\n"), _WRAP_ON, "\r"]
         if len(tail) > 1:
-            frame.append(f"\x1b[{len(tail) - 1}A")
+            frame.append(str(Control.move(y=1 - len(tail))))
         self._tail = tail
         self.write("".join(frame))
 
     def print(self, rows: list[Row]) -> None:
-        self.write(_lines(rows))
+        self.write(terminal_text(rows))
 
     def release(self) -> None:
         """Erase the tail and show the cursor again."""
         self.paint([], [])
-        self.write(_SHOW_CURSOR)
+        self.write(str(Control.show_cursor(True)))
 
     def write(self, text: str) -> None:
         sys.stdout.write(text)
         sys.stdout.flush()
-
-
-def _lines(rows: Iterable[Row]) -> str:
-
-    pieces = []
-    for row in rows:
-        for text, style in row:
-            pieces.append(f"{escape_for(style)}{text}\x1b[0m" if style and text else text)
-        pieces.append("\n")
-    return "".join(pieces)

@@ -19,6 +19,7 @@ _FRAME = 0.05  # seconds
 _SLOW_FRAME = 0.15
 _UNREADABLY_FAST = 1000  # characters a second; at that speed, fewer frames lose nothing
 _TYPED_ROWS = 3
+_STOP_HINT: Row = [("Esc to stop", "dim")]
 _MARK_PASTES, _PLAIN_PASTES = "\x1b[?2004h", "\x1b[?2004l"
 
 
@@ -43,13 +44,15 @@ class TerminalView(View):
         """Queue an event for the painting thread, and start that thread if it is not running."""
         self._inbox.append((event, time.monotonic()))
         if self._stopped.is_set():
-            self._raise_failure()
-            self._stop.clear()
-            self._stopped.clear()
-            Thread(target=self._run, daemon=True).start()
+            self._start_painting()
         if type(event) is Finish:
             self._renderer.foresee(event.reply)
             self.pause()
+
+    def show_running(self, name: str) -> None:
+        self.pause()  # earlier events are painted first, and the renderer is then free for this thread
+        self._renderer.start_tool(name, time.monotonic())
+        self._start_painting()
 
     def pause(self) -> None:
         """Stop the painting thread, once it has painted everything and restored the terminal."""
@@ -59,6 +62,12 @@ class TerminalView(View):
         finally:
             self._stopped.wait()  # even on Ctrl+C, the terminal has to be restored first
         self._raise_failure()
+
+    def _start_painting(self) -> None:
+        self._raise_failure()
+        self._stop.clear()
+        self._stopped.clear()
+        Thread(target=self._run, daemon=True).start()
 
     def _raise_failure(self) -> None:
         failure, self._failure = self._failure, None
@@ -85,9 +94,9 @@ class TerminalView(View):
             self._take_keys(poll())
             characters = self._take_events()
             interval = _SLOW_FRAME if characters / interval > _UNREADABLY_FAST else _FRAME
-            typed = self._typed_rows()
-            finished, tail = self._renderer.frame(time.monotonic(), max(self._screen.height - 1 - len(typed), 1))
-            self._screen.paint(finished, tail + typed)
+            below = [_STOP_HINT, *self._typed_rows()]
+            finished, tail = self._renderer.frame(time.monotonic(), max(self._screen.height - 1 - len(below), 1))
+            self._screen.paint(finished, tail + below)
         self._take_events()
         self._renderer.end_blocks(time.monotonic())
         finished, _ = self._renderer.frame(time.monotonic(), 1)
