@@ -38,7 +38,10 @@ def listing(records: Sequence[Sequence[str]], has_header: bool, widths: list[int
     else:
         rows = []
         for *leading, last in cells:
-            rows += _columns([leading], widths)
+            if sum(widths) <= room:
+                rows += _columns([leading], widths)
+            else:
+                rows += draw(Text("  ").join(leading), room)
             rows += draw(Padding.indent(last, _INDENT_BELOW), room)
     return [without_trailing_space(row) for row in rows]
 
