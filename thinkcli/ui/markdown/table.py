@@ -132,26 +132,33 @@ class Table:
             show_edge=False,
             padding=0,  # each cell brings its own spaces, since Rich's padding would lay every cell out twice
         )
-        for column, heading in enumerate(self._rendered(self._header, sizes)):
+        for column, heading in enumerate(self._stacked([self._header], sizes)):
             spaces = (column > 0) + (column < len(sizes) - 1)
             table.add_column(heading, width=sizes[column] + spaces)
-        for record in body:
-            table.add_row(*self._rendered(record, sizes))
+        if body:
+            table.add_row(*self._stacked(body, sizes))
         return [without_trailing_space(row) for row in draw(table, width)]
 
-    def _rendered(self, record: list[Cell], sizes: list[int]) -> list[Segments]:
-        """Wrap and align each cell of a record for its column."""
-        rendered = []
-        for column, size in enumerate(sizes):
-            cell = record[column] if column < len(record) else _EMPTY
-            lines = []
-            for line in map(without_trailing_space, wrap(cell.content, size)):
-                margin = 1 if column else 0
-                if column in self._to_right:
-                    margin += size - cell_len(text_of(line))
-                lines.append([(" " * margin, ""), *line])
-            rendered.append(as_segments(lines))
-        return rendered
+    def _stacked(self, records: list[list[Cell]], sizes: list[int]) -> list[Segments]:
+        """Stack the records into one tall cell for each column, which Rich draws faster than many small ones."""
+        columns: list[list[Row]] = [[] for _ in sizes]
+        for record in records:
+            padded = record + [_EMPTY] * (len(sizes) - len(record))
+            cells = [self._cell_lines(cell, column, sizes[column]) for column, cell in enumerate(padded)]
+            height = max(map(len, cells))
+            for lines, cell_lines in zip(columns, cells, strict=True):
+                lines += cell_lines + [[]] * (height - len(cell_lines))
+        return [as_segments(lines) for lines in columns]
+
+    def _cell_lines(self, cell: Cell, column: int, size: int) -> list[Row]:
+        """Wrap and align a cell for its column."""
+        lines = []
+        for line in map(without_trailing_space, wrap(cell.content, size)):
+            margin = 1 if column else 0
+            if column in self._to_right:
+                margin += size - cell_len(text_of(line))
+            lines.append([(" " * margin, ""), *line])
+        return lines
 
     def _records(self, body: list[list[Cell]], width: int) -> list[Row]:
         """Lay out each record as lines of `heading: cell`, for a terminal too narrow for columns."""
