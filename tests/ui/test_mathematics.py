@@ -69,5 +69,5 @@ def test_the_terminal_shows_unicode_and_a_pipe_keeps_the_tex(ask, talk, host):
     host.answers(chat(think("Take $\\alpha^2$."), answer))
     terminal = talk("hi", "--reasoning", "expanded")
     assert terminal.finish() == 0
-    assert all(text in terminal.text for text in ("β₁", "$x^2$ is x².", "[1] sh", "echo $y^2$"))
+    assert all(text in terminal.text for text in ("Take α².", "β₁", "$x^2$ is x².", "[1] sh", "echo $y^2$"))
     assert "$\\beta_1$" in ask("hi").out

@@ -39,8 +39,10 @@ class _Fence(Struct):
 class MarkdownStream:
     """Turns pieces of Markdown into terminal rows. A row that is final never changes."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, code_blocks: int = 0) -> None:
         self.width = width
+        self.code_blocks = code_blocks
+        """How many code blocks the reply has had so far. `/copy` takes their numbers."""
         self._finished: list[Row] = []
         self._line = StringIO()
         self._line_end = ""  # of a line of code, for the preview
@@ -50,7 +52,6 @@ class MarkdownStream:
         self._table: table.Table | None = None
         self._gap = False
         self._formula: DisplayFormula | None = None
-        self._code_blocks = 0
 
     def feed(self, text: str) -> list[Row]:
         """Add text, and return the rows that have become final."""
@@ -157,8 +158,8 @@ class MarkdownStream:
 
         language = next(iter(info.split()), "")
         self._fence = _Fence(marker, lead_in, Highlighter(language), [])
-        self._code_blocks += 1  # the number that /copy takes
-        self._settle([[(f"{lead_in.strip()} ─── [{self._code_blocks}] {info.strip()}".strip(), "dim")]])
+        self.code_blocks += 1
+        self._settle([[(f"{lead_in.strip()} ─── [{self.code_blocks}] {info.strip()}".strip(), "dim")]])
 
     def _code_line(self, fence: _Fence, line: str) -> None:
         if code.closes(fence.marker, line):

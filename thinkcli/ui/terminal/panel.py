@@ -10,9 +10,11 @@ from thinkcli.core.model.usage import estimate_tokens
 from thinkcli.ui.markdown.drawing import as_segments, draw
 from thinkcli.ui.markdown.spans import Row
 from thinkcli.ui.markdown.wrap import wrap_plain
+from thinkcli.ui.mathematics.delimiters import replace_formulas
 
 _BORDER = 4
 _KEPT_ROWS = 300
+_LONGEST_OPEN_LINE = 1000  # characters
 
 
 class Thought:
@@ -24,7 +26,7 @@ class Thought:
         self.tokens: int | None = None
         self._text = StringIO()
         self._unwrapped = ""
-        self._rows: deque[str] = deque([""], maxlen=_KEPT_ROWS)
+        self._rows: deque[str] = deque(maxlen=_KEPT_ROWS)
         self._width = 0
 
     @property
@@ -40,12 +42,22 @@ class Thought:
         if width != self._width:
             self._width = width
             self._unwrapped = self._text.getvalue().lstrip()
-            self._rows = deque([""], maxlen=_KEPT_ROWS)
-        fresh = self._unwrapped[-width * _KEPT_ROWS :]
-        self._unwrapped = ""
-        self._rows.extend(wrapped(self._rows.pop() + fresh, width - _BORDER))
-        rows = [row for row in self._rows if row.strip()] if height < 8 else list(self._rows)
+            self._rows.clear()
+        self._wrap_finished_lines(width - _BORDER)
+        rows = [*self._rows, *wrapped(self._unwrapped, width - _BORDER)]
+        if height < 8:
+            rows = [row for row in rows if row.strip()]
         return _framed(rows[-max(height - 2, 1) :], width, title, hint)
+
+    def _wrap_finished_lines(self, width: int) -> None:
+        """The last line stays unwrapped, since a formula in it may be unfinished. Only its start goes if it is long."""
+        finished, line_break, line = self._unwrapped[-width * _KEPT_ROWS :].rpartition("\n")
+        if line_break:
+            self._rows.extend(wrapped(finished, width))
+        if len(line) > _LONGEST_OPEN_LINE:
+            *full_rows, line = wrapped(line, width)
+            self._rows.extend(full_rows)
+        self._unwrapped = line
 
     def summary(self) -> str:
         """Describe the block's duration and size. The tokens are an estimate until the provider's count comes."""
@@ -60,7 +72,9 @@ def panel(text: str, width: int, title: str) -> list[Row]:
 
 
 def wrapped(text: str, width: int) -> list[str]:
-    return [row for line in text.replace("\t", "    ").split("\n") for row in wrap_plain(line, width)]
+    """Wrap reasoning into lines, with its formulas in Unicode."""
+    text = replace_formulas(text).replace("\t", "    ")
+    return [row for line in text.split("\n") for row in wrap_plain(line, width)]
 
 
 def _framed(lines: list[str], width: int, title: str, hint: str) -> list[Row]:

@@ -51,6 +51,7 @@ class ReplyRenderer:
         self._thinking: Thought | None = None
         self._folded_thought: Thought | None = None
         self._answer: MarkdownStream | None = None
+        self._code_blocks = 0
 
     def take(self, event: Event, now: float) -> None:
         """Add an event that arrived at the time `now`."""
@@ -101,6 +102,7 @@ class ReplyRenderer:
         self._settle_thought(now)
         if self._answer:
             self._finished += [*self._provisional, *self._answer.close(), []]
+            self._code_blocks = self._answer.code_blocks
             self._provisional = []
             self._answer = None
         deferred, self._deferred = self._deferred, []
@@ -124,7 +126,7 @@ class ReplyRenderer:
             self._thinking.add(whole.text.removesuffix(text.strip()))
         if not self._answer:
             self.end_blocks(now)
-            self._answer = MarkdownStream(self._screen.width)
+            self._answer = MarkdownStream(self._screen.width, self._code_blocks)
             if self._started and self._started.json_answer:
                 self._answer.feed("```json\n")
         self._provisional += self._answer.feed(text)
@@ -156,6 +158,7 @@ class ReplyRenderer:
             self._set_status(self._started.model if self._started else "", now)
         elif isinstance(event, Finish):
             self._footer(event.reply, now)
+            self._code_blocks = 0
             self._status = ""
             self._started = self._folded_thought = self._true_tokens = None
 
