@@ -7,17 +7,18 @@ from typing import Annotated
 import typer
 
 from thinkcli import __version__
+from thinkcli.cli.default_command import means_chat
 
 _COMMANDS = {
-    "chat": ("chat.options", "Ask a model once, or hold a conversation."),
+    "chat": ("chat.options", "Ask a model a question, or start an interactive chat."),
     "serve": ("serve.options", "Run a local proxy, so that Claude Code, Codex or an SDK can use any reasoning model."),
-    "compare": ("compare.options", "Measure one prompt across models and efforts."),
-    "lint": ("lint.options", "Say what a provider would refuse or ignore in a request."),
-    "replay": ("replay.options", "Run saved responses and captures through the pipeline that chat uses."),
-    "probe": ("probe.options", "Check a provider's rules, from fixtures or live."),
-    "models": ("models.options", "Show which models can stop thinking, and which keys are set."),
+    "compare": ("compare.options", "Compare models and effort levels on the same prompt."),
+    "lint": ("lint.options", "Check a request for fields that a provider would reject or ignore."),
+    "replay": ("replay.options", "Replay a saved response offline, and check it for problems."),
+    "probe": ("probe.options", "Test how a provider handles thinking and tool calls."),
+    "models": ("models.options", "List providers and models, and show which API keys are set."),
     "sessions": ("sessions", "List, search, show, rename, export and delete stored conversations."),
-    "config": ("config", "Show and change the settings, and store keys."),
+    "config": ("config", "Show and change the settings, and store API keys."),
 }
 _EXAMPLES = """\b
 Examples:
@@ -28,9 +29,9 @@ Examples:
 
 
 def run(arguments: list[str]) -> None:
-    if _is_bare_prompt(arguments):
+    completing = os.environ.get("_THINKCLI_COMPLETE")
+    if not completing and means_chat(arguments, _COMMANDS):
         arguments = ["chat", *arguments]
-    completing = "_THINKCLI_COMPLETE" in os.environ
     app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False, epilog=_EXAMPLES)
     app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})(_root)
     for name, (module, summary) in _COMMANDS.items():
@@ -38,20 +39,12 @@ def run(arguments: list[str]) -> None:
             import_module(f"{__name__}.{module}").register(app, summary)
         else:
             app.command(name, help=summary)(_not_run)
-    app(arguments, prog_name="thinkcli")
+    if completing == "complete_bash":
+        from thinkcli.cli.completion import complete_in_bash
 
-
-def _is_bare_prompt(arguments: list[str]) -> bool:
-    """Whether the arguments are a prompt with no command.
-
-    One word may be a mistyped command, so a prompt needs a space, or a script such as Chinese that has no spaces.
-    """
-    if not arguments or arguments[0] in _COMMANDS or arguments[0] in ("-h", "--help", "--version"):
-        return False
-    candidates = arguments if arguments[0].startswith("-") else arguments[:1]
-    if any(argument in _COMMANDS for argument in candidates):
-        return False
-    return any(len(argument.split()) > 1 or not argument.isascii() for argument in candidates)
+        complete_in_bash(lambda: app(arguments, prog_name="thinkcli"))
+    else:
+        app(arguments, prog_name="thinkcli")
 
 
 def _show_version(wanted: bool) -> None:

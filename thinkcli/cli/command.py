@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 from collections import Counter
 from importlib import import_module
 from typing import Any, get_type_hints
@@ -10,6 +11,8 @@ from typer import Exit, Typer
 from typer.core import TyperCommand
 
 from thinkcli.core.errors import UsageError
+
+_NUMERIC_RANGE = re.compile(r"; [\d.<=]*x[<>]=?[\d.]+(?=[;\]])|\s*\[[\d.<=]*x[<>]=?[\d.]+\]")
 
 
 class Command(TyperCommand):
@@ -33,7 +36,8 @@ class Command(TyperCommand):
                 is_argument = param.param_type_name == "argument"
                 title = getattr(param, "rich_help_panel", None) or ("Arguments" if is_argument else "Other options")
                 names, text = record
-                groups.setdefault(title, []).append((names, f"{text} Repeatable." if param.multiple else text))
+                text = _NUMERIC_RANGE.sub("", text)
+                groups.setdefault(title, []).append((names, f"{text} Can be repeated." if param.multiple else text))
         for title in sorted(groups, key=_place_of_group):
             with formatter.section(title):
                 formatter.write_dl(groups[title])

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option, Typer
 
-from thinkcli.cli import options
+from thinkcli.cli import completion, options
 from thinkcli.core.errors import UsageError
 
 _app = Typer(rich_markup_mode=None)
@@ -27,7 +27,7 @@ def _default(ctx: Context, as_json: options.AsJson = False) -> None:
 
 @_app.command()
 def show(as_json: options.AsJson = False) -> None:
-    """Show the settings in force: the file, with the environment over it."""
+    """Show the current settings, including environment overrides."""
     import tomli_w
 
     from thinkcli.store import settings
@@ -44,10 +44,10 @@ def show(as_json: options.AsJson = False) -> None:
 @_app.command("key", context_settings={"allow_extra_args": True})
 def store_key(
     ctx: Context,
-    provider: Annotated[str, Argument(help="Whose key it is.", autocompletion=options.providers)],
-    remove: Annotated[bool, Option("--remove", help="Forget the stored key.")] = False,
+    provider: Annotated[str, Argument(help="The provider that issued the key.", autocompletion=completion.providers)],
+    remove: Annotated[bool, Option("--remove", help="Remove the stored key.")] = False,
 ) -> None:
-    """Ask for a provider's key without showing it, and store it for you alone. It can also be piped in."""
+    """Store a provider's API key. Type it at the hidden prompt, or pipe it in."""
     from thinkcli.core.secrets import Redactor
     from thinkcli.store import key_file, settings
     from thinkcli.ui.plain.output import warn
@@ -119,8 +119,31 @@ def unset(key: _Key) -> None:
 
 
 @_app.command()
+def edit() -> None:
+    """Open the settings file in your editor, then check it."""
+    import os
+    import subprocess
+
+    from thinkcli.client import commands
+    from thinkcli.store import settings
+
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if sys.platform == "win32" else "vi")
+    settings.create()
+    try:
+        status = subprocess.call([*commands.split_command(editor), str(settings.path())])
+    except OSError as error:
+        raise UsageError(f"Cannot start {editor}: {error.strerror}.", "Set EDITOR to your editor's command.") from None
+    try:
+        settings.check()
+    except UsageError as error:
+        raise UsageError(str(error), "Your changes are saved. Run `thinkcli config edit` to correct them.") from None
+    if status:
+        raise UsageError(f"{editor} exited with status {status}.")
+
+
+@_app.command()
 def path() -> None:
-    """Print where the settings file is."""
+    """Print the path of the settings file."""
     from thinkcli.store import settings
 
     print(settings.path())

@@ -1,13 +1,13 @@
 """Options that several commands share. Each means the same wherever it stands."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Context, Option
+from typer import Option
 
+from thinkcli.cli import completion
 from thinkcli.core.errors import UsageError
 from thinkcli.core.model import choices
 
@@ -20,27 +20,6 @@ if TYPE_CHECKING:
 def option(group: str, text: str, *names: str, **settings: Any) -> Any:
     """An option under a heading of `--help`. Its values match in any letter case."""
     return Option(*names, help=text, rich_help_panel=group, case_sensitive=False, **settings)
-
-
-def providers(incomplete: str) -> list[str]:
-    """Complete a provider's name in the shell."""
-    from thinkcli.store import settings
-
-    with suppress(UsageError):
-        return [name for name in settings.load().catalog().names if name.startswith(incomplete.lower())]
-    return []
-
-
-def model_ids(ctx: Context, incomplete: str) -> list[str]:
-    """Complete a model's id in the shell."""
-    from thinkcli.store import settings
-
-    with suppress(UsageError):
-        catalog = settings.load().catalog()
-        provider = ctx.params.get("provider")
-        ids = catalog.provider(provider).models if provider else catalog.model_ids()
-        return [model for model in ids if model.startswith(incomplete)]
-    return []
 
 
 def provider_or_id(argument: str | None, model: str | None) -> tuple[str | None, str | None]:
@@ -62,41 +41,72 @@ def parse_extra(text: str | None) -> "Json":
 
 
 Provider = Annotated[
-    str | None, option("Model", "Who serves the model.", "--provider", "-p", metavar="NAME", autocompletion=providers)
+    str | None,
+    option(
+        "Model",
+        "The provider to use, such as deepseek or ollama.",
+        "--provider",
+        "-p",
+        metavar="NAME",
+        autocompletion=completion.providers,
+    ),
 ]
 Model = Annotated[
-    str | None, option("Model", "A model, or PROVIDER:MODEL.", "--model", "-m", metavar="ID", autocompletion=model_ids)
+    str | None,
+    option(
+        "Model",
+        "The model to use, as MODEL or PROVIDER:MODEL.",
+        "--model",
+        "-m",
+        metavar="ID",
+        autocompletion=completion.model_ids,
+    ),
 ]
 Models = Annotated[
     list[str] | None,
-    option("Model", "A model, or PROVIDER:MODEL.", "--model", "-m", metavar="ID", autocompletion=model_ids),
+    option(
+        "Model",
+        "The model to use, as MODEL or PROVIDER:MODEL.",
+        "--model",
+        "-m",
+        metavar="ID",
+        autocompletion=completion.model_ids,
+    ),
 ]
 Wire = Annotated[
-    choices.Wire | None, option("Connection", "openai-chat, openai-responses, anthropic or gemini.", metavar="WIRE")
+    choices.Wire | None,
+    option("Connection", "The API format: openai-chat, openai-responses, anthropic or gemini.", metavar="FORMAT"),
 ]
 System = Annotated[str | None, option("Prompt", "The system prompt.", "--system", "-s", metavar="TEXT")]
 Files = Annotated[
-    list[str] | None, option("Prompt", "Attach text, an image or a PDF; globs work.", "--file", "-f", metavar="FILE")
+    list[str] | None,
+    option("Prompt", "Attach a text file, an image, a PDF, a folder or a quoted glob.", "--file", "-f", metavar="FILE"),
 ]
-NoStdin = Annotated[bool, option("Prompt", "Leave standard input alone, as in a `while read` loop.", "--no-stdin")]
-MaxTokens = Annotated[int | None, option("Model", "The reply's token limit.", min=1, metavar="N")]
+NoStdin = Annotated[bool, option("Prompt", "Do not read standard input. Useful in a `while read` loop.", "--no-stdin")]
+MaxTokens = Annotated[int | None, option("Model", "The maximum number of tokens in the reply.", min=1, metavar="N")]
 Temperature = Annotated[float | None, option("Model", "The sampling temperature.", min=0, max=100, metavar="X")]
-Preset = Annotated[str | None, option("Model", "A preset from the settings.", metavar="NAME")]
-Extra = Annotated[str | None, option("Model", "Fields merged into the request, last and unchecked.", metavar="JSON")]
-AsJson = Annotated[bool, option("Output", "Print one JSON object.", "--json")]
+Preset = Annotated[str | None, option("Model", "Use a named set of options from the settings file.", metavar="NAME")]
+Extra = Annotated[
+    str | None,
+    option("Model", "Extra fields for the request body. They override others and are not checked.", metavar="JSON"),
+]
+AsJson = Annotated[bool, option("Output", "Print the result as one JSON object.", "--json")]
 Junit = Annotated[Path | None, option("Output", "Also write the results as JUnit XML.", metavar="FILE")]
-Strict = Annotated[bool, option("Output", "Fail if the request must be changed, or the reply repaired.", "--strict")]
+Strict = Annotated[
+    bool, option("Output", "Fail if the request has to be changed or the reply has to be repaired.", "--strict")
+]
 FailOn = Annotated[
-    list[str] | None, option("Output", "Fail on this notice code or level, such as tags-inline.", metavar="CODE")
+    list[str] | None, option("Output", "Fail if a notice has this code or level, such as tags-inline.", metavar="CODE")
 ]
 Reasoning = Annotated[
-    choices.Display | None, option("Output", "Show reasoning collapsed, expanded or hidden.", metavar="HOW")
+    choices.Display | None,
+    option("Output", "How to show the model's reasoning: collapsed, expanded or hidden.", metavar="HOW"),
 ]
 Tags = Annotated[
     choices.TagMode | None,
-    option("Thinking", "Which inline tags are reasoning: auto, anywhere or off.", metavar="MODE"),
+    option("Thinking", "When to treat <think> tags in a reply as reasoning: auto, anywhere or off.", metavar="MODE"),
 ]
-Jobs = Annotated[int, option("Connection", "How many to run at a time.", min=1, max=64, metavar="N")]
+Jobs = Annotated[int, option("Connection", "How many requests to run at the same time.", min=1, max=64, metavar="N")]
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -104,12 +114,18 @@ class SwitchOptions:
     """The options that turn thinking on or off, and say how much."""
 
     thinking: Annotated[
-        choices.Thinking | None, option("Thinking", "on, off, or auto for the model's own default.", metavar="MODE")
+        choices.Thinking | None,
+        option("Thinking", "Turn thinking on or off, or use the model's default with auto.", metavar="MODE"),
     ] = None
     effort: Annotated[
-        choices.Effort | None, option("Thinking", "off, minimal, low, medium, high, xhigh or max.", metavar="LEVEL")
+        choices.Effort | None,
+        option(
+            "Thinking", "How much the model thinks: off, minimal, low, medium, high, xhigh or max.", metavar="LEVEL"
+        ),
     ] = None
-    budget: Annotated[int | None, option("Thinking", "Tokens to think with.", metavar="N")] = None
+    budget: Annotated[
+        int | None, option("Thinking", "The maximum number of tokens to spend on thinking.", metavar="N")
+    ] = None
 
     def intent(self) -> "Intent":
         from thinkcli.core.model.intent import Intent
@@ -122,32 +138,44 @@ class ConnectionOptions:
     """The options that say where a provider is, and how long to keep trying."""
 
     base_url: Annotated[
-        str | None, option("Connection", "Another address; with no provider, any compatible server.", metavar="URL")
+        str | None,
+        option(
+            "Connection", "Send requests to this URL. For a compatible server, no provider is needed.", metavar="URL"
+        ),
     ] = None
     wire: Wire = None
-    endpoint_path: Annotated[str | None, option("Connection", "Another path below the base URL.", metavar="PATH")] = (
-        None
-    )
+    endpoint_path: Annotated[
+        str | None,
+        option("Connection", "Override the endpoint's path, which is added to the base URL.", metavar="PATH"),
+    ] = None
     key_variable: Annotated[
-        str | None, option("Connection", "The variable that holds the key.", "--key-env", metavar="NAME")
+        str | None,
+        option("Connection", "Read the API key from this environment variable.", "--key-env", metavar="NAME"),
     ] = None
     header: Annotated[
         list[str] | None,
-        option("Connection", "'Name: value'. ${NAME} in it reads a variable.", "--header", "-H", metavar="HEADER"),
+        option(
+            "Connection",
+            "Add an HTTP header, as 'Name: value'. ${NAME} inserts an environment variable.",
+            "--header",
+            "-H",
+            metavar="HEADER",
+        ),
     ] = None
     timeout: Annotated[
         float | None,
         option(
             "Connection",
-            "Give up after this long without content.",
+            "Give up if no content arrives for this many seconds.",
             "--timeout",
             "--idle-timeout",
             min=0.001,
-            metavar="S",
+            metavar="SECONDS",
         ),
     ] = None
     retries: Annotated[
-        int | None, option("Connection", "How often to retry before any output.", min=0, metavar="N")
+        int | None,
+        option("Connection", "How many times to retry a request that fails before any output.", min=0, metavar="N"),
     ] = None
 
     def address(self) -> "Address":

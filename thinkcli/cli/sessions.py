@@ -3,15 +3,29 @@
 import sys
 from typing import Annotated, Literal
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, BadParameter, Context, Option, Typer
 
 from thinkcli.cli import options
 from thinkcli.cli.command import Command
 
 _app = Typer(rich_markup_mode=None)
-_Reference = Annotated[str | None, Argument(metavar="[NAME]", help="A name or number; the newest if left out.")]
-_Limit = Annotated[int | None, Option("--limit", "-n", min=1, max=10**9, metavar="N", help="Only the newest N.")]
+_Reference = Annotated[
+    str | None, Argument(metavar="[NAME]", help="A conversation's name or number. Defaults to the newest.")
+]
 _MATCHES = 20
+_LARGEST_LIMIT = 10**9
+
+
+def _checked_limit(limit: int | None) -> int | None:
+    if limit is not None and not 1 <= limit <= _LARGEST_LIMIT:
+        raise BadParameter(f"It must be between 1 and {_LARGEST_LIMIT:,}.")
+    return limit
+
+
+_Limit = Annotated[
+    int | None,
+    Option("--limit", "-n", callback=_checked_limit, metavar="N", help="Show only the newest N conversations."),
+]
 
 
 def register(app: Typer, summary: str) -> None:
@@ -42,11 +56,11 @@ def list_all(limit: _Limit = None, as_json: options.AsJson = False) -> None:
 
 @_app.command(cls=Command)
 def search(
-    words: Annotated[list[str], Argument(metavar="TEXT", help="Any part of a prompt, an answer or a name.")],
+    words: Annotated[list[str], Argument(metavar="TEXT", help="Text to find in prompts, answers and names.")],
     limit: _Limit = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Find conversations by their text, in any letter case. The newest 20 are shown."""
+    """Search conversations, ignoring case. Shows the newest 20 matches."""
     from thinkcli.store.search import search
     from thinkcli.ui.plain.output import say_json, warn
     from thinkcli.ui.plain.sessions import show_list
@@ -66,7 +80,7 @@ def search(
 
 @_app.command(cls=Command)
 def show(reference: _Reference = None, reasoning: options.Reasoning = None) -> None:
-    """Show a conversation as it looked; piped, as Markdown."""
+    """Show a conversation. Prints Markdown if the output is piped."""
     from thinkcli.store import sessions, settings
     from thinkcli.ui.plain.facts import totals
     from thinkcli.ui.plain.output import is_capable, say
@@ -84,10 +98,12 @@ def show(reference: _Reference = None, reasoning: options.Reasoning = None) -> N
 @_app.command(cls=Command)
 def export(
     reference: _Reference = None,
-    form: Annotated[Literal["markdown", "md", "json"], Option("--format", case_sensitive=False)] = "markdown",
+    form: Annotated[
+        Literal["markdown", "md", "json"], Option("--format", case_sensitive=False, help="The output format.")
+    ] = "markdown",
     as_json: options.AsJson = False,
 ) -> None:
-    """Print a conversation as Markdown, or as JSON with every part and signature."""
+    """Export a conversation as Markdown, or in full as JSON."""
     from thinkcli.store import sessions
     from thinkcli.ui.plain import export
     from thinkcli.ui.plain.output import say, say_json
@@ -102,8 +118,8 @@ def export(
 
 @_app.command()
 def rename(
-    reference: Annotated[str, Argument(metavar="NAME", help="Its name or number.")],
-    new_name: Annotated[str, Argument(metavar="NEW_NAME")],
+    reference: Annotated[str, Argument(metavar="NAME", help="The conversation's current name or number.")],
+    new_name: Annotated[str, Argument(metavar="NEW_NAME", help="The new name.")],
 ) -> None:
     """Give a conversation a name."""
     from thinkcli.store import sessions
@@ -115,8 +131,10 @@ def rename(
 
 
 @_app.command()
-def delete(references: Annotated[list[str], Argument(metavar="NAME...", help="Names or numbers.")]) -> None:
-    """Delete conversations for good."""
+def delete(
+    references: Annotated[list[str], Argument(metavar="NAME...", help="The conversations' names or numbers.")],
+) -> None:
+    """Delete conversations permanently."""
     from thinkcli.store import sessions
     from thinkcli.ui.plain.output import warn
 

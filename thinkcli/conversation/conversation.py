@@ -12,12 +12,12 @@ from msgspec.structs import replace
 from thinkcli.catalog import Catalog
 from thinkcli.client.client import Client
 from thinkcli.client.step import ProviderStep, Show, Step
-from thinkcli.conversation import history
-from thinkcli.conversation.tools import Toolbox, User
+from thinkcli.conversation import history, latest
+from thinkcli.conversation.tools import Toolbox, User, stopped
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.events import Event
-from thinkcli.core.model.messages import Message, text_message
+from thinkcli.core.model.messages import Message, ToolCall, text_message
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Failure, Reply
 from thinkcli.core.model.request import Request
@@ -43,6 +43,8 @@ class Policy(Struct, frozen=True, kw_only=True):
     client: Client
     strict: bool = False
     save: bool = True
+    in_terminal: bool = False
+    """Whether a person is reading, so that `--continue` in a terminal prefers this conversation."""
     max_steps: int = 20
     record: Path | None = None
     inputs: tuple[Path, ...] = ()
@@ -182,6 +184,8 @@ class Conversation:
         except UsageError as error:
             show(Notice("not-saved", f"This turn was not stored. {error}"))
             return
+        if self.policy.in_terminal and self.session.id and any(map(history.is_answer, self.messages)):
+            latest.remember(self.session.id)
         if forked:
             message = "This conversation was changed elsewhere meanwhile, so it goes on here as a copy"
             show(Notice("conversation-copied", f"{message}, number {self.session.id}."))
@@ -251,22 +255,34 @@ class Conversation:
         """Take steps, and answer their tool calls, until a reply has none. `show` gets the steps' events."""
         declared = {tool.name for tool in self.setup.request.functions}
         for number in count(1):
-            reply = self._take_step(user, show)
-            calls = [call for call in reply.tool_calls if not call.delegated]
-            if reply.finish != "tool_calls" or not calls or not self.toolbox.can_answer(calls, declared):
+            holds_calls = number < self.policy.max_steps and self.toolbox.may_ask
+            reply = self._take_step(user, self.toolbox.holding_calls(show, declared) if holds_calls else show)
+            calls = self.toolbox.calls_to_answer(reply, declared)
+            if not calls:
                 return reply
             if number >= self.policy.max_steps:
                 break
-            try:
-                for call in calls:
-                    result = self.toolbox.answer(call, declared, user)
-                    self.messages.append(Message("tool", (result,)))
-                    user.show(result)
-            finally:
-                self.save(user.show)
+            self._answer_calls(calls, declared, user, announce=holds_calls)
         failure = Failure(f"Stopped after {number} steps of tool calls (--max-steps sets this).")
         user.show_failure(failure)
         return Reply((), "error", failure)
+
+    def _answer_calls(self, calls: list[ToolCall], declared: set[str], user: User, announce: bool) -> None:
+        """Answer each call in turn. If the user stops the turn, the remaining calls get an error as their result."""
+        waiting = list(calls)
+        try:
+            while waiting:
+                if announce:
+                    user.show(waiting[0])
+                result = self.toolbox.answer(waiting[0], declared, user)
+                self.messages.append(Message("tool", (result,)))
+                del waiting[0]
+                user.show(result)
+        except KeyboardInterrupt:
+            self.messages += [Message("tool", (stopped(call),)) for call in waiting]
+            raise
+        finally:
+            self.save(user.show)
 
     def _take_step(self, user: User, show: Show) -> Reply:
         step = self.last_step = self._next_step(user)

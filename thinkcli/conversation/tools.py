@@ -6,10 +6,10 @@ from typing import NamedTuple, Protocol
 from msgspec.structs import replace
 
 from thinkcli.core.jsontext import Json
-from thinkcli.core.model.events import Event
+from thinkcli.core.model.events import Event, Finish
 from thinkcli.core.model.messages import Content, Text, ToolCall, ToolResult, paragraphs
 from thinkcli.core.model.notices import Notice
-from thinkcli.core.model.reply import Failure
+from thinkcli.core.model.reply import Failure, Reply
 from thinkcli.core.model.request import Tool
 
 
@@ -61,6 +61,11 @@ def failure(text: str) -> Outcome:
     return Outcome((Text(text),), failed=True)
 
 
+def stopped(call: ToolCall) -> ToolResult:
+    """The result of a call that the user refused or interrupted by stopping the turn."""
+    return ToolResult(call.id, call.name, (Text("Error: The user stopped this call."),), True)
+
+
 class Toolbox:
     """The tools that a conversation can run, and which of them the user has allowed."""
 
@@ -89,11 +94,31 @@ class Toolbox:
         self.connected[name] = connected._replace(tool=replace(connected.tool, name=name))
         return name
 
-    def can_answer(self, calls: Iterable[ToolCall], declared: Container[str]) -> bool:
-        """Whether the calls are answered here. If not, they are for the caller's own script."""
-        if self._typed_results:
-            return True
-        return bool(self.connected) and not any(call.name in declared for call in calls)
+    @property
+    def may_ask(self) -> bool:
+        """Whether a call could lead to a question for the user."""
+        return self._typed_results or not self.allowed.issuperset(self.connected)
+
+    def calls_to_answer(self, reply: Reply, declared: Container[str]) -> list[ToolCall]:
+        """The calls of a reply that are answered here. There are none if they are for the caller's own script."""
+        calls = [call for call in reply.tool_calls if not call.delegated]
+        can_run = bool(self.connected) and not any(call.name in declared for call in calls)
+        return calls if reply.finish == "tool_calls" and (self._typed_results or can_run) else []
+
+    def holding_calls(self, show: Callable[[Event], None], declared: Container[str]) -> Callable[[Event], None]:
+        """Wrap `show` to leave out the calls that are answered here, so that each can be shown with its question."""
+        held: list[ToolCall] = []
+
+        def filtered(event: Event) -> None:
+            if type(event) is ToolCall and not event.delegated:
+                held.append(event)
+                return
+            if type(event) is Finish and not self.calls_to_answer(event.reply, declared):
+                for call in held:
+                    show(call)
+            show(event)
+
+        return filtered
 
     def answer(self, call: ToolCall, declared: Container[str], user: User) -> ToolResult:
         """Run a call, or ask the user for its result. `declared` names the tools that only have a definition."""

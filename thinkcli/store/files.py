@@ -36,8 +36,9 @@ def explained(action: str, path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise UsageError(f"Cannot {action} {label(path)}: {error.strerror or error}.") from None
-    except UnicodeError as error:
-        raise UsageError(f"Cannot {action} {label(path)}: it is not UTF-8 text ({error}).") from None
+    except UnicodeError:
+        cure = "Save it as UTF-8, or convert it with `iconv -f ENCODING -t UTF-8`."
+        raise UsageError(f"Cannot {action} {label(path)}: it is not UTF-8 text. {cure}") from None
 
 
 # Reading

@@ -128,6 +128,23 @@ def load() -> Settings:
     return settings
 
 
+def create() -> None:
+    """Create the settings file, unless it exists."""
+    with files.locked(path()):
+        if not path().exists():
+            files.write(path(), f"format = {FORMAT}\n", private=True)
+
+
+def check() -> None:
+    """Raise UsageError if the settings file has a mistake, or names a provider that does not exist."""
+    _check_model(_parse(files.parse_toml(_text(), path()), str(path())))
+
+
+def _check_model(settings: Settings) -> None:
+    if settings.provider or settings.model:
+        settings.catalog().provider_of(settings.provider, settings.model)
+
+
 def edit(changes: Mapping[tuple[str, ...], Any]) -> list[str]:
     """Set each key, or remove it if its value is None. The rest of the file, comments included, stays as it is.
 
@@ -147,8 +164,8 @@ def edit(changes: Mapping[tuple[str, ...], Any]) -> list[str]:
 
         if any(value is not None for value in changes.values()):  # removing must work on a file with several mistakes
             settings = _parse(files.parse_toml(text, path()), str(path()))
-            if {("provider",), ("model",)} & changes.keys() and (settings.provider or settings.model):
-                settings.catalog().provider_of(settings.provider, settings.model)
+            if {("provider",), ("model",)} & changes.keys():
+                _check_model(settings)
         files.write(path(), text, private=True)
     return overruled
 

@@ -21,6 +21,8 @@ def check(options: ChatOptions) -> None:
         if not options.request:
             raise UsageError("--as-is sends the body of --request FILE, so it needs that.")
         _refuse(options, _NOT_WITH_AS_IS, "would change the request, and does not go with --as-is")
+    if options.interactive:
+        _refuse(options, ("request", "dry_run"), "is for a single request, and does not go with --interactive")
     if options.code:
         _refuse(options, ("schema",), "gives JSON alone already, and does not go with --code")
 

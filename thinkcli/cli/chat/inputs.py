@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from thinkcli.cli import prompt
+from thinkcli.cli.chat.interactive import read_from_terminal
 from thinkcli.cli.chat.options import ChatOptions
+from thinkcli.conversation import latest
 from thinkcli.core.errors import UsageError
 from thinkcli.core.jsontext import Json
 from thinkcli.core.model.messages import Message, Text
@@ -26,12 +28,19 @@ class FirstTurn(NamedTuple):
     """Every file that was read."""
     interactive: bool
     """Whether the user is going to type the message at a prompt."""
+    opening_message: str = ""
+    """With --interactive, the prompt from the command line, which the chat sends first."""
+
+
+def is_in_terminal(options: ChatOptions) -> bool:
+    """Whether a person reads the answer, and not a script."""
+    return sys.stdout.isatty() or options.interactive
 
 
 def open_session(options: ChatOptions) -> Session:
     """Open the conversation that --continue or --session names, or else a new one."""
     if not options.session:
-        return Session.open(sessions.newest(answered=True)) if options.resume else Session()
+        return Session.open(latest.to_continue(is_in_terminal(options))) if options.resume else Session()
     found = sessions.require(options.session) if options.resume else sessions.find(options.session)
     if found:
         return Session.open(found)
@@ -67,10 +76,16 @@ def parse_request(options: ChatOptions, body: Json | None, likely_wire: str | No
 
 def read_first_turn(options: ChatOptions, request: Request) -> FirstTurn:
     """Gather the request file's messages, and one more from the attachments, standard input and the prompt."""
-    attached = attachments.attach(options.file or [])
+    attached = attachments.attach(options.file or [], warn)
     paths = [path for path in (options.request, options.tools, options.schema) if path]
     paths += [attachment.path for attachment in attached]
     stdin_is_taken = options.no_stdin or options.as_is or files.STDIN in paths
+    if options.interactive:
+        piped = prompt.gather(None, read_stdin=not stdin_is_taken)
+        if piped:
+            attached.append(attachments.text_attachment("stdin", piped))
+        read_from_terminal()
+        return FirstTurn([], attached, tuple(paths), True, " ".join(options.prompt or []))
     text = prompt.gather(options.prompt, read_stdin=not stdin_is_taken)
 
     parts = [attachment.part for attachment in attached]

@@ -14,7 +14,7 @@ from thinkcli.cli.prompt import PromptCommand
 _EXAMPLES = """\
   thinkcli chat -p deepseek
   thinkcli chat -p minimax --thinking off "Is 91 prime?"
-  git diff | thinkcli chat "Review this"
+  git diff | thinkcli chat -i "Review this"
   thinkcli chat -f 'src/*.py' --code "Write a test" > test_it.py
 """
 
@@ -24,7 +24,7 @@ class ChatOptions(SwitchOptions, ConnectionOptions):
     """The command line of `thinkcli chat`, parsed."""
 
     prompt: Annotated[
-        list[str] | None, Argument(metavar="[PROMPT]", help="The message. Piped input goes before it.")
+        list[str] | None, Argument(metavar="[PROMPT]", help="The message to send. Piped input is added before it.")
     ] = None
     provider: options.Provider = None
     model: options.Model = None
@@ -37,28 +37,56 @@ class ChatOptions(SwitchOptions, ConnectionOptions):
     system: options.System = None
     file: options.Files = None
     no_stdin: options.NoStdin = False
-    request: Annotated[Path | None, option("Prompt", "A request of any wire, to translate.", metavar="FILE")] = None
-    as_is: Annotated[bool, option("Prompt", "Send the --request unchanged.", "--as-is")] = False
-
-    resume: Annotated[bool, option("Conversation", "Go on with the newest conversation.", "--continue", "-c")] = False
-    session: Annotated[
-        str | None, option("Conversation", "Go on with this conversation, or start it.", metavar="NAME")
+    request: Annotated[
+        Path | None, option("Prompt", "Read the request from a JSON file, in any supported API format.", metavar="FILE")
     ] = None
-    no_save: Annotated[bool, option("Conversation", "Store nothing.", "--no-save")] = False
+    as_is: Annotated[
+        bool, option("Prompt", "Send the --request file without converting or repairing it.", "--as-is")
+    ] = False
+
+    resume: Annotated[bool, option("Conversation", "Continue the last conversation.", "--continue", "-c")] = False
+    session: Annotated[
+        str | None,
+        option(
+            "Conversation",
+            "Continue the conversation with this name or number, or start one with this name.",
+            metavar="NAME",
+        ),
+    ] = None
+    interactive: Annotated[
+        bool, option("Conversation", "Stay in the chat after a prompt or piped input.", "--interactive", "-i")
+    ] = False
+    no_save: Annotated[bool, option("Conversation", "Do not save this conversation.", "--no-save")] = False
 
     reasoning: options.Reasoning = None
-    code: Annotated[bool, option("Output", "Print only the code of the answer.", "--code")] = False
+    code: Annotated[bool, option("Output", "Print only the main code block of the answer.", "--code")] = False
     as_json: options.AsJson = False
-    schema: Annotated[Path | None, option("Output", "A JSON Schema for the answer.", metavar="FILE")] = None
+    schema: Annotated[
+        Path | None, option("Output", "Require a JSON answer that matches this JSON Schema.", metavar="FILE")
+    ] = None
     strict: options.Strict = False
-    dry_run: Annotated[bool, option("Output", "Show the request, and send nothing.", "--dry-run")] = False
-    record: Annotated[Path | None, option("Output", "Save the response as a fixture.", metavar="FILE")] = None
+    dry_run: Annotated[bool, option("Output", "Print the request instead of sending it.", "--dry-run")] = False
+    record: Annotated[
+        Path | None, option("Output", "Save the response to a file that `thinkcli replay` can read.", metavar="FILE")
+    ] = None
 
-    tools: Annotated[Path | None, option("Tools", "Tool definitions, which you answer.", metavar="FILE")] = None
-    mcp: Annotated[list[str] | None, option("Tools", "Offer an MCP server's tools.", metavar="COMMAND")] = None
-    allow: Annotated[list[str] | None, option("Tools", "Run this tool without asking.", metavar="TOOL")] = None
-    max_steps: Annotated[int, option("Tools", "The most requests in a tool loop.", min=1, metavar="N")] = 20
-    acp: Annotated[str | None, option("Tools", "Talk to an ACP agent instead of a provider.", metavar="COMMAND")] = None
+    tools: Annotated[
+        Path | None,
+        option("Tools", "Offer the tools defined in this JSON file. You supply their results.", metavar="FILE"),
+    ] = None
+    mcp: Annotated[
+        list[str] | None, option("Tools", "Start an MCP server, and let the model use its tools.", metavar="COMMAND")
+    ] = None
+    allow: Annotated[
+        list[str] | None, option("Tools", "Run this tool without asking for approval.", metavar="TOOL")
+    ] = None
+    max_steps: Annotated[
+        int, option("Tools", "The maximum number of requests in a turn that uses tools.", min=1, metavar="N")
+    ] = 20
+    acp: Annotated[
+        str | None,
+        option("Tools", "Chat with an Agent Client Protocol (ACP) agent instead of a provider.", metavar="COMMAND"),
+    ] = None
 
 
 def register(app: Typer, summary: str) -> None:

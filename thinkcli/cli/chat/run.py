@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from thinkcli.cli.chat import conflicts, inputs
+from thinkcli.cli.chat import conflicts, inputs, interactive
 from thinkcli.cli.chat.inputs import FirstTurn
 from thinkcli.cli.chat.options import ChatOptions
 from thinkcli.cli.chat.output import TurnOutput, show_dry_run
 from thinkcli.cli.chat.setup import choose_model, for_new_conversations, resolver_for, with_request_options
 from thinkcli.conversation.conversation import Conversation, Policy, RequestFile
 from thinkcli.conversation.tools import Toolbox
+from thinkcli.core.errors import UsageError
 from thinkcli.core.model.reply import Reply
+from thinkcli.core.model.rules import Target
 from thinkcli.store import settings
 from thinkcli.store.settings import McpServer, Settings
 from thinkcli.ui.plain.main_code import main_code
@@ -35,7 +37,7 @@ def run(options: ChatOptions) -> int:
     setup = choose_model(options, body, session.setup, resolver)
     target = None if options.acp else setup.target(resolver.catalog)
     if target and not options.dry_run:
-        config.client().key(target)  # fail before anything is typed or started
+        _require_key(target, config)
     request = inputs.parse_request(options, body, target.wire if target else None)
     setup = with_request_options(setup, options, request)
     warn_of_missing_secrets(setup)
@@ -66,12 +68,25 @@ def run(options: ChatOptions) -> int:
             from thinkcli.ui.repl.loop import Repl
 
             launch_setup = for_new_conversations(options, request, setup, resolver) if session.setup else setup
+            if first_turn.opening_message:
+                interactive.type_ahead(first_turn.opening_message)
             Repl(conversation, launch_setup, resolver, display, output.open_view, first_turn.attachments).run()
             return 0
 
         with output.open_view() as view:
             reply = conversation.send(first_turn.messages, view)
         return _exit_code(reply, options)
+
+
+def _require_key(target: Target, config: Settings) -> None:
+    """Find the key before anything is typed or started. In a terminal, ask for one that is missing."""
+    try:
+        config.client().key(target)
+    except UsageError:
+        from thinkcli.cli.chat import first_run
+
+        if not first_run.offer_to_store_key(target):
+            raise
 
 
 def _policy(options: ChatOptions, config: Settings, first_turn: FirstTurn) -> Policy:
@@ -81,6 +96,7 @@ def _policy(options: ChatOptions, config: Settings, first_turn: FirstTurn) -> Po
         client=replace(client, retracts=has_live_view, part_events=False, keeps_bodies=bool(options.record)),
         strict=options.strict,
         save=config.save and not options.no_save,
+        in_terminal=first_turn.interactive or inputs.is_in_terminal(options),
         max_steps=options.max_steps,
         record=options.record,
         inputs=first_turn.paths,

@@ -23,15 +23,20 @@ class CompareOptions(ConnectionOptions):
     """The command line of `thinkcli compare`, parsed."""
 
     prompt: Annotated[
-        list[str] | None, Argument(metavar="[PROMPT]", help="The message. Piped input goes before it.")
+        list[str] | None, Argument(metavar="[PROMPT]", help="The message to send. Piped input is added before it.")
     ] = None
     provider: options.Provider = None
     model: options.Models = None
     effort: Annotated[
-        list[str] | None, option("Thinking", "Levels with commas between; also on and auto.", metavar="LEVELS")
+        list[str] | None,
+        option(
+            "Thinking",
+            "The effort levels to compare, such as off,low,high. Also accepts on and auto.",
+            metavar="LEVELS",
+        ),
     ] = None
     runs: Annotated[
-        int, option("Thinking", "Ask each N times, for medians and counts.", min=1, max=100, metavar="N")
+        int, option("Thinking", "Run each combination N times, and report the medians.", min=1, max=100, metavar="N")
     ] = 1
     max_tokens: options.MaxTokens = None
     temperature: options.Temperature = None
@@ -39,7 +44,9 @@ class CompareOptions(ConnectionOptions):
     tags: options.Tags = None
     system: options.System = None
     file: options.Files = None
-    request: Annotated[Path | None, option("Prompt", "A request of any wire, to translate.", metavar="FILE")] = None
+    request: Annotated[
+        Path | None, option("Prompt", "Read the request from a JSON file, in any supported API format.", metavar="FILE")
+    ] = None
     no_stdin: options.NoStdin = False
     as_json: options.AsJson = False
     jobs: options.Jobs = 6

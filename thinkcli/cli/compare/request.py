@@ -13,6 +13,7 @@ from thinkcli.core.model.rules import Target
 from thinkcli.core.request.read import read_request
 from thinkcli.store import attachments, files
 from thinkcli.store.settings import Settings
+from thinkcli.ui.plain.output import warn
 
 
 def requests_for(targets: list[Target], options: CompareOptions, body: Json | None, config: Settings) -> list[Request]:
@@ -37,7 +38,7 @@ def requests_for(targets: list[Target], options: CompareOptions, body: Json | No
 
 def _added_messages(options: CompareOptions) -> list[Message]:
     """The message that the attachments, standard input and the prompt make, if there is any of them."""
-    parts = [attached.part for attached in attachments.attach(options.file or [])]
+    parts = [attached.part for attached in attachments.attach(options.file or [], warn)]
     stdin_is_taken = options.no_stdin or options.request == files.STDIN
     typed = prompt.gather(options.prompt, read_stdin=not stdin_is_taken)
     if typed:

@@ -22,17 +22,31 @@ class LintOptions(ConnectionOptions):
     """The command line of `thinkcli lint`, parsed."""
 
     sources: Annotated[
-        list[str], Argument(metavar="FILE...", help="Requests, curl commands, captures, folders, or - for stdin.")
+        list[str],
+        Argument(
+            metavar="FILE...",
+            help="Files or folders of JSON requests, curl commands or recorded traffic. Use - for stdin.",
+        ),
     ]
     provider: options.Provider = None
     model: options.Model = None
-    live: Annotated[bool, option("Checks", "Send the request, and shrink it if it is refused.", "--live")] = False
-    max_requests: Annotated[int, option("Checks", "The most requests that --live makes.", min=1, metavar="N")] = 60
+    live: Annotated[
+        bool,
+        option("Checks", "Send the request. If it is rejected, find the smallest version that still fails.", "--live"),
+    ] = False
+    max_requests: Annotated[
+        int, option("Checks", "The maximum number of requests that --live sends.", min=1, metavar="N")
+    ] = 60
     fail_on: Annotated[
-        list[str] | None, option("Checks", "Fail only on this code or level, such as unmet.", metavar="CODE")
+        list[str] | None,
+        option("Checks", "Fail only on findings with this code or level, such as unmet.", metavar="CODE"),
     ] = None
-    ignore: Annotated[list[str] | None, option("Checks", "Leave out this code or level.", metavar="CODE")] = None
-    fix: Annotated[bool, option("Output", "Print the repaired request; the findings go to stderr.", "--fix")] = False
+    ignore: Annotated[
+        list[str] | None, option("Checks", "Ignore findings with this code or level.", metavar="CODE")
+    ] = None
+    fix: Annotated[bool, option("Output", "Print the repaired request, and write the findings to stderr.", "--fix")] = (
+        False
+    )
     as_json: options.AsJson = False
     junit: options.Junit = None
 

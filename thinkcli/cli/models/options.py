@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Typer
 
-from thinkcli.cli import options
+from thinkcli.cli import completion, options
 from thinkcli.cli.command import add_command
 from thinkcli.cli.options import ConnectionOptions, option
 
@@ -22,12 +22,16 @@ class ModelsOptions(ConnectionOptions):
     """The command line of `thinkcli models`, parsed."""
 
     provider: Annotated[
-        str | None, Argument(help="A provider, or PROVIDER:MODEL for one model.", autocompletion=options.providers)
+        str | None,
+        Argument(help="Show one provider, or one model as PROVIDER:MODEL.", autocompletion=completion.providers),
     ] = None
-    name: Annotated[str | None, Argument(metavar="[MODEL]", help="One model.", autocompletion=options.model_ids)] = None
+    name: Annotated[
+        str | None,
+        Argument(metavar="[MODEL]", help="Show one of that provider's models.", autocompletion=completion.model_ids),
+    ] = None
     model: options.Model = None
     live: Annotated[
-        bool, option("Model", "Ask the provider what it serves, beside what the catalog knows.", "--live")
+        bool, option("Model", "Fetch the provider's model list, and compare it with the built-in one.", "--live")
     ] = False
     as_json: options.AsJson = False
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Typer
 
-from thinkcli.cli import options
+from thinkcli.cli import completion, options
 from thinkcli.cli.command import add_command
 from thinkcli.cli.options import ConnectionOptions, option
 
@@ -23,21 +23,36 @@ class ProbeOptions(ConnectionOptions):
     """The command line of `thinkcli probe`, parsed."""
 
     provider: Annotated[
-        str | None, Argument(help="One provider; all if left out.", autocompletion=options.providers)
+        str | None, Argument(help="The provider to test. Defaults to all of them.", autocompletion=completion.providers)
     ] = None
     model: options.Models = None
-    every_model: Annotated[bool, option("Model", "With --live: every model that the provider lists.", "--all")] = False
-    fixtures: Annotated[Path | None, option("Checks", "Check your own fixtures.", metavar="DIR")] = None
-    live: Annotated[bool, option("Checks", "Ask the real provider. With none named, learn its rules.", "--live")] = (
+    every_model: Annotated[bool, option("Model", "With --live, test every model that the provider lists.", "--all")] = (
         False
     )
-    max_tokens: Annotated[int, option("Checks", "The limit for each live reply.", min=1, metavar="N")] = 1024
-    strict: Annotated[bool, option("Checks", "Fail on unsure too.", "--strict")] = False
-    baseline: Annotated[
-        Path | None, option("Checks", "An earlier --json. Only what got worse fails.", metavar="FILE")
+    fixtures: Annotated[
+        Path | None, option("Checks", "Check the recorded responses in this folder.", metavar="DIR")
     ] = None
-    record: Annotated[Path | None, option("Output", "Save each live exchange as a fixture.", metavar="DIR")] = None
-    save: Annotated[str | None, option("Output", "Keep a learned provider in the settings.", metavar="NAME")] = None
+    live: Annotated[
+        bool,
+        option(
+            "Checks", "Send real requests. With --base-url and no provider, detect how that server behaves.", "--live"
+        ),
+    ] = False
+    max_tokens: Annotated[
+        int, option("Checks", "The maximum number of tokens in each --live reply.", min=1, metavar="N")
+    ] = 1024
+    strict: Annotated[bool, option("Checks", "Also fail if a check's result is unsure.", "--strict")] = False
+    baseline: Annotated[
+        Path | None,
+        option("Checks", "Compare with an earlier run's --json output, and fail only on regressions.", metavar="FILE"),
+    ] = None
+    record: Annotated[
+        Path | None, option("Output", "Save each --live request and response in this folder.", metavar="DIR")
+    ] = None
+    save: Annotated[
+        str | None,
+        option("Output", "Save the detected server in the settings, as a provider with this name.", metavar="NAME"),
+    ] = None
     as_json: options.AsJson = False
     junit: options.Junit = None
     jobs: options.Jobs = 3

@@ -28,21 +28,30 @@ class ReplayOptions:
 
     sources: Annotated[
         list[str],
-        Argument(metavar="FILE...", help="Files, folders, - for stdin, or bundled fixtures.", autocompletion=_bundled),
+        Argument(
+            metavar="FILE...",
+            help="Files, folders, or built-in examples such as demo. Use - for stdin.",
+            autocompletion=_bundled,
+        ),
     ]
     provider: options.Provider = None
     tags: options.Tags = None
-    explain: Annotated[bool, option("Output", "Say what each exchange is, and what is wrong with it.", "--explain")] = (
-        False
-    )
-    events: Annotated[bool, option("Output", "Print the events as JSON lines.", "--events")] = False
-    pace: Annotated[float, option("Output", "Wait this long after each delta.", min=0, max=60, metavar="SECONDS")] = 0
+    explain: Annotated[
+        bool, option("Output", "Describe each request and response, and any problems in them.", "--explain")
+    ] = False
+    events: Annotated[bool, option("Output", "Print the parsed stream events as JSON lines.", "--events")] = False
+    pace: Annotated[
+        float,
+        option("Output", "Pause after each piece of text, to imitate streaming.", min=0, max=60, metavar="SECONDS"),
+    ] = 0
     reasoning: options.Reasoning = None
     as_json: options.AsJson = False
     junit: options.Junit = None
     strict: options.Strict = False
     fail_on: options.FailOn = None
-    update: Annotated[bool, option("Output", "Write this split as the fixture's expectation.", "--update")] = False
+    update: Annotated[
+        bool, option("Output", "Save this run's result as the recording's expected result.", "--update")
+    ] = False
 
 
 def register(app: Typer, summary: str) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from thinkcli.cli import options
+from thinkcli.cli import completion, options
 from thinkcli.cli.command import Command, add_command
 from thinkcli.cli.options import ConnectionOptions, SwitchOptions, option
 
@@ -37,42 +37,67 @@ class ServeOptions(SwitchOptions, ConnectionOptions):
         str | None,
         Argument(
             metavar="[PROVIDER[:MODEL]] [-- COMMAND]",
-            help="With a model, every request goes to it. With a command, that client runs against the server.",
-            autocompletion=options.providers,
+            help="The provider to forward requests to. If you name a model, it gets every request. "
+            "COMMAND starts a client that uses the proxy.",
+            autocompletion=completion.providers,
         ),
     ] = None
     client_word: Annotated[list[str] | None, Option(hidden=True)] = None
     model: options.Model = None
     preset: options.Preset = None
     small: Annotated[
-        str | None, option("Model", "A cheaper model for titles and light subagents.", metavar="PROVIDER:MODEL")
+        str | None,
+        option(
+            "Model",
+            "A cheaper model for a client's background tasks, such as writing titles.",
+            metavar="PROVIDER:MODEL",
+        ),
     ] = None
     fallback: Annotated[
         list[str] | None,
-        option(
-            "Model", "Takes over when the quota is spent or the provider is down. Repeatable.", metavar="PROVIDER:MODEL"
-        ),
+        option("Model", "Use this model when the quota runs out or the provider is down.", metavar="PROVIDER:MODEL"),
     ] = None
     extra: options.Extra = None
     tags: options.Tags = None
     port: Annotated[
         int | None,
-        option("Server", "8765 if left out; 0, or a COMMAND, takes a free one.", min=0, max=65535, metavar="N"),
+        option(
+            "Server",
+            "The port to listen on; 0 picks a free one. Defaults to 8765, or to a free one with a COMMAND.",
+            min=0,
+            max=65535,
+            metavar="N",
+        ),
     ] = None
     host: Annotated[str, option("Server", "The address to listen on.", metavar="ADDRESS")] = "127.0.0.1"
     allow_host: Annotated[
-        list[str] | None, option("Server", "Another name that clients use for it.", metavar="NAME")
+        list[str] | None, option("Server", "Also accept requests that are addressed to this host name.", metavar="NAME")
     ] = None
     allow_origin: Annotated[
-        list[str] | None, option("Server", "Admit this web page or desktop app, with the token.", metavar="ORIGIN")
+        list[str] | None,
+        option(
+            "Server",
+            "Accept requests from this web or desktop app origin. They still need the token.",
+            metavar="ORIGIN",
+        ),
     ] = None
-    no_save: Annotated[bool, option("Server", "Keep reasoning in memory only.", "--no-save")] = False
-    record: Annotated[Path | None, option("Diagnostics", "Save each exchange, free of secrets.", metavar="DIR")] = None
+    no_save: Annotated[bool, option("Server", "Keep reasoning in memory, and do not save it to disk.", "--no-save")] = (
+        False
+    )
+    record: Annotated[
+        Path | None,
+        option("Diagnostics", "Save each request and response in this folder, with secrets removed.", metavar="DIR"),
+    ] = None
     replay: Annotated[
-        list[str] | None, option("Diagnostics", "Let this fixture play the provider.", metavar="FILE")
+        list[str] | None,
+        option("Diagnostics", "Answer with this recorded response instead of calling a provider.", metavar="FILE"),
     ] = None
-    raw: Annotated[bool, option("Diagnostics", "Change nothing in either direction, and only report.", "--raw")] = False
-    strict: Annotated[bool, option("Diagnostics", "Refuse a request that lint faults, and exit 1.", "--strict")] = False
+    raw: Annotated[
+        bool, option("Diagnostics", "Forward requests and responses unchanged, and only report problems.", "--raw")
+    ] = False
+    strict: Annotated[
+        bool, option("Diagnostics", "Reject requests that fail `thinkcli lint`, and exit with status 1.", "--strict")
+    ] = False
 
 
 def register(app: Typer, summary: str) -> None:

@@ -25,8 +25,9 @@ def abilities_of(provider: Provider, wire: Wire | None = None) -> list[Abilities
 
 
 def providers(every: list[Provider], stored: Mapping[str, str], as_json: bool) -> None:
-    """Show each provider with the state of its key and its default model."""
+    """Show each provider with the state of its key and its default model. Those with a key come first."""
     targets = [one.target(one.facts.default_model or _ANY_MODEL) for one in every]
+    targets.sort(key=lambda target: not keys.source(target, stored))
     if as_json:
         models = [abilities for one in every for abilities in abilities_of(one)]
         say_json({"models": models, "keys": {target.provider: keys.source(target, stored) for target in targets}})
@@ -85,7 +86,9 @@ def model(target: Target, as_json: bool) -> None:
         return
     say(f"{target} on {target.wire}", "bold")
     source = abilities.source if target.known_model else "not in the catalog, so these are the provider's usual rules"
-    say(f"Thinking by default: {abilities.default}. Standing: {abilities.standing} ({source}).\n", "dim")
+    say(
+        f"Thinking by default: {abilities.default}. Evidence for these rules: {abilities.standing} ({source}).\n", "dim"
+    )
     rows = []
     for setting in thinking_settings:
         lines = [jsontext.dumps(setting["sends"]), *(notice.message for notice in setting["notices"])]
