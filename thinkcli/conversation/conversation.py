@@ -1,6 +1,7 @@
 """A conversation: its history, and the steps from a user's message to the final answer."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from enum import IntEnum
 from itertools import count
 from pathlib import Path
@@ -280,6 +281,9 @@ class Conversation:
                 user.show(result)
         except KeyboardInterrupt:
             self.messages += [Message("tool", (stopped(call),)) for call in waiting]
+            with suppress(OSError):  # the terminal may be gone
+                for call in waiting[:1]:
+                    user.show(stopped(call))
             raise
         finally:
             self.save(user.show)

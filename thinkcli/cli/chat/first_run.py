@@ -85,5 +85,5 @@ def _first_steps(ready: list[str]) -> str:
         f"  With a key:   {with_key}\n"
         "  Local server: thinkcli chat --provider ollama\n"
         "  Offline demo: thinkcli replay demo --pace 0.03\n"
-        f"`thinkcli models` lists the providers. `thinkcli config set provider NAME` saves your choice in {settings.path()}."
+        f"`thinkcli models` lists the providers. `thinkcli config set provider NAME` saves one in {settings.path()}."
     )
