@@ -123,7 +123,7 @@ def test_each_question_follows_its_own_call(talk, cli, host):
     terminal.send("noon\r")
     terminal.see("Result of today")
     assert re.search("→ now.*\nResult of now.*\n←.*\n→ today.*\nResult of today", terminal.text), terminal.text
-    terminal.send("\x03")
+    terminal.send("\x1b")
     terminal.enter("Go on", then="Done")
     assert "The user stopped this call" in host.bodies[1]["messages"][-2]["content"]
 

@@ -104,15 +104,15 @@ def test_code_can_be_copied_and_tags_stay_visible(talk, host):
 
 def test_mathematics_and_names_are_not_taken_for_markup(talk, host):
     kept = r"""17*23*2 and x**2 + y**2, a[i](x), __init__.py, \{1,2\}, \\server\.config
-\(\hat{x}_{i} + *y*\) and $|x|_{a} = \|y\|_{b}$
+\(\odd{x}_{i} + *y*\) and $|x|_{a} = \odd\|y\|_{b}$
 \[
-+ b^2 \\
++ \odd b^2 \\
 - *c*
 \]"""
     host.answers(chat(think("Hm"), kept, "\n- **A**nswer, 这是*重点*, $5 or **$6**, \\*, **$x$**"))
     terminal = talk("hi")
     terminal.finish()
-    assert f"{kept}\n• Answer, 这是重点, $5 or $6, *, $x$" in terminal.text
+    assert f"{kept}\n• Answer, 这是重点, $5 or $6, *, x" in terminal.text
 
 
 @pytest.mark.parametrize("env", [{}, {"TERM": "dumb"}])

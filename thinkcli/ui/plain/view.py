@@ -3,18 +3,15 @@
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from thinkcli.core.model.events import Event
 from thinkcli.core.model.reply import Failure
-from thinkcli.ui.plain.output import styled, warn
+from thinkcli.ui.plain.output import inert, warn
 
 if TYPE_CHECKING:
     from thinkcli.conversation.tools import Choice
     from thinkcli.ui.terminal.typeahead import Typeahead
-
-_TERMINAL = Path("CON" if sys.platform == "win32" else "/dev/tty")
 
 
 class View:
@@ -63,21 +60,22 @@ class View:
         """Ask for a line on the terminal itself, so that piped input can never answer.
 
         A tool call's `arguments` are shown first, unless the view has shown them. Returns None if there is no terminal
-        or the input ends.
+        or the input ends. Esc stops the turn, as Ctrl+C does.
         """
         from thinkcli.ui.plain.status_lines import fits_on_a_line, laid_out
-        from thinkcli.ui.terminal import keyboard
+        from thinkcli.ui.terminal.question import open_terminal, read_answer
 
         if not sys.stderr.isatty():
             return None
         self.pause()
         if arguments and not (self.shows_calls and fits_on_a_line(arguments)):
             warn(laid_out(arguments))
-        line = ""
-        with suppress(OSError), _TERMINAL.open(errors="replace") as terminal, keyboard.enter_is_newline(True):
-            print(styled(f"{question}: ", "bold", sys.stderr), end="", file=sys.stderr, flush=True)
-            line = terminal.readline()
-        return line.removesuffix("\n") if line else None
+        *earlier_lines, last_line = inert(question).split("\n")
+        with suppress(OSError, EOFError), open_terminal() as terminal:
+            for line in earlier_lines:
+                warn(line, "bold")
+            return read_answer(f"{last_line}: ", terminal)
+        return None
 
 
 def _read_choice(answer: str, options: Sequence[str]) -> "Choice | None":

@@ -47,7 +47,7 @@ class Chat(Struct):
 
     def attach(self, names: list[str]) -> None:
         """Add the named files to the next message, in place of earlier copies of them."""
-        added = attachments.attach(names)
+        added = attachments.attach(names, remark)
         self.conversation.check_readable(added)
         paths = {attached.path for attached in added}
         parts = [attached.part for attached in added]
