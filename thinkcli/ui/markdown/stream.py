@@ -83,7 +83,7 @@ class MarkdownStream:
             line = line[:-1]  # it may be half of a closer, and bold text would flicker as italic
         rows: list[Row] = [[]] if self._gap else []
         if self._formula:
-            return rows + self._verbatim([*self._formula.lines, line])
+            return rows + self._as_written(self._formula) + self._verbatim([line])
         if self._table:
             unfinished, line = (line, "") if "|" in line else ("", line)
             rows += self._table.layout(_TABLE_PREVIEW, unfinished, self.width)
@@ -124,7 +124,7 @@ class MarkdownStream:
         elif self._paragraph:
             self._settle(self._paragraph.layout(line, self.width))
             self._paragraph = None
-        elif self._formula:
+        elif self._formula and not code.opening_fence(line):
             self._formula.lines.append(line)
         elif self._table and "|" in line:
             self._table.add(line)
@@ -135,6 +135,7 @@ class MarkdownStream:
             self._header = None
         else:
             self._end_table()
+            self._end_formula()
             self._block_line(line)
         if self._formula and self._formula.has_ended:
             self._end_formula()
@@ -142,10 +143,10 @@ class MarkdownStream:
     def _block_line(self, line: str) -> None:
         if not line.strip():
             self._gap = True
-        elif DisplayFormula.opens(line):
-            self._formula = DisplayFormula(line)
         elif opening := code.opening_fence(line):
             self._open_fence(*opening.groups())
+        elif formula := DisplayFormula.opened_by(line):
+            self._formula = formula
         elif _RULE.fullmatch(line):
             self._settle([[("─" * self.width, "dim")]])
         elif "|" in line:
@@ -186,9 +187,18 @@ class MarkdownStream:
 
     def _end_formula(self) -> None:
         formula, self._formula = self._formula, None
-        if formula:
-            self._settle(self._verbatim(formula.shown(self.width) or formula.lines))
-            self._gap = not formula.lines[-1].strip()
+        if formula is None:
+            return
+        shown = formula.shown(self.width)
+        if shown is None:
+            self._settle(self._as_written(formula))
+        else:
+            self._settle((self._prose(formula.lead_in) if formula.lead_in else []) + self._verbatim(shown))
+        self._gap = not formula.lines[-1].strip()
+
+    def _as_written(self, formula: DisplayFormula) -> list[Row]:
+        first, *later = formula.lines
+        return (self._prose(first) if formula.lead_in else self._verbatim([first])) + self._verbatim(later)
 
     def _verbatim(self, lines: list[str]) -> list[Row]:
         return [row for line in lines if line.strip() for row in Paragraph(verbatim=True).layout(line, self.width)]

@@ -3,6 +3,7 @@
 pylatexenc parses it. Its own conversion is not used, since that writes `\frac{a+b}{c+d}` as `a+b/c+d`.
 """
 
+import re
 from collections import deque
 from collections.abc import Iterable
 from functools import lru_cache
@@ -26,6 +27,7 @@ Token = str | _Group
 """A character, a macro's name with its backslash, or a group."""
 
 _NO_MACROS = macrospec.LatexContextDb()  # arguments are taken here, by TeX's own rule
+_ROW_SPACING = r"(?<=\\\\)\[[\d.]+(?:pt|em|ex|mm)\]"
 _SIZES = ("left", "right", "big", "Big", "bigg", "Bigg", "bigl", "bigr", "Bigl", "Bigr", "biggl", "biggr")
 _INVISIBLE = ("displaystyle", "textstyle", "limits", "nolimits", "nonumber", "!")
 _SPACES = {",": " ", ";": " ", ":": " ", " ": " ", "quad": "\t", "qquad": "\t\t"}
@@ -49,7 +51,9 @@ def on_several_lines(tex: str, width: int) -> list[str] | None:
 
 def _shown(tex: str, is_tall: bool) -> str | None:
     try:
-        walker = latexwalker.LatexWalker(tex, latex_context=_NO_MACROS, tolerant_parsing=False)
+        walker = latexwalker.LatexWalker(
+            re.sub(_ROW_SPACING, "", tex), latex_context=_NO_MACROS, tolerant_parsing=False
+        )
         tokens = _tokens(walker.get_latex_nodes()[0])
         if "\\\\" in tokens:
             return _grid("aligned", tokens, is_tall).text.strip("\n") or None
@@ -81,8 +85,6 @@ def _grid(environment: str, tokens: list[Token], is_tall: bool) -> Term:
             rows.append([[]])
         elif token == "&":
             rows[-1].append([])
-        elif token == "[" and len(rows) > 1 and rows[-1] == [[]]:
-            raise CannotShowError  # a length, as in \\[2pt]
         else:
             rows[-1][-1].append(token)
     grid = [[_one_line(cell) for cell in row] for row in rows]
@@ -110,12 +112,22 @@ class _Reader:
             if isinstance(token, _Group) and token.environment:
                 self._terms.append(_grid(token.environment, token.tokens, self._is_tall))
             elif isinstance(token, _Group):
-                self._terms += _Reader(token.tokens, self._is_tall).read()
+                self._group(token.tokens)
             elif token.startswith("\\"):
                 self._macro(token[1:])
             else:
                 self._character(token)
         return self._terms
+
+    def _group(self, tokens: list[Token]) -> None:
+        """Braces are invisible, but a sum in them keeps brackets after a function or under a power."""
+        inner = _Reader(tokens, self._is_tall).read()
+        follows_function = bool(self._terms) and self._terms[-1].kind == "function"
+        has_script = bool(self._tokens) and self._tokens[0] in ("^", "_")
+        is_bracketed = bool(inner) and inner[0].kind == "opening" and all(it.kind != "closing" for it in inner[:-1])
+        if (follows_function or has_script) and not is_bracketed and any(term.kind == "operator" for term in inner):
+            inner = [Term(f"({terms.joined(inner)})")]
+        self._terms += inner
 
     def _character(self, character: str) -> None:
         if character in "^_":
@@ -142,6 +154,10 @@ class _Reader:
                 self._tokens.popleft()
         elif name in _SPACES:
             self._terms.append(Term(_SPACES[name], "space"))
+        elif name in ("mathrm", "mathit", "mathsf"):
+            self._group(self._argument())
+        elif name == "tag":
+            self._terms += [Term("\t", "space"), Term(f"({self._text_argument()})")]
         elif name in symbols.FUNCTIONS:
             self._terms.append(Term(name, "function"))
         elif name not in _INVISIBLE:
@@ -157,15 +173,20 @@ class _Reader:
             case "binom" | "dbinom":
                 return Term(f"C({self._shown_argument()}, {self._shown_argument()})")
             case "boxed":
-                return Term(f"[ {self._shown_argument()} ]")
+                return Term(f"【{self._shown_argument()}】")
             case "operatorname":
+                if self._tokens and self._tokens[0] == "*":
+                    self._tokens.popleft()
                 return Term(self._text_argument(), "function")
-            case "mathrm" | "mathit":
-                return Term(self._shown_argument())
+            case "boldsymbol":
+                return Term(_known(symbols.in_bold(self._shown_argument())))
+            case "overline":
+                letters = self._shown_argument()
+                return Term(_known("".join(f"{letter}\u0305" for letter in letters) if letters.isalnum() else None))
             case "pmod":
                 return Term(f" (mod {self._shown_argument()})")
             case "bmod" | "mod":
-                return Term("mod", "operator")
+                return Term("mod", "relation")
             case "not":
                 return terms.character(_known(symbols.NEGATIONS.get(self._shown_argument())))
         if name in _TEXTS:

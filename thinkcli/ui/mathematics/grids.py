@@ -3,6 +3,7 @@
 from itertools import zip_longest
 
 from thinkcli.ui.markdown.wrap import cell_len
+from thinkcli.ui.mathematics import symbols
 from thinkcli.ui.mathematics.terms import CannotShowError
 
 Grid = list[list[str]]
@@ -20,7 +21,11 @@ _BRACKETS = {
 
 def on_one_line(environment: str, grid: Grid) -> str:
     if environment in LINES:
-        return "; ".join(" ".join(filter(None, row)) for row in grid)
+        first, *later = (" ".join(filter(None, row)) for row in grid)
+        goes_on = (*symbols.OPERATORS, *symbols.RELATIONS)
+        if any(line.startswith(tuple(symbols.OPERATORS)) and "=" in line for line in later):
+            raise CannotShowError  # it may go on with the line before, or be another equation
+        return first + "".join(f" {line}" if line.startswith(goes_on) else f"; {line}" for line in later)
     left, right = _brackets_of(environment)
     rows = [", ".join(cell.rstrip(",") for cell in row) for row in grid]
     return f"{left[0]}{'; '.join(rows)}{right[0]}"

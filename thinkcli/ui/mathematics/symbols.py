@@ -1,5 +1,6 @@
 """The Unicode for TeX's symbols. pylatexenc has most of them."""
 
+import re
 import unicodedata
 from functools import cache
 
@@ -18,7 +19,6 @@ OPERATORS = "+-±∓×·÷∪∩∖∧∨⊕⊗∘∗"
 NEGATIONS = {"=": "≠", "∈": "∉", "≡": "≢", "∣": "∤"}
 ACCENTS = {
     "bar": "\u0304",
-    "overline": "\u0305",
     "hat": "\u0302",
     "tilde": "\u0303",
     "vec": "\u20d7",
@@ -54,6 +54,8 @@ _NOT_IN_THE_LIBRARY = {
     "lt": "<",
     "gt": ">",
     "colon": ":",
+    "triangle": "△",
+    "checkmark": "✓",
     "|": "‖",
     "lVert": "‖",
     "rVert": "‖",
@@ -74,6 +76,15 @@ def symbol(macro: str) -> str | None:
     if isinstance(text, str) and len(text) == 1 and unicodedata.category(text)[0] in "LSP":
         return text
     return None
+
+
+def in_bold(letter: str) -> str | None:
+    """Write one Latin or Greek letter in bold."""
+    name = unicodedata.name(letter, "") if len(letter) == 1 else ""
+    try:
+        return unicodedata.lookup(re.sub(r"^(?:LATIN|GREEK) (\w+) LETTER|^", r"MATHEMATICAL BOLD \1", name, count=1))
+    except KeyError:
+        return None
 
 
 def in_alphabet(text: str, macro: str) -> str | None:

@@ -42,7 +42,8 @@ def character(text: str) -> Term:
 
 
 def fraction(numerator: str, denominator: str) -> Term:
-    differential = "[d∂]?" if numerator.startswith(("d", "∂")) and not denominator[1:2].isdigit() else ""
+    is_derivative = re.fullmatch(rf"[d∂][{_SCRIPTS}]?[^\W\d_]?", numerator) and not denominator[1:2].isdigit()
+    differential = "[d∂]?" if is_derivative else ""
     if re.search(r"[ /]", _without_bracketed(numerator)):
         numerator = f"({numerator})"
     if not re.fullmatch(rf"√?{differential}(?:{_BARE})[{_SCRIPTS}!]*", _without_bracketed(denominator)):
@@ -105,12 +106,13 @@ def _neighbours(terms: Sequence[Term], position: int) -> tuple[Term | None, Term
     def nearest(positions: range) -> Term | None:
         return next((terms[other] for other in positions if terms[other].text != " "), None)
 
-    return nearest(range(position - 1, -1, -1)), nearest(range(position + 1, len(terms)))
+    end = len(terms) - 1 if terms[-1].text == "." else len(terms)  # a full stop ends the sentence
+    return nearest(range(position - 1, -1, -1)), nearest(range(position + 1, end))
 
 
 def _needs_brackets(term: Term, previous: Term | None, following: Term | None) -> bool:
     """Whether a neighbour would seem to be part of a fraction or a root."""
-    is_followed = following is not None and following.kind not in (*_SEPARATES, "closing") and following.text != "."
+    is_followed = following is not None and following.kind not in (*_SEPARATES, "closing")
     if term.kind == "root":
         return is_followed and not term.text.endswith(")")
     if previous and previous.text[-1:].isdigit() and re.fullmatch(r"\d+/\d+", term.text) and not previous.scripts:
@@ -134,7 +136,7 @@ def _needs_space(left: Term, right: Term, is_tight: bool) -> bool:
 
 
 def _without_bracketed(text: str) -> str:
-    """Empty each outermost pair of round brackets."""
+    """Empty each outermost pair of round brackets. If they do not pair up, as in `(0, 1]`, none is."""
     kept = []
     depth = 0
     for character in text:
@@ -142,7 +144,7 @@ def _without_bracketed(text: str) -> str:
         if depth <= 0:
             kept.append(character)
         depth += character == "("
-    return "".join(kept)
+    return "".join(kept) if depth == 0 else text
 
 
 def _side_by_side(texts: list[str]) -> str:

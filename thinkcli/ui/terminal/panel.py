@@ -10,7 +10,7 @@ from thinkcli.core.model.usage import estimate_tokens
 from thinkcli.ui.markdown.drawing import as_segments, draw
 from thinkcli.ui.markdown.spans import Row
 from thinkcli.ui.markdown.wrap import wrap_plain
-from thinkcli.ui.mathematics.delimiters import replace_formulas
+from thinkcli.ui.mathematics.delimiters import LONGEST_FORMULA, is_unfinished, replace_formulas
 
 _BORDER = 4
 _KEPT_ROWS = 300
@@ -52,6 +52,8 @@ class Thought:
     def _wrap_finished_lines(self, width: int) -> None:
         """The last line stays unwrapped, since a formula in it may be unfinished. Only its start goes if it is long."""
         finished, line_break, line = self._unwrapped[-width * _KEPT_ROWS :].rpartition("\n")
+        if is_unfinished(finished) and len(finished + line) <= LONGEST_FORMULA:
+            return
         if line_break:
             self._rows.extend(wrapped(finished, width))
         if len(line) > _LONGEST_OPEN_LINE:
