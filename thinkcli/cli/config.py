@@ -50,6 +50,7 @@ def store_key(
     """Store a provider's API key. Type it at the hidden prompt, or pipe it in."""
     from thinkcli.core.secrets import Redactor
     from thinkcli.store import key_file, settings
+    from thinkcli.ui.plain.key_prompt import ask_for_key
     from thinkcli.ui.plain.output import warn
 
     if ctx.args or Redactor().command(provider) != provider:
@@ -63,29 +64,6 @@ def store_key(
         return
     ask_for_key(known.name)
     warn(f"Try: thinkcli chat --provider {known.name}")
-
-
-def ask_for_key(provider: str) -> None:
-    """Read a provider's key from the terminal or a pipe, and store it."""
-    from getpass import getpass
-
-    from thinkcli.client import keys
-    from thinkcli.store import files, key_file, settings
-    from thinkcli.ui.plain.output import warn
-
-    typed = ""
-    with suppress(EOFError):
-        if sys.stdin and sys.stdin.isatty():
-            typed = getpass(f"Key for {provider} (not shown): ")
-        else:
-            typed = files.read_text(files.STDIN)
-    if not typed.strip():
-        raise UsageError("No key was given, so nothing was stored.")
-    key_file.store(provider, keys.as_pasted(typed))
-    warn(f"Stored in {key_file.path()}, which only you can read.")
-    source = keys.source(settings.load().catalog().provider(provider).target("any"), key_file.load())
-    if source != "stored":
-        warn(f"{source} is set, and is used instead as long as it is.", "yellow")
 
 
 @_app.command("set")

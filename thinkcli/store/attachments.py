@@ -21,6 +21,7 @@ _NAMES_IN_A_REPORT = 3
 _SAMPLE_SIZE = 8192  # bytes that are read to tell text from binary data
 _FILE_OPENING = r'<file name=("[^\n"\\]*(?:\\["\\][^\n"\\]*)*")>\n'
 _FILE_CLOSING = "\n</file>\n\n"
+_PRIVATE_KEY = r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY"
 _IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 
 
@@ -102,7 +103,7 @@ def _expand(name: str, skipped: dict[Path, str]) -> list[Path]:
     found = []
     left_out: dict[Path, str] = {}
     for path in Sweep(name, left_out).files():
-        problem = None if is_pattern and _asks_for_media(name) else _why_not_text(path)
+        problem = None if is_pattern and _asks_for_media(name) else _why_skipped(path)
         if problem:
             left_out[path] = problem
         else:
@@ -119,16 +120,19 @@ def _asks_for_media(pattern: str) -> bool:
     return pattern.lower().endswith((*_IMAGE_TYPES, ".pdf"))
 
 
-def _why_not_text(path: Path) -> str | None:
+def _why_skipped(path: Path) -> str | None:
     with files.explained("read", path), path.open("rb") as file:
         sample = file.read(_SAMPLE_SIZE)
     if _is_binary(sample) or sample.startswith(b"%PDF-") or path.suffix.lower() in _IMAGE_TYPES:
         return "binary"
     data = files.read_bytes(path)
     try:
-        return "binary" if "\0" in files.decode(data, path) else None
+        text = files.decode(data, path)
     except UsageError:
         return "to be saved as UTF-8 first"
+    if "\0" in text:
+        return "binary"
+    return "possibly secret" if re.search(_PRIVATE_KEY, text) else None
 
 
 def _is_binary(data: bytes) -> bool:

@@ -13,8 +13,8 @@ from thinkcli.store import files
 
 _SECRET_NAMES = (
     *("*.env", "*.pem", "*.key", "*.p12", "*.pfx", "*.tfvars", "*.tfstate", "keys.toml"),
-    *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "credentials", "credentials.json"),
-    *("secrets.json", "secrets.toml", "secrets.yaml", "secrets.yml"),
+    *("*.env.*", "*.tfvars.*", "*.tfstate.*", "id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*"),
+    *("credentials", "credentials.json", "secrets.*", "client_secret*", "*service[-_]account*.json"),
 )
 
 
@@ -63,7 +63,7 @@ class Sweep:
         elif path.is_symlink():
             self._skipped[path] = "symbolic links"
         elif self._is_ignored(self._real_base / path.relative_to(self._base)):
-            self._skipped[path] = "ignored by .gitignore"
+            self._skipped[path] = "ignored by Git"
         else:
             return True
         return False
@@ -95,9 +95,25 @@ def _repository_of(folder: Path) -> Path:
 
 
 def _read_gitignore(folder: Path) -> GitIgnoreSpec:
-    path = folder / ".gitignore"
-    lines = files.read_bytes(path).decode("utf-8-sig", "replace").splitlines() if path.is_file() else []
+    """A folder's rules. At a repository's root, those of `info/exclude` come first, so `.gitignore` overrides them."""
+    lines = _lines_of(_git_folder(folder) / "info" / "exclude") + _lines_of(folder / ".gitignore")
     return GitIgnoreSpec.from_lines(filter(_is_valid_rule, lines))
+
+
+def _git_folder(root: Path) -> Path:
+    """Where Git keeps a repository's data. In a worktree or a submodule, `.git` is a file that points there."""
+    folder = root / ".git"
+    pointer = _lines_of(folder)
+    if pointer:
+        folder = root / pointer[0].removeprefix("gitdir: ")
+    shared = _lines_of(folder / "commondir")
+    return folder / shared[0] if shared else folder
+
+
+def _lines_of(path: Path) -> list[str]:
+    if not os.path.isfile(path):  # noqa: PTH113 (Path raises for a folder that cannot be entered)
+        return []
+    return files.read_bytes(path).decode("utf-8-sig", "replace").splitlines()
 
 
 def _is_valid_rule(line: str) -> bool:

@@ -1,14 +1,11 @@
 """Set up a provider on the first run. Outside a terminal, the error says how to do that."""
 
-import sys
-
 from thinkcli.catalog import Address, Catalog
-from thinkcli.cli.config import ask_for_key
 from thinkcli.client import keys
 from thinkcli.core.errors import UsageError
-from thinkcli.core.model.rules import Target
 from thinkcli.store import key_file, settings
 from thinkcli.store.resolver import Resolver, Selection
+from thinkcli.ui.plain.key_prompt import ask_for_key, can_ask
 from thinkcli.ui.plain.output import warn
 from thinkcli.ui.plain.view import View
 
@@ -21,7 +18,7 @@ def pick_model(resolver: Resolver, may_ask: bool) -> tuple[str, str | None]:
     stored = key_file.load()
     main_providers = [provider for provider in catalog.providers() if len(provider.lineage) == 1]
     ready = [provider.name for provider in main_providers if keys.source(provider.target("any"), stored)]
-    if not (may_ask and _can_ask()):
+    if not (may_ask and can_ask()):
         raise UsageError(_first_steps(ready))
 
     provider = catalog.provider(_ask_provider(catalog, ready))
@@ -33,19 +30,6 @@ def pick_model(resolver: Resolver, may_ask: bool) -> tuple[str, str | None]:
     settings.edit({("model",): f"{provider.name}:{model}"} if model else {("provider",): provider.name})
     warn(f"Saved in {settings.path()}.\n", "dim")
     return provider.name, model
-
-
-def offer_to_store_key(target: Target) -> bool:
-    """Ask for a target's key if it has none and there is a terminal. Returns whether a key was stored."""
-    if not (_can_ask() and target.stored_key_name) or keys.source(target, key_file.load()):
-        return False
-    warn(f"There is no key for {target.provider}. Paste one to store it, or set {' or '.join(target.key_variables)}.")
-    ask_for_key(target.stored_key_name)
-    return True
-
-
-def _can_ask() -> bool:
-    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
 
 
 def _ask_provider(catalog: Catalog, ready: list[str]) -> str:

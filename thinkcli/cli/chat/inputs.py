@@ -84,6 +84,7 @@ def read_first_turn(options: ChatOptions, request: Request) -> FirstTurn:
         piped = prompt.gather(None, read_stdin=not stdin_is_taken)
         if piped:
             attached.append(attachments.text_attachment("stdin", piped))
+            warn("The piped text goes with your first message.", "dim")
         read_from_terminal()
         return FirstTurn([], attached, tuple(paths), True, " ".join(options.prompt or []))
     text = prompt.gather(options.prompt, read_stdin=not stdin_is_taken)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from thinkcli.cli.chat import conflicts, inputs, interactive
+from thinkcli.cli.chat import conflicts, inputs
 from thinkcli.cli.chat.inputs import FirstTurn
 from thinkcli.cli.chat.options import ChatOptions
 from thinkcli.cli.chat.output import TurnOutput, show_dry_run
@@ -68,9 +68,8 @@ def run(options: ChatOptions) -> int:
             from thinkcli.ui.repl.loop import Repl
 
             launch_setup = for_new_conversations(options, request, setup, resolver) if session.setup else setup
-            if first_turn.opening_message:
-                interactive.type_ahead(first_turn.opening_message)
-            Repl(conversation, launch_setup, resolver, display, output.open_view, first_turn.attachments).run()
+            repl = Repl(conversation, launch_setup, resolver, display, output.open_view, first_turn.attachments)
+            repl.run(first_turn.opening_message)
             return 0
 
         with output.open_view() as view:
@@ -83,9 +82,9 @@ def _require_key(target: Target, config: Settings) -> None:
     try:
         config.client().key(target)
     except UsageError:
-        from thinkcli.cli.chat import first_run
+        from thinkcli.ui.plain.key_prompt import offer_to_store_key
 
-        if not first_run.offer_to_store_key(target):
+        if not offer_to_store_key(target):
             raise
 
 

@@ -10,10 +10,12 @@ from thinkcli.core.model.events import Commentary, Event, Finish
 from thinkcli.core.model.messages import Image, ToolCall, ToolResult
 from thinkcli.core.model.notices import Notice
 from thinkcli.core.model.reply import Reply
+from thinkcli.ui.plain.output import inert
 
 _RESULT_EXCERPT = 300
 _SHORT_ARGUMENTS = 120
 _SHORT_VALUE = 40
+_BAR = "  │ "
 _PLAIN_TEXT = re.compile(r'[^\s,"]+( [^\s,"]+)*')
 _CODES_SHOWN_WITH_CURE = ("length-in-reasoning", "reasoning-loop", "prompt-cut")
 
@@ -66,22 +68,57 @@ def ending(reply: Reply, in_terminal: bool = False) -> Iterator[StatusLine]:
 
 
 def fits_on_a_line(arguments: object) -> bool:
-    return len(jsontext.dumps(arguments)) <= _SHORT_ARGUMENTS
+    return len(jsontext.dumps(arguments)) <= _SHORT_ARGUMENTS and not _has_line_break(arguments)
 
 
-def laid_out(arguments: object) -> str:
-    """Lay out a tool call's arguments in full. A bar marks each line of a long value, so none can pass for ours."""
-    lines = []
+def laid_out(arguments: object, width: int = 0) -> str:
+    """Lay out a tool call's arguments in full. A bar marks each row of a long value, so none can pass for ours."""
+    lines: list[str] = []
     by_name = arguments if isinstance(arguments, dict) else {"input": arguments}
     for name, value in by_name.items():
+        lines += _lines_of_argument(_label(name), value, width)
+    return inert("\n".join(lines))
+
+
+def _lines_of_argument(label: str, value: object, width: int) -> Iterator[str]:
+    """Yield one argument's lines. A list or an object is taken apart if it holds text of several lines."""
+    if isinstance(value, dict) and _has_line_break(value):
+        for name, item in value.items():
+            yield from _lines_of_argument(f"{label}.{_label(name)}", item, width)
+    elif isinstance(value, list) and _has_line_break(value):
+        for position, item in enumerate(value):
+            yield from _lines_of_argument(f"{label}[{position}]", item, width)
+    else:
         indent = None if fits_on_a_line(value) else 2
         text = value if isinstance(value, str) else jsontext.dumps(value, indent=indent)
-        label = name if str(name).isidentifier() else jsontext.dumps(name)
-        if "\n" in text or not fits_on_a_line(text):
-            lines += [f"  {label}:", *(f"  │ {line}" for line in text.split("\n"))]
+        if fits_on_a_line(text):
+            yield f"  {label}: {text}"
         else:
-            lines.append(f"  {label}: {text}")
-    return "\n".join(lines)
+            yield f"  {label}:"
+            yield from _barred_rows(text, width)
+
+
+def _barred_rows(text: str, width: int) -> Iterator[str]:
+    """Put a bar before each row. Long lines are cut here, since the terminal would wrap them without a bar."""
+    from rich.cells import chop_cells
+
+    room = width - len(_BAR)
+    for line in inert(text).expandtabs(4).split("\n"):
+        rows = chop_cells(line, room) if line and room > 1 else [line]
+        for row in rows:
+            yield _BAR + row
+
+
+def _label(name: object) -> str:
+    return str(name) if str(name).isidentifier() else jsontext.dumps(name)
+
+
+def _has_line_break(value: object) -> bool:
+    if isinstance(value, dict):
+        return any(map(_has_line_break, value.values()))
+    if isinstance(value, list):
+        return any(map(_has_line_break, value))
+    return isinstance(value, str) and "\n" in value
 
 
 def _brief_arguments(call: ToolCall) -> str:
@@ -103,7 +140,7 @@ def _readable(value: object) -> str:
 
 def _value_or_size(value: object) -> str:
     size = len(value if isinstance(value, str) else jsontext.dumps(value))
-    return _readable(value) if size <= _SHORT_VALUE else f"{size:,} characters"
+    return _readable(value) if size <= _SHORT_VALUE and not _has_line_break(value) else f"{size:,} characters"
 
 
 def _other_output(reply: Reply) -> Iterator[StatusLine]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from thinkcli.core.model.events import Event
 from thinkcli.core.model.reply import Failure
-from thinkcli.ui.plain.output import inert, warn
+from thinkcli.ui.plain.output import inert, terminal_width, warn
 
 if TYPE_CHECKING:
     from thinkcli.conversation.tools import Choice
@@ -63,13 +63,14 @@ class View:
         or the input ends. Esc stops the turn, as Ctrl+C does.
         """
         from thinkcli.ui.plain.status_lines import fits_on_a_line, laid_out
-        from thinkcli.ui.terminal.question import open_terminal, read_answer
+        from thinkcli.ui.terminal.device import open_terminal
+        from thinkcli.ui.terminal.question import read_answer
 
         if not sys.stderr.isatty():
             return None
         self.pause()
         if arguments and not (self.shows_calls and fits_on_a_line(arguments)):
-            warn(laid_out(arguments))
+            warn(laid_out(arguments, terminal_width(sys.stderr)))
         *earlier_lines, last_line = inert(question).split("\n")
         with suppress(OSError, EOFError), open_terminal() as terminal:
             for line in earlier_lines:

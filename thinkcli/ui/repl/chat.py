@@ -17,7 +17,7 @@ from thinkcli.ui.plain.facts import totals
 from thinkcli.ui.plain.output import inert, say, terminal_width
 from thinkcli.ui.plain.text_views import PlainView
 from thinkcli.ui.plain.view import View
-from thinkcli.ui.repl.mentions import mentioned_paths
+from thinkcli.ui.repl.mentions import mentioned_names
 from thinkcli.ui.repl.pastes import Pastes
 
 MOST_LISTED = 40
@@ -45,13 +45,14 @@ class Chat(Struct):
     """The files of each message that was discarded, by its text. They come back when it is recalled."""
     pastes: Pastes = field(default_factory=Pastes)
 
-    def attach(self, names: list[str]) -> None:
-        """Add the named files to the next message, in place of earlier copies of them."""
+    def attach(self, names: list[str]) -> list[Attachment]:
+        """Add the named files to the next message, in place of earlier copies of them, and return them."""
         added = attachments.attach(names, remark)
         self.conversation.check_readable(added)
         paths = {attached.path for attached in added}
         parts = [attached.part for attached in added]
         self.pending = [old for old in self.pending if old.path not in paths and old.part not in parts] + added
+        return added
 
     def say_pending(self) -> None:
         """Print the names of the files that go with the next message."""
@@ -77,7 +78,7 @@ class Chat(Struct):
         """Return a sent message's text for the editor. If its `@path` attached nothing, it is treated as a paste."""
         files, text = attachments.taken_from(message)
         text = self.pastes.folded(text)
-        if not files and mentioned_paths(text):
+        if not files and mentioned_names(text):
             text = self.pastes.add(self.pastes.unfolded(text))
         return inert(text)
 

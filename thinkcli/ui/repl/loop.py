@@ -23,7 +23,7 @@ from thinkcli.ui.plain.output import is_capable, say
 from thinkcli.ui.plain.view import View
 from thinkcli.ui.repl import commands, history_commands
 from thinkcli.ui.repl.chat import Chat, OpenView, remark
-from thinkcli.ui.repl.mentions import mentioned_paths
+from thinkcli.ui.repl.mentions import is_one_file, mentioned_paths
 from thinkcli.ui.repl.prompt import Prompt
 from thinkcli.ui.terminal import keyboard
 from thinkcli.ui.terminal.typeahead import Typeahead
@@ -46,26 +46,32 @@ class Repl:
         self._open_view = open_view
         self._answers = sys.stdout
         self._stopped_by_esc = False
+        self._listed_names: list[str] = []  # the mentions whose files wait for a second Enter
 
-    def run(self) -> None:
-        """Read and handle lines until the user leaves."""
+    def run(self, opening_message: str = "") -> None:
+        """Handle the opening message, if there is one, and then each line until the user leaves."""
         screen = self._answers if self._answers.isatty() else sys.stderr  # a pipe gets only answers
         output = create_output(screen) if is_capable(screen) else PlainTextOutput(screen)
         with redirect_stdout(screen), create_app_session(output=output), keyboard.enter_is_newline(False):
             self._prompt = Prompt(self._chat)
             history_commands.recall(self._chat)
             remark("/help lists commands; Ctrl+D leaves.")
-            while self._read_and_handle():
-                pass
+            staying = self._read_and_handle(opening_message)
+            while staying:
+                staying = self._read_and_handle()
             self._say_how_to_resume()
 
-    def _read_and_handle(self) -> bool:
+    def _read_and_handle(self, given_line: str = "") -> bool:
         """Handle one line, and report any error. Returns False when the user leaves."""
         try:
             say()
             draft = self._chat.draft
             self._chat.draft = ""
-            self._handle(self._prompt.read(draft))
+            listed_names = self._listed_names
+            self._listed_names = []
+            if given_line:
+                self._prompt.show_as_typed(given_line)
+            self._handle(given_line or self._prompt.read(draft), listed_names)
         except EOFError:
             return False
         except TerminatedError:
@@ -78,27 +84,40 @@ class Repl:
             remark(f"error: {error}", "red")
         return True
 
-    def _handle(self, line: str) -> None:
+    def _handle(self, line: str, listed_names: list[str]) -> None:
         chat = self._chat
+        draft_files = chat.draft_files
         chat.draft_files = []
         command = re.fullmatch(r"(/[a-z]+)(?:\s+(.*))?", line.strip(), re.DOTALL)
         if command:
             commands.run(chat, command[1], chat.pastes.unfolded(command[2] or ""))
-        elif line.strip():
-            self._attach_mentioned(line)
+            return
+        names = mentioned_paths(line)
+        if names != listed_names:
+            if listed_names:  # the mentions were edited, so the files that were listed for them do not go
+                chat.pending = [attached for attached in chat.pending if attached not in draft_files]
+            self._attach_mentioned(names, line)
+        if line.strip() and not self._listed_names:
             self._send(line)
 
-    def _attach_mentioned(self, text: str) -> None:
-        """Attach the files that a message names with @. If one is refused, the message goes back to the editor."""
-        names = mentioned_paths(text)
+    def _attach_mentioned(self, names: list[str], text: str) -> None:
+        """Attach what a message names with @. After a refusal, a folder or a pattern, it goes back to the editor."""
         if not names:
             return
+        chat = self._chat
         try:
-            self._chat.attach(names)
+            added = chat.attach(names)
         except UsageError:
-            self._chat.draft = text
+            chat.draft = text
             raise
-        remark(f"Attached {', '.join(names)}.")
+        if all(map(is_one_file, names)):
+            remark(f"Attached {', '.join(names)}.")
+            return
+        chat.draft = text
+        chat.draft_files = added
+        self._listed_names = names
+        chat.say_pending()
+        remark("Press Enter again to send, or Ctrl+C to discard.")
 
     def _send(self, text: str) -> None:
         """Send a message with the pending files. If Esc stops it before any answer, it goes back to the editor."""

@@ -1,17 +1,11 @@
-"""Find the model that `/model` names, and ask for its provider's key if there is none."""
-
-from contextlib import suppress
-from getpass import getpass
+"""Find the model that `/model` names."""
 
 from thinkcli.catalog import Catalog
 from thinkcli.catalog.model_facts import family_of
 from thinkcli.catalog.provider import Provider
 from thinkcli.client import keys
 from thinkcli.core.errors import UsageError, did_you_mean
-from thinkcli.core.model.rules import Target
 from thinkcli.store import key_file
-from thinkcli.ui.repl.chat import remark
-from thinkcli.ui.terminal import keyboard
 
 
 def model_ids(catalog: Catalog) -> list[str]:
@@ -41,19 +35,6 @@ def find(catalog: Catalog, current: Provider, text: str) -> tuple[str | None, st
         hint = f"To use it anyway, type /model {current.name}:{text}"
         raise UsageError(f"'{text}' is not a known model.{suggestion}", hint)
     return None, text
-
-
-def ask_for_missing_key(target: Target) -> None:
-    """Ask for the target's key and store it, unless it has one or needs none."""
-    if target.key_optional or not target.stored_key_name or keys.source(target, key_file.load()):
-        return
-    typed = ""
-    with suppress(EOFError), keyboard.enter_is_newline(True):
-        typed = getpass(f"Key for {target.provider} (not shown): ")
-    if not typed.strip():
-        raise UsageError("No key was given, so the model has not changed.")
-    key_file.store(target.stored_key_name, keys.as_pasted(typed))
-    remark(f"Stored in {key_file.path()}, which only you can read.")
 
 
 def _is_maker(provider: Provider, model: str) -> bool:

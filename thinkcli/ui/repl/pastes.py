@@ -3,7 +3,7 @@
 import re
 
 from thinkcli.ui.plain.reports import count_of
-from thinkcli.ui.repl.mentions import mentioned_paths
+from thinkcli.ui.repl.mentions import mentioned_names
 
 _MOST_LINES = 8
 _MOST_CHARACTERS = 800
@@ -17,10 +17,10 @@ class Pastes:
         self._texts_by_label: dict[str, str] = {}
 
     def add(self, pasted: str) -> str:
-        """Return what the editor shows for a paste. One that names a file is folded too, so it attaches nothing."""
+        """Return what the editor shows for a paste. One with an `@name` is folded too, so it attaches nothing."""
         text = pasted.replace("\r\n", "\n").replace("\r", "\n")
         lines = len(text.splitlines())
-        if lines <= _MOST_LINES and len(text) <= _MOST_CHARACTERS and not mentioned_paths(text):
+        if lines <= _MOST_LINES and len(text) <= _MOST_CHARACTERS and not mentioned_names(text):
             return text
         size = count_of(lines, "line") if lines > 1 else count_of(len(text), "character")
         label = f"[Paste {len(self._texts_by_label) + 1}: {size}]"

@@ -18,7 +18,7 @@ from prompt_toolkit.lexers import SimpleLexer
 
 from thinkcli.core.errors import UsageError
 from thinkcli.store import sessions
-from thinkcli.ui.plain.output import is_capable
+from thinkcli.ui.plain.output import is_capable, say
 from thinkcli.ui.repl import answer_commands, mentions, status
 from thinkcli.ui.repl.chat import Chat, remark
 from thinkcli.ui.repl.commands import COMMANDS
@@ -62,6 +62,11 @@ class Prompt:
         if not is_capable(sys.stdout):  # such a terminal cannot draw below the prompt
             remark(self._status_text())
         return self._session.prompt(default=draft)
+
+    def show_as_typed(self, text: str) -> None:
+        """Print a message from the command line as if it had been typed, and add it to the history."""
+        say(f"› {text}".replace("\n", "\n  "), "bold cyan")
+        self._session.history.append_string(text)
 
     def _status_text(self) -> str:
         return status.fitted(self._facts, self._session.output.get_size().columns - 1)

@@ -15,9 +15,11 @@ from thinkcli.core.errors import UnreachableError, UsageError
 from thinkcli.core.model.choices import Effort
 from thinkcli.core.model.intent import Intent
 from thinkcli.store.setup import Setup
+from thinkcli.ui.plain.key_prompt import offer_to_store_key
 from thinkcli.ui.plain.output import say, say_table
 from thinkcli.ui.repl import models
 from thinkcli.ui.repl.chat import MOST_LISTED, Chat, remark
+from thinkcli.ui.terminal import keyboard
 
 
 def thinking(chat: Chat, argument: str) -> None:
@@ -70,7 +72,8 @@ def model(chat: Chat, argument: str) -> None:
     catalog = conversation.catalog
     provider, name = models.find(catalog, catalog.provider(conversation.target.provider), argument)
     setup = chat.resolver.with_model(conversation.setup, provider, name)
-    models.ask_for_missing_key(catalog.target(setup.provider, "any", setup.address))
+    with keyboard.enter_is_newline(True):
+        offer_to_store_key(catalog.target(setup.provider, "any", setup.address))
     _set_setup(chat, chat.resolver.with_served_model(setup))
 
 

@@ -36,10 +36,13 @@ else:
     import termios
     import threading
 
+    from rich.control import Control
+
+    from thinkcli.ui.terminal.screen import ERASE_TAIL, MARK_PASTES, PLAIN_PASTES
+
     _INPUT_FLAGS, _LOCAL_FLAGS, _CHARACTERS = 0, 3, 6
     _CTRL_Z = b"\x1a"
-    # The first erases the unfinished rows below the cursor, shows the cursor, and stops marking pastes.
-    _BEFORE_SUSPENDING, _AFTER_RESUMING = "\r\x1b[2K\x1b[1C\x1b[J\r\x1b[?25h\x1b[?2004l", "\x1b[?2004h"
+    _BEFORE_SUSPENDING = f"{ERASE_TAIL}{Control.show_cursor(True)}{PLAIN_PASTES}"
 
     @contextmanager
     def listening() -> Iterator[Poll]:
@@ -80,7 +83,7 @@ else:
             signal.pthread_kill(threading.get_ident(), signal.SIGTSTP)
             os.killpg(os.getpgrp(), signal.SIGTSTP)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTSTP])
-        print(_AFTER_RESUMING, end="", flush=True)
+        print(MARK_PASTES, end="", flush=True)
 
     @contextmanager
     def enter_is_newline(wanted: bool) -> Iterator[None]:

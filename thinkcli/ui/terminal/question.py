@@ -2,7 +2,6 @@
 
 import os
 import sys
-from pathlib import Path
 from typing import TextIO
 
 from prompt_toolkit import PromptSession
@@ -13,11 +12,6 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import create_output
 
 _ESCAPE_DELAY = 0.05  # seconds to wait for the rest of a key that begins like Esc
-
-
-def open_terminal() -> TextIO:
-    """Open the terminal that stderr is on. macOS cannot wait for keys on /dev/tty, so its real name is used."""
-    return Path("CON" if sys.platform == "win32" else os.ttyname(2)).open(errors="replace")
 
 
 def read_answer(question: str, terminal: TextIO) -> str:

@@ -16,7 +16,8 @@ from thinkcli.ui.plain.output import inert
 
 # Rich has no controls for erasing down, or for turning off the terminal's own wrapping.
 # Erasing down from the top left corner makes tmux copy the screen to its history, so erase from the second column.
-_ERASE_TAIL = "\r\x1b[2K\x1b[1C\x1b[J\r"
+ERASE_TAIL = "\r\x1b[2K\x1b[1C\x1b[J\r"
+MARK_PASTES, PLAIN_PASTES = "\x1b[?2004h", "\x1b[?2004l"
 _WRAP_OFF, _WRAP_ON = "\x1b[?7l", "\x1b[?7h"
 
 
@@ -44,7 +45,7 @@ class Screen:
         tail = tail[1 - self.height :]
         if not finished and tail == self._tail:
             return
-        frame = [str(Control.show_cursor(False)), _ERASE_TAIL if self._tail else "", terminal_text(finished)]
+        frame = [str(Control.show_cursor(False)), ERASE_TAIL if self._tail else "", terminal_text(finished)]
         if tail:
             frame += [_WRAP_OFF, terminal_text(tail).removesuffix("\n"), _WRAP_ON, "\r"]
         if len(tail) > 1:

@@ -13,14 +13,13 @@ from thinkcli.ui.markdown.wrap import wrap_plain
 from thinkcli.ui.plain.view import View
 from thinkcli.ui.terminal import keyboard
 from thinkcli.ui.terminal.renderer import ReplyRenderer
-from thinkcli.ui.terminal.screen import Screen
+from thinkcli.ui.terminal.screen import MARK_PASTES, PLAIN_PASTES, Screen
 
 _FRAME = 0.05  # seconds
 _SLOW_FRAME = 0.15
 _UNREADABLY_FAST = 1000  # characters a second; at that speed, fewer frames lose nothing
 _TYPED_ROWS = 3
 _STOP_HINT: Row = [("Esc to stop", "dim")]
-_MARK_PASTES, _PLAIN_PASTES = "\x1b[?2004h", "\x1b[?2004l"
 
 
 class TerminalView(View):
@@ -77,12 +76,12 @@ class TerminalView(View):
     def _run(self) -> None:
         try:
             with keyboard.listening() as poll:
-                self._screen.write(_MARK_PASTES)
+                self._screen.write(MARK_PASTES)
                 try:
                     self._paint_until_stopped(poll)
                 finally:
                     self._screen.release()
-                    self._screen.write(_PLAIN_PASTES)
+                    self._screen.write(PLAIN_PASTES)
         except Exception as error:
             self._failure = error
         finally:
