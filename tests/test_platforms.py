@@ -40,12 +40,10 @@ def pretend(monkeypatch):
         ("linux", r"my\ notes.md #b.py", ["my notes.md", "#b.py"]),
     ],
 )
-def test_file_command_keeps_backslashes_only_on_windows(pretend, monkeypatch, platform, typed, names):
+def test_file_command_keeps_backslashes_only_on_windows(pretend, platform, typed, names):
     pretend(commands, platform)
     attached = []
-    monkeypatch.setattr(setup_commands.attachments, "attach", lambda names: attached.extend(names) or [])
-    conversation = SimpleNamespace(check_readable=lambda attached: None)
-    setup_commands.file(SimpleNamespace(pending=[], say_pending=lambda: None, conversation=conversation), typed)
+    setup_commands.file(SimpleNamespace(attach=attached.extend, say_pending=lambda: None), typed)
     assert attached == names
 
 

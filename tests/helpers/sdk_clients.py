@@ -71,7 +71,7 @@ class ChatClient(Client):
         return Seen(
             reply.id,
             reasoning,
-            message.content or "",
+            message.content or message.refusal or "",
             reply.choices[0].finish_reason,
             reply.usage.completion_tokens,
             calls,
@@ -126,11 +126,13 @@ class ResponsesClient(Client):
         calls = [
             (it["call_id"], it["name"], json.loads(it["arguments"])) for it in items if it["type"] == "function_call"
         ]
+        parts = [part for item in reply.output if item.type == "message" for part in item.content]
+        refusals = [part.refusal for part in parts if part.type == "refusal"]
         finish = "length" if reply.status == "incomplete" else "tool_calls" if calls else "stop"
         return Seen(
             reply.id,
             "".join(part["text"] for part in thoughts),
-            reply.output_text,
+            reply.output_text or "".join(refusals),
             finish,
             reply.usage.output_tokens,
             calls,

@@ -137,13 +137,16 @@ def test_the_later_of_two_terminals_gets_a_copy(ask, talk, cli, host, later):
     assert texts(2) == (["one", "R1", "mine", "R3"] if later == "mine" else [])
 
 
-@pytest.mark.parametrize("cell", ["`a | b`", "$|x|$", r"\(P(A | B)\)", "P(A|B)", r"$\|v\|$"])
-def test_a_bar_in_code_or_mathematics_stays_in_its_cell(talk, host, cell):
+@pytest.mark.parametrize(
+    ("cell", "shown"),
+    [("`a | b`", "a | b"), ("$|x|$", "|x|"), (r"\(P(A | B)\)", "P(A|B)"), ("P(A|B)", "P(A|B)"), (r"$\|v\|$", "‖v‖")],
+)
+def test_a_bar_in_code_or_mathematics_stays_in_its_cell(talk, host, cell, shown):
     host.answers(chat(f"| Form | Cost |\n|---|---|\n| {cell} | $5 |\n|5$|6$|\n"))
     terminal = talk("hi")
     terminal.finish()
     rows = [[it.strip() for it in line.split("│")] for line in terminal.text.splitlines() if "│" in line]
-    assert rows == [["Form", "Cost"], [cell.strip("`"), "$5"], ["5$", "6$"]]
+    assert rows == [["Form", "Cost"], [shown, "$5"], ["5$", "6$"]]
 
 
 def test_a_message_and_its_files_are_discarded_and_recalled_together(talk, cli, host):
