@@ -51,28 +51,16 @@ Provider = Annotated[
         autocompletion=completion.providers,
     ),
 ]
-Model = Annotated[
-    str | None,
-    option(
-        "Model",
-        "The model to use, as MODEL or PROVIDER:MODEL.",
-        "--model",
-        "-m",
-        metavar="ID",
-        autocompletion=completion.model_ids,
-    ),
-]
-Models = Annotated[
-    list[str] | None,
-    option(
-        "Model",
-        "The model to use, as MODEL or PROVIDER:MODEL.",
-        "--model",
-        "-m",
-        metavar="ID",
-        autocompletion=completion.model_ids,
-    ),
-]
+_MODEL_OPTION = option(
+    "Model",
+    "The model to use, as MODEL or PROVIDER:MODEL.",
+    "--model",
+    "-m",
+    metavar="ID",
+    autocompletion=completion.model_ids,
+)
+Model = Annotated[str | None, _MODEL_OPTION]
+Models = Annotated[list[str] | None, _MODEL_OPTION]
 Wire = Annotated[
     choices.Wire | None,
     option("Connection", "The API format: openai-chat, openai-responses, anthropic or gemini.", metavar="FORMAT"),
